@@ -1,0 +1,50 @@
+# Everything is installed under .venv/: one environment for each TVM, and one without TVM for JupyterLab.
+PYTHON ?= python3
+LAB := $(CURDIR)/.venv/lab/bin
+RELAY := $(CURDIR)/.venv/relay/bin
+RELAX := $(CURDIR)/.venv/relax/bin
+PYTEST := -m pytest -q -n 2
+
+# Without this, TVM 0.19 tries to download tuning logs on every build.
+export TOPHUB_LOCATION := NONE
+export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
+export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
+export IPYTHONDIR := $(CURDIR)/.venv/ipython
+
+.PHONY: lab setup test test-system lint
+
+lab: setup
+	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
+
+setup: .venv/lab/ready .venv/relay/ready .venv/relax/ready
+
+test: setup
+	$(LAB)/python $(PYTEST) -m "not relay and not relax and not system"
+	$(RELAY)/python $(PYTEST) -m "relay and not system"
+	$(RELAX)/python $(PYTEST) -m "relax and not system"
+
+test-system: setup
+	$(LAB)/python -m pytest -q -m "system and not relay"
+	$(RELAY)/python -m pytest -q -m "system and relay"
+
+lint: .venv/lab/ready
+	$(LAB)/ruff check .
+	$(LAB)/ruff format --check .
+	$(LAB)/mypy
+
+.venv/lab/ready: pyproject.toml
+	$(PYTHON) -m venv .venv/lab
+	$(LAB)/pip install -q -e ".[lab,test,dev]"
+	touch $@
+
+.venv/relay/ready: pyproject.toml | .venv/lab/ready
+	$(PYTHON) -m venv .venv/relay
+	$(RELAY)/pip install -q -e ".[relay,test]" pyopencl
+	$(RELAY)/python -m ipykernel install --prefix .venv/lab --name tvm-relay --display-name "TVM 0.19 (Relay)" --env TOPHUB_LOCATION NONE
+	touch $@
+
+.venv/relax/ready: pyproject.toml | .venv/lab/ready
+	$(PYTHON) -m venv .venv/relax
+	$(RELAX)/pip install -q -e ".[tvm,test]"
+	$(RELAX)/python -m ipykernel install --prefix .venv/lab --name tvm-relax --display-name "TVM 0.27 (Relax)"
+	touch $@

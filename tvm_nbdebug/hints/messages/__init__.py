@@ -1,0 +1,1 @@
+"""Rules that need only the text of a failure, grouped by subject."""

@@ -1,0 +1,1 @@
+"""Rules that read the values of a running program, grouped by subject."""
