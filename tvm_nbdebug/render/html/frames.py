@@ -1,0 +1,50 @@
+"""A stack as nested <details>: runs of one layer, then frames, then source."""
+
+from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.render.html import markup
+from tvm_nbdebug.render.html.markup import AMBER, GREY, RED, Html, Limits, details, join, mono, tag, tinted
+from tvm_nbdebug.render.places import location, upstream_url
+from tvm_nbdebug.render.stack import Run, Stack
+
+
+def stack_view(stack: Stack, version: str, limits: Limits) -> Html:
+    shown = stack.nearest(limits.frames)
+    runs = [_run(stack, run, shown, version, limits) for run in stack.runs() if shown.intersection(run.indices)]
+    return join(*runs, markup.left_out(len(stack.frames) - len(shown), "frame"))
+
+
+def _run(stack: Stack, run: Run, shown: set[int], version: str, limits: Limits) -> Html:
+    rows = []
+    for folded, stretch in stack.stretches([index for index in run.indices if index in shown]):
+        frames = [_frame(stack, index, version, limits) for index in stretch]
+        behind_a_click = folded and 1 < len(stretch) < len(run.indices)
+        rows += [details(tinted(GREY, f"{len(stretch)} more"), *frames)] if behind_a_click else frames
+    name = wording.layer_title(run.layer)
+    if stack.failing in run.indices:
+        title = tinted(RED, tag("b", name))
+    else:
+        title = tinted(GREY, name) if all(map(stack.is_folded, run.indices)) else tag("b", name)
+    size = tinted(GREY, f" · {wording.count(len(run.indices), 'frame')}")
+    return details(join(title, size), *rows, is_open=stack.starts_open(run))
+
+
+def _frame(stack: Stack, index: int, version: str, limits: Limits) -> Html:
+    frame = stack.frames[index]
+    name = excerpts.shorten(frame.function, limits.line_width)
+    title = mono(
+        tinted(GREY, name) if stack.is_folded(index) else name,
+        " ",
+        tinted(GREY, "· ", location(frame)) if location(frame) else None,
+    )
+    url = upstream_url(frame, version)
+    variables = [(key, excerpts.shorten(value, limits.line_width)) for key, value in (frame.locals or {}).items()]
+    body = join(
+        markup.text_block(frame.signature or "", limits),
+        frame.source and markup.code_block(frame.source, limits, limits.ir_lines),
+        *(tag("div", tinted(AMBER, tag("b", "↳ ")), markup.prose(hint.title)) for hint in stack.hints_at(index)),
+        markup.labelled(variables) if limits.frames is None or stack.is_notable(index) else None,
+        url and tag("a", "View on GitHub", href=url, target="_blank", rel="noopener", style=f"color:{markup.BLUE}"),
+    )
+    if not body:
+        return tag("div", title, style="padding:2px 0 2px 14px")
+    return details(title, body, is_open=stack.is_notable(index))

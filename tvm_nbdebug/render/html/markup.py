@@ -1,0 +1,124 @@
+"""HTML that survives Jupyter's sanitiser: inline styles, no script, and colours that suit light and dark alike."""
+
+from dataclasses import dataclass
+from html import escape
+from itertools import groupby
+
+from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.report import Code
+
+# Text keeps the page's colour, backgrounds are translucent, and these mid-tones read on white and on black.
+RED, GREEN, AMBER, BLUE, GREY = "#e0433b", "#2b9348", "#b87700", "#2f7fe0", "#7d8590"
+RED_WASH, GREEN_WASH, AMBER_WASH = "rgba(224,67,59,0.13)", "rgba(43,147,72,0.15)", "rgba(230,160,20,0.09)"
+GREY_WASH = "rgba(128,128,128,0.09)"
+RULE = "1px solid rgba(128,128,128,0.3)"
+MONO = "font-family:Menlo,Consolas,monospace;font-size:12px"
+#: By the first letter of a Pygments class.
+_TOKEN_COLOURS = {"k": "#a85cd6", "s": GREEN, "m": AMBER, "c": GREY, "n": BLUE}
+
+
+@dataclass(frozen=True)
+class Limits:
+    """How much of each long thing is shown. None means all of it."""
+
+    frames: int | None = None
+    causes: int | None = None
+    ir_lines: int | None = None
+    text_lines: int | None = None
+    line_width: int | None = None
+    diff_characters: int | None = None
+
+
+class Html(str):
+    """Markup. Any other string is text, and is escaped on its way in."""
+
+    __slots__ = ()
+
+
+def join(*children: str | None) -> Html:
+    parts = (c if isinstance(c, Html) else escape(wording.visible(c), quote=False) for c in children if c)
+    return Html("".join(parts))
+
+
+def tag(name: str, *children: str | None, **attributes: str) -> Html:
+    pairs = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items() if value)
+    return Html(f"<{name}{pairs}>{join(*children)}</{name}>")
+
+
+def tinted(colour: str, *children: str | None) -> Html:
+    return tag("span", *children, style=f"color:{colour}")
+
+
+def mono(*children: str | None) -> Html:
+    return tag("span", *children, style=MONO)
+
+
+def remark(text: str) -> Html:
+    return tag("div", text, style=f"color:{GREY};margin:4px 0") if text else Html()
+
+
+def left_out(number: int, noun: str) -> Html:
+    text = f"{wording.count(number, noun)} left out here. The explorer and an exported page show everything."
+    return remark(text if number > 0 else "")
+
+
+def prose(text: str) -> Html:
+    """Text in which backticks mark code."""
+    style = f"{MONO};background-color:rgba(128,128,128,0.15);padding:1px 3px;border-radius:3px"
+    return join(*(tag("span", part, style=style) if code else part for part, code in wording.code_spans(text)))
+
+
+def details(summary: str, *body: str | None, is_open: bool = False) -> Html:
+    heading = tag("summary", summary, style="cursor:pointer;display:list-item;padding:2px 0")
+    return tag("details", heading, tag("div", *body, style="margin:0 0 4px 16px"), open="open" if is_open else "")
+
+
+def block(*children: str | None) -> Html:
+    """Preformatted lines. Not a <pre>, whose colours and margins each host sets differently."""
+    box = f"background-color:{GREY_WASH};border-radius:4px;padding:6px 8px;margin:4px 0;overflow:auto"
+    return tag("div", *children, style=f"{MONO};white-space:pre-wrap;{box}")
+
+
+def text_block(text: str, limits: Limits) -> Html:
+    return block(excerpts.both_ends(text, limits.text_lines, limits.line_width)) if text.strip() else Html()
+
+
+def code_block(code: Code, limits: Limits, lines: int | None = None, *, numbered: bool = True) -> Html:
+    shown = excerpts.code_lines(code, lines, limits.line_width)
+    digits = len(str(shown[-1].number))
+
+    def row(line: excerpts.Line) -> Html:
+        number = tinted(GREY, f"{line.number:>{digits}}  ") if numbered else None
+        return join(number, *(_token(style, text) for style, text in line.runs), "\n")
+
+    stretches = groupby(shown, lambda line: line.marked)
+    wash = f"background-color:{RED_WASH}"
+    return block(*(tag("div", *map(row, rows), style=wash if marked else "") for marked, rows in stretches))
+
+
+def _token(style: str, text: str) -> str:
+    colour = _TOKEN_COLOURS.get(style[:1])
+    return tinted(colour, text) if colour else text
+
+
+def grid(rows: list[list[str]], *, header: bool = False) -> Html:
+    """A table made of <div>s: Jupyter stripes, centres and right-aligns a real one."""
+    cell = "display:table-cell;padding:1px 16px 1px 0"
+    heading = f"{cell};color:{GREY};border-bottom:{RULE}"
+    lines = (
+        tag(
+            "div", *(tag("div", c, style=heading if header and not i else cell) for c in row), style="display:table-row"
+        )
+        for i, row in enumerate(rows)
+    )
+    return tag("div", *lines, style="display:table;margin:6px 0") if rows else Html()
+
+
+def labelled(pairs: list[tuple[str, str]]) -> Html:
+    return grid([[tag("span", label, style=f"color:{GREY};white-space:nowrap"), mono(value)] for label, value in pairs])
+
+
+def root(*children: str | None) -> Html:
+    # The classes keep MathJax from reading an error message's dollar signs as mathematics.
+    style = "font-size:13px;line-height:1.5;text-align:left;word-wrap:break-word;word-break:break-word"
+    return tag("div", *children, class_="tvm-nbdebug-report tex2jax_ignore mathjax_ignore", style=style)

@@ -1,0 +1,63 @@
+"""What follows the first screen. The HTML shows each section as <details>, and the widget as an accordion's panel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.render.html import markup
+from tvm_nbdebug.render.html.frames import stack_view
+from tvm_nbdebug.render.html.markup import Html, Limits, join
+from tvm_nbdebug.render.html.operator import operator_view
+from tvm_nbdebug.render.html.passes import passes_view
+from tvm_nbdebug.render.stack import Stack
+from tvm_nbdebug.report import Report
+
+#: A notebook saves the fragment beside the report's JSON, which already holds everything.
+IN_NOTEBOOK = Limits(frames=80, causes=3, ir_lines=30, text_lines=120, line_width=400, diff_characters=30_000)
+
+
+@dataclass
+class Section:
+    title: str
+    body: Html
+    is_open: bool = False
+
+
+def sections(report: Report, limits: Limits) -> list[Section]:
+    """The sections that have something to show."""
+    return [section for section in _all_sections(report, limits) if section.body]
+
+
+def has_diffs(report: Report) -> bool:
+    return any(run.changed is not None for run in report.passes)
+
+
+def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
+    version = report.environment.get("tvm", "")
+    stack = stack_view(Stack.of(report), version, limits)
+    yield Section(f"Stack ({wording.count(len(report.frames), 'frame')}, outermost first)", stack, is_open=True)
+    yield Section(f"Related errors ({len(report.causes):,})", _causes(report, version, limits))
+    if report.operator:
+        yield Section(f"Operator {report.operator.name}", operator_view(report.operator))
+    passes = passes_view(report.passes, limits)
+    yield Section(f"Passes ({excerpts.pass_totals(report.passes)})", passes, report.error is None and has_diffs(report))
+    if report.ir:
+        extent = excerpts.extent(report.ir, excerpts.code_lines(report.ir, limits.ir_lines))
+        code = join(markup.remark(extent.capitalize()), markup.code_block(report.ir, limits, limits.ir_lines))
+        yield Section(f"IR entering {report.failed_pass}" if report.failed_pass else "IR", code)
+    yield Section("TVM's output", markup.text_block(report.output, limits))
+    yield Section("Environment", markup.text_block("\n".join(map(": ".join, report.environment.items())), limits))
+    yield Section("Raw traceback", markup.text_block(report.traceback, limits))
+
+
+def _causes(report: Report, version: str, limits: Limits) -> Html:
+    shown = report.causes[: limits.causes]
+    rows = (
+        markup.details(
+            markup.mono(excerpts.shorten(wording.cause_title(cause.error), 160)),
+            markup.text_block(cause.error.message, limits),
+            stack_view(Stack.of(cause), version, limits),
+        )
+        for cause in shown
+    )
+    return join(*rows, markup.left_out(len(report.causes) - len(shown), "more error"))

@@ -1,0 +1,116 @@
+"""The words that every view uses for a report's parts. labextension/src/model/wording.ts is its twin."""
+
+import re
+
+from tvm_nbdebug.report import LAYER_TITLES, Error, Fix, Frame, GraphNode, Hint, Reduced, Report, Tensor
+
+_FAULTS = {"user": "In your program", "tvm": "TVM defect", "environment": "In your setup"}
+_FIX_STATUSES = {
+    "suggested": "not verified",
+    "runs": "verified: it runs",
+    "matches": "verified: its output matches",
+    "failed": "failed when tried",
+}
+GRAPH_MARKS = {"failing": "fails here", "origin": "bad value starts here"}
+
+#: Control codes, the marks that reorder text, and the lone surrogates that UTF-8 cannot hold.
+_INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """Text with the characters that a terminal or a browser would act on spelled out."""
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def code_spans(text: str) -> list[tuple[str, bool]]:
+    """A hint's text as (part, whether backticks marked it as code)."""
+    return [(part, index % 2 == 1) for index, part in enumerate(re.split(r"`([^`\n]+)`", text)) if part]
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}{'es' if noun.endswith('s') else 's'}"
+
+
+def duration(ms: float) -> str:
+    if ms >= 1000:
+        return f"{ms / 1000:.1f} s"
+    return f"{ms:.0f} ms" if ms >= 10 else f"{ms:.1f} ms"
+
+
+def layer_title(layer: str) -> str:
+    return LAYER_TITLES.get(layer, layer)
+
+
+def error_name(error: Error) -> str:
+    return error.type or "Error"
+
+
+def headline(report: Report) -> str:
+    """Such as "ValueError in TOPI schedule", or for a cell that worked, what there is to say about it."""
+    if report.error is None:
+        return " · ".join(hint.title for hint in report.hints) or "The cell ran without an error"
+    if report.layer in (None, "other"):
+        return error_name(report.error)
+    return f"{error_name(report.error)} in {'your code' if report.layer == 'user' else layer_title(report.layer or '')}"
+
+
+def notices(report: Report) -> list[str]:
+    repeats = [f"The log holds this failure {report.occurrences:,} times."] if report.occurrences > 1 else []
+    return [*report.notices, *repeats]
+
+
+def facts(report: Report) -> list[tuple[str, str]]:
+    """The labelled values that say where a failure happened."""
+    operator = report.operator
+    name = operator and (f"{operator.name} “{operator.model_name}”" if operator.model_name else operator.name)
+    pairs = [
+        ("Operator", name),
+        ("Inputs", operator and "  ·  ".join(map(tensor_text, operator.inputs))),
+        ("Target", report.target),
+        ("Pass", report.failed_pass),
+    ]
+    return [(label, value) for label, value in pairs if value]
+
+
+def user_lines(report: Report) -> list[tuple[str, Frame]]:
+    """The user's line that failed, and the one that made the operator when that is another."""
+    failed = next((frame for frame in reversed(report.frames) if frame.layer == "user"), None)
+    made = report.operator and report.operator.made_at
+    if made and failed and (made.file, made.cell, made.line) == (failed.file, failed.cell, failed.line):
+        made = None
+    return [(label, frame) for label, frame in [("Made at", made), ("Failed at", failed)] if frame]
+
+
+def tensor_text(tensor: Tensor) -> str:
+    """Such as "data x (1, 32, 32, 16) float32 NHWC"."""
+    shape = None if tensor.shape is None else f"({', '.join(map(str, tensor.shape))})"
+    name = None if tensor.name in (None, tensor.role) else f"“{tensor.name}”"
+    return " ".join(filter(None, [tensor.role, name, shape, tensor.dtype, tensor.layout]))
+
+
+def node_text(node: GraphNode) -> str:
+    return f"{node.label} “{node.name}”" if node.name else node.label
+
+
+def hint_kind(report: Report, index: int) -> str:
+    if report.error is None:
+        return "Note"
+    return "Alternative" if index else "Hint"
+
+
+def hint_tags(hint: Hint) -> list[str]:
+    return [*([_FAULTS[hint.fault]] if hint.fault in _FAULTS else []), f"{hint.confidence} confidence"]
+
+
+def fix_title(fix: Fix) -> str:
+    return f"Fix ({_FIX_STATUSES[fix.status]})"
+
+
+def reduced_title(reduced: Reduced) -> str:
+    origin = "" if reduced.original_operators is None else f" from {reduced.original_operators:,}"
+    return f"Reduced{origin} to {count(reduced.operators, 'operator')}"
+
+
+def cause_title(error: Error) -> str:
+    first_line = error.message.strip().partition("\n")[0]
+    return f"{error_name(error)}: {first_line}" if first_line else error_name(error)
