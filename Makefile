@@ -11,7 +11,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-system lint
+.PHONY: lab setup test test-system lint check-extension
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -31,6 +31,10 @@ lint: .venv/lab/ready
 	$(LAB)/ruff check .
 	$(LAB)/ruff format --check .
 	$(LAB)/mypy
+
+check-extension: .venv/lab/ready
+	cd labextension && npm ci --no-audit --no-fund && npm run lint && npm run check-bundle
+	cd labextension && PATH="$(LAB):$$PATH" npm run build
 
 .venv/lab/ready: pyproject.toml
 	$(PYTHON) -m venv .venv/lab

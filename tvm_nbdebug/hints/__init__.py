@@ -6,9 +6,9 @@ from pkgutil import walk_packages
 
 from tvm_nbdebug.hints.rules import RULES, Advice, Evidence, Rule, apply_rules, rule
 from tvm_nbdebug.plugins import load_plugins
-from tvm_nbdebug.report import Hint
+from tvm_nbdebug.report import Hint, Report
 
-__all__ = ["Advice", "Evidence", "all_rules", "find_hints", "rule"]
+__all__ = ["Advice", "Evidence", "add_hints", "all_rules", "find_hints", "rule"]
 
 
 def find_hints(evidence: Evidence) -> list[Hint]:
@@ -17,6 +17,13 @@ def find_hints(evidence: Evidence) -> list[Hint]:
     if evidence.scene:
         _load_rules("values")
     return apply_rules(evidence)
+
+
+def add_hints(report: Report) -> Report:
+    """Give a report that was read from text its hints. One that was saved with hints keeps those."""
+    if report.origin != "live" and not report.hints:
+        report.hints = find_hints(Evidence(report))
+    return report
 
 
 def all_rules() -> list[Rule]:

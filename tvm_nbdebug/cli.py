@@ -1,0 +1,70 @@
+"""The `tvm-nbdebug` command: wiring only."""
+
+import argparse
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from tvm_nbdebug.export import FORMATS, serialize
+from tvm_nbdebug.hints import add_hints
+from tvm_nbdebug.hints.catalog import describe_rule, list_rules
+from tvm_nbdebug.report import ReportError
+from tvm_nbdebug.trace.files import InputError, read_file
+
+NO_FAILURE, UNUSABLE_INPUT = 1, 2
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    options = _parser().parse_args(argv)
+    try:
+        status: int = options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (InputError, ReportError, LookupError, OSError) as error:
+        print(f"tvm-nbdebug: {error}", file=sys.stderr)
+        return UNUSABLE_INPUT
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="tvm-nbdebug", description="Say what failed in Apache TVM, where and why.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    explain = commands.add_parser("explain", help="explain a log, a saved notebook or an exported report")
+    explain.add_argument("file", metavar="FILE", help="a path, or - for standard input")
+    explain.add_argument("--format", choices=FORMATS, default="text")
+    explain.add_argument("--all", action="store_true", help="with --format json: a list of every failure, not the last")
+    explain.set_defaults(run=_explain)
+
+    hints = commands.add_parser("hints", help="list the hints, or describe one")
+    hints.add_argument("id", metavar="ID", nargs="?")
+    hints.set_defaults(run=_hints)
+    return parser
+
+
+def _explain(options: argparse.Namespace) -> int:
+    name = "standard input" if options.file == "-" else options.file
+    with nullcontext(sys.stdin.buffer) if options.file == "-" else Path(options.file).open("rb") as stream:
+        reports = read_file(stream, name)
+    if not reports:
+        print(f"tvm-nbdebug: {name} holds no failure", file=sys.stderr)
+        return NO_FAILURE
+    only_last = options.format == "json" and not options.all
+    reports = [add_hints(report) for report in (reports[-1:] if only_last else reports)]
+    color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    width = shutil.get_terminal_size((100, 24)).columns
+    text = serialize(reports, options.format, as_list=options.all, color=color, width=width)
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    return 0
+
+
+def _hints(options: argparse.Namespace) -> int:
+    print(describe_rule(options.id) if options.id else list_rules())
+    return 0
