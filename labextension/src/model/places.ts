@@ -1,0 +1,42 @@
+/** Where a frame is: on screen, and in TVM's repository. tvm_nbdebug/render/places.py is its twin. */
+
+import type { Frame } from "./report";
+
+/** Where a path stops being about one machine, the most telling sign first. The last match in a path counts. */
+const ROOTS = [
+  /^.*\/((?:src|include)\/.*\.(?:cc|h|cu|mm))$/,
+  /^.*\/(?:site|dist)-packages\/(?:[^/]*\.egg\/)?(.*)/,
+  /^.*\/python\/(tvm(?:_ffi)?\/.*)/,
+  /^.*\/lib\/(python3[.\d]*\/.*)/,
+];
+const RELEASE = /^\d+\.\d+\.\d+(?:\.post\d+)?$/;
+const IN_REPOSITORY = /^(?:tvm|src|include\/tvm)(?:\/\w[\w-]*)+\.(?:py|cc|h|cu|mm)$/;
+/** Code that TVM's tree only embeds. */
+const OTHER_REPOSITORY = /tvm[-_]ffi|include\/tvm\/ffi\/|3rdparty\/(?!tvm\/)/;
+
+/** A path from its package's root, such as "tvm/topi/mali/conv2d.py". */
+function shortPath(file: string): string {
+  const path = file.replaceAll("\\", "/");
+  return ROOTS.map((root) => root.exec(path)?.[1]).find(Boolean) ?? file;
+}
+
+/** Such as "Cell [3], line 9" or "tvm/topi/mali/conv2d.py:149". Failing those, the library or nothing. */
+export function location({ cell, file, line, library }: Frame): string {
+  if (cell !== null) return `Cell [${cell}]` + (line ? `, line ${line}` : "");
+  if (file) return shortPath(file) + (line ? `:${line}` : "");
+  return library?.split(/[/\\]/).at(-1) ?? "";
+}
+
+/** The line that the frame was running, when its source is known. */
+export function sourceLine({ source, line }: Frame): string {
+  return source && line !== null ? (source.text.split("\n")[line - source.first_line] ?? "").trim() : "";
+}
+
+/** The frame's line on GitHub. Only a release has a tag whose lines are sure to be the same. */
+export function upstreamUrl({ file, line, layer }: Frame, version: string): string | null {
+  if (!file || layer === "user" || !RELEASE.test(version)) return null;
+  const path = shortPath(file);
+  if (!IN_REPOSITORY.test(path) || OTHER_REPOSITORY.test(file)) return null;
+  const folder = path.startsWith("tvm/") ? "python/" : "";
+  return `https://github.com/apache/tvm/blob/v${version}/${folder}${path}` + (line ? `#L${line}` : "");
+}

@@ -1,0 +1,144 @@
+/** The words for a report's parts. tvm_nbdebug/render/wording.py is its twin. */
+
+import type { Failure, Fix, Frame, GraphNode, Hint, Pass, Reduced, Report, Tensor } from "./report";
+
+const LAYER_TITLES = new Map([
+  ["user", "Your code"],
+  ["driver", "Build driver"],
+  ["frontend", "Model importer"],
+  ["script", "TVMScript"],
+  ["ir", "IR construction"],
+  ["type-inference", "Type inference"],
+  ["graph-pass", "Graph pass"],
+  ["te-compiler", "TE compiler"],
+  ["topi-compute", "TOPI compute"],
+  ["topi-schedule", "TOPI schedule"],
+  ["tuning", "Tuning"],
+  ["tir", "TIR"],
+  ["target", "Target"],
+  ["codegen", "Code generation"],
+  ["runtime", "Runtime"],
+  ["rpc", "RPC"],
+  ["ffi", "FFI"],
+  ["other", "Other"],
+]);
+const FAULTS = { user: "In your program", tvm: "TVM defect", environment: "In your setup", unknown: null };
+export const FIX_STATUSES: Record<Fix["status"], string> = {
+  suggested: "not verified",
+  runs: "verified: it runs",
+  matches: "verified: its output matches",
+  failed: "failed when tried",
+};
+export const GRAPH_MARKS = { failing: "fails here", origin: "bad value starts here" };
+export const LANGUAGES = { python: "Python", native: "C++" };
+
+/** Control codes, the marks that reorder text, and lone surrogates. */
+const INVISIBLE = /(?![\t\n])[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Text with the characters that a terminal or a browser would act on spelled out. */
+export function visible(text: string): string {
+  return text.replaceAll("\r\n", "\n").replace(INVISIBLE, (character) => {
+    const hex = character.charCodeAt(0).toString(16).padStart(2, "0");
+    return character === "\r" ? "\\r" : `\\${hex.length > 2 ? "u" : "x"}${hex}`;
+  });
+}
+
+/** A hint's text as [part, whether backticks marked it as code]. */
+export function codeSpans(text: string): [string, boolean][] {
+  return text.split(/`([^`\n]+)`/).flatMap((part, index) => (part ? [[part, index % 2 === 1]] : []));
+}
+
+export function joined(separator: string, ...parts: (string | null | false)[]): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+export function digits(number: number): string {
+  return number.toLocaleString("en-US");
+}
+
+export function count(number: number, noun: string): string {
+  return `${digits(number)} ${noun}${number === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
+}
+
+export function duration(ms: number): string {
+  return ms >= 1000 ? `${(ms / 1000).toFixed(1)} s` : `${ms.toFixed(ms >= 10 ? 0 : 1)} ms`;
+}
+
+export function layerTitle(layer: string): string {
+  return LAYER_TITLES.get(layer) ?? layer;
+}
+
+export function errorName(error: Failure): string {
+  return error.type || "Error";
+}
+
+/** Such as "in TOPI schedule". */
+export function whereabouts({ layer }: Report): string {
+  if (!layer || layer === "other") return "";
+  return `in ${layer === "user" ? "your code" : layerTitle(layer)}`;
+}
+
+export function passTotals(passes: Pass[]): string {
+  const changed = passes.filter((pass) => pass.changed).length;
+  const recorded = passes.some((pass) => pass.changed !== null);
+  return count(passes.length, "pass") + (recorded ? `, ${digits(changed)} changed the IR` : "");
+}
+
+export function headline(report: Report): string {
+  if (report.error) return joined(" ", errorName(report.error), whereabouts(report));
+  const recorded = report.passes.some((pass) => pass.changed !== null);
+  const news = joined(" · ", ...report.hints.map((hint) => hint.title), recorded && passTotals(report.passes));
+  return news || "The cell ran without an error";
+}
+
+export function notices(report: Report): string[] {
+  const repeats = report.occurrences > 1 ? [`The log holds this failure ${digits(report.occurrences)} times.`] : [];
+  return [...report.notices, ...repeats];
+}
+
+/** The labelled values that say where a failure happened. */
+export function facts({ operator, target, failed_pass }: Report): [string, string][] {
+  const all: [string, string | null][] = [
+    ["Operator", operator && named(operator.name, operator.model_name)],
+    ["Inputs", operator && operator.inputs.map(tensorText).join("  ·  ")],
+    ["Target", target],
+    ["Pass", failed_pass],
+  ];
+  return all.filter((fact): fact is [string, string] => Boolean(fact[1]));
+}
+
+/** The user's line that failed, and the one that made the operator when that is another. */
+export function userLines(report: Report): [string, Frame][] {
+  const failed = report.frames.findLast((frame) => frame.layer === "user");
+  const made = report.operator?.made_at;
+  const same = made?.file === failed?.file && made?.cell === failed?.cell && made?.line === failed?.line;
+  const lines: [string, Frame][] = made && !same ? [["Made at", made]] : [];
+  return failed ? [...lines, ["Failed at", failed]] : lines;
+}
+
+function named(what: string, name: string | null): string {
+  return name ? `${what} “${name}”` : what;
+}
+
+export function tensorText({ role, name, shape, dtype, layout }: Tensor): string {
+  return joined(" ", named(role, name === role ? null : name), shape && `(${shape.join(", ")})`, dtype, layout);
+}
+
+export function nodeText(node: GraphNode): string {
+  return named(node.label, node.name);
+}
+
+export function hintKind(report: Report, index: number): string {
+  if (!report.error) return "Note";
+  return index ? "Also" : "Hint";
+}
+
+export function hintTags(hint: Hint): string[] {
+  const fault = FAULTS[hint.fault];
+  return [...(fault ? [fault] : []), `${hint.confidence} confidence`];
+}
+
+export function reducedTitle({ operators, original_operators }: Reduced): string {
+  const origin = original_operators === null ? "" : ` from ${digits(original_operators)}`;
+  return `Reduced${origin} to ${count(operators, "operator")}`;
+}

@@ -1,0 +1,111 @@
+/** The pass pipeline: durations, the failing chain, and what each pass changed. */
+
+import { diffSize } from "../model/lines";
+import type { Pass, Report } from "../model/report";
+import { count, digits, duration, joined, passTotals } from "../model/wording";
+import { searchBox, searchTest } from "./controls";
+import { codeView, diffView } from "./code";
+import { all, type Child, element, icon, prose } from "./dom";
+import { filterBar, type Item, Tree } from "./tree";
+
+/** Real pipelines nest a handful deep. Anything deeper is listed at this depth. */
+const DEEPEST = 20;
+
+interface Step extends Item {
+  pass: Pass;
+}
+
+export function passesView(report: Report): HTMLElement {
+  const { roots, steps } = pipeline(report);
+  const recorded = report.passes.some((pass) => pass.changed !== null);
+  const tree = new Tree("Passes");
+  const search = searchBox("Search passes");
+  const onlyChanges = element("input", { type: "checkbox", checked: recorded ? "" : null }) as HTMLInputElement;
+  const tally = element("span.tally", { role: "status" });
+
+  function refresh(): void {
+    const holdsWords = searchTest(search);
+    const wanted = ({ pass }: Step) => holdsWords(pass.name) && (!onlyChanges.checked || pass.changed || pass.failed);
+    const filtered = search.value || onlyChanges.checked;
+    const shown = filtered ? steps.filter(wanted).map((step) => ({ ...step, children: [] })) : steps;
+    const failing = search.value ? undefined : shown.findLast(({ pass }) => pass.failed);
+    tally.textContent = search.value
+      ? `${digits(shown.length)} of ${count(steps.length, "pass")}`
+      : passTotals(report.passes);
+    tree.show(filtered ? shown : roots, failing ?? shown.find(({ pass }) => pass.diff) ?? shown[0]);
+  }
+
+  refresh();
+  const toggle = recorded && element("label.check", onlyChanges, "Hide unchanged");
+  return element("div", filterBar(tree, search, refresh, toggle, tally), tree.node);
+}
+
+/** The passes as a tree, and again in starting order. */
+function pipeline(report: Report): { roots: Step[]; steps: Step[] } {
+  const longest = report.passes.reduce((most, pass) => Math.max(most, pass.ms), 0);
+  const innermostFailure = report.passes.findLast((pass) => pass.failed);
+  const roots: Step[] = [];
+  let running: Step[] = [];
+  const steps = report.passes.map((pass) => {
+    const callers = running.filter((step) => step.pass.depth < pass.depth).slice(0, DEEPEST);
+    const step: Step = {
+      pass,
+      kind: joined(".", "pass", pass.failed && "failing", pass.changed === false && "plumbing"),
+      label: () => passLabel(pass, longest),
+      details: () => all([passHead(pass, callers), passBody(pass, pass === innermostFailure, report)]),
+      children: [],
+      open: pass.failed || !callers.length,
+    };
+    (callers.at(-1)?.children ?? roots).push(step);
+    running = [...callers, step];
+    return step;
+  });
+  return { roots, steps };
+}
+
+function changeSize(diff: string): HTMLElement {
+  const { added, removed } = diffSize(diff);
+  return element("span.change", element("ins", `+${digits(added)}`), " ", element("del", `−${digits(removed)}`));
+}
+
+function passLabel(pass: Pass, longest: number): Child[] {
+  const bar = element("span");
+  bar.style.width = `${(100 * pass.ms) / (longest || 1)}%`;
+  return [
+    element("span.name", { title: pass.name }, pass.name),
+    pass.failed && element("span.mark", { role: "img", "aria-label": "failed" }, icon("failure")),
+    element("span.aside", pass.diff ? changeSize(pass.diff) : pass.changed && "changed"),
+    element("span.duration", duration(pass.ms)),
+    element("span.meter", bar),
+  ];
+}
+
+function passHead(pass: Pass, callers: Step[]): HTMLElement {
+  const inside = callers.length > 0 && `in ${callers.map((step) => step.pass.name).join(" › ")}`;
+  return element(
+    "header.details-head",
+    element("div.details-title", pass.name),
+    element(
+      "div.meta",
+      pass.failed && element("span.tag.failed", "failed"),
+      pass.diff && changeSize(pass.diff),
+      element("span", joined(" ", duration(pass.ms), inside)),
+    ),
+  );
+}
+
+function passBody(pass: Pass, failedHere: boolean, report: Report): Child {
+  if (pass.diff) return diffView(pass.diff, "What the pass changed");
+  if (failedHere && report.ir) {
+    const label = "The IR that entered the failing pass";
+    return all([element("div.caption", label), codeView(report.ir, label)]);
+  }
+  return element("div.empty", prose(whyNoDiff(pass)));
+}
+
+function whyNoDiff({ failed, changed }: Pass): string {
+  if (failed) return "This pass was still running at the failure.";
+  if (changed) return "This pass changed the IR, but the size cap left its diff out.";
+  if (changed === false) return "This pass left the IR as it was.";
+  return "No IR was recorded for this pass. `%%tvmdebug --passes` records what passes change.";
+}
