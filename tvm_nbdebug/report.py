@@ -66,6 +66,9 @@ class Error:
 
     type: str | None
     message: str
+    _: KW_ONLY
+    #: "file:line" of the C++ check that failed. TVM prints it apart from the frames, and also when it has none.
+    raised_at: str | None = None
 
 
 @dataclass

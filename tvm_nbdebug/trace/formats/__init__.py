@@ -1,0 +1,19 @@
+"""The ways in which failures get printed, one module each.
+
+A reader takes one line and returns its tokens, or nothing for a line of another format. The two formats that cannot be
+read line by line, `pytest` and `measure`, are rewritten into Python's form beforehand.
+"""
+
+from tvm_nbdebug.trace.formats import crashes, errors, ipython, native, python, surroundings
+from tvm_nbdebug.trace.tokens import Token
+
+_READERS = (python.read, native.read, ipython.read, crashes.read, errors.read, surroundings.read)
+
+
+def tokenize(line: str) -> list[Token]:
+    """What the first format that knows the line makes of it; nothing for plain text."""
+    if text := line.strip(" \t"):
+        for read in _READERS:
+            if tokens := read(text):
+                return tokens
+    return []

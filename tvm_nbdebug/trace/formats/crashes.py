@@ -1,0 +1,47 @@
+"""A dying process: uncaught C++ exceptions, signals, LLVM's fatal errors, and the dumps that follow them."""
+
+import re
+
+from tvm_nbdebug.trace.formats.errors import raised
+from tvm_nbdebug.trace.tokens import Heading, Raised, Token
+
+SIGNALS = {
+    "SIGSEGV": "Segmentation fault",
+    "SIGABRT": "Aborted",
+    "SIGFPE": "Floating point exception",
+    "SIGILL": "Illegal instruction",
+    "SIGBUS": "Bus error",
+}
+OTHER_THREAD = "Another thread"
+
+_UNCAUGHT = re.compile(
+    r"terminat(?:e called after throwing an instance of '|ing (?:with|due to) uncaught exception of type )"
+    r"(?:\w+::)*(?P<type>\w+)'?(?:: ?(?P<message>.*))?"
+)
+_FATAL = re.compile(r"(?:Fatal Python error|Windows fatal exception): (.*)")
+_THREAD = re.compile(r"(?:Current thread|(?P<other>Thread)|Stack) (?:0x.*)?\(most recent call first\)")
+_SHELL = re.compile(
+    rf"(?:\S+: line \d+: +\d+ |\[\d+\] +\d+ |zsh: )?(?P<name>{'|'.join(SIGNALS.values())}|Abort trap)"
+    r"(?:: \d+| *\(core dumped\)|$|  )",
+    re.IGNORECASE,
+)
+_SIGNAL = re.compile(rf"(?:signal \d+[ :(]+|received signal |died with <Signals\.)({'|'.join(SIGNALS)})")
+_LLVM = re.compile(r"LLVM ERROR: |UNREACHABLE executed|(?:\S+: )?\S+:\d+: .*Assertion [`'].*failed|Assertion failed: ")
+
+
+def read(line: str) -> list[Token]:
+    if line.startswith("!!!!!!!") and "Segfault" in line:
+        return [Raised(None, SIGNALS["SIGSEGV"]), Heading(trailing=True)]
+    if line.startswith("what():"):
+        return [raised(None, line.removeprefix("what():").strip())]
+    if found := _UNCAUGHT.search(line):
+        return [raised(found["type"], found["message"] or "")]
+    if found := _THREAD.match(line):
+        return [Raised(None, OTHER_THREAD), Heading(trailing=True)] if found["other"] else [Heading(trailing=True)]
+    if found := _FATAL.match(line):
+        return [Raised(None, found[1].replace("Floating-point", "Floating point"))]
+    if found := _SHELL.match(line):
+        return [Raised(None, found["name"].capitalize().replace("Abort trap", SIGNALS["SIGABRT"]))]
+    if found := _SIGNAL.search(line):
+        return [Raised(None, SIGNALS[found[1]])]
+    return [Raised(None, line, quotable=True)] if _LLVM.match(line) else []

@@ -1,0 +1,60 @@
+"""The line that states an error: Python's `Type: message`, TVM's log records, diagnostics, and other hosts' errors."""
+
+import re
+
+from tvm_nbdebug.trace.tokens import Raised, Token
+
+_SUFFIX = r"(?:Error|Exception|Interrupt|Failed|Failure|NotImplemented|Invalid|Unsupported|UnImplemented|Required)"
+_TYPED = re.compile(rf"(?:[\w.<>]+[.$])?(?P<type>[A-Z]\w*{_SUFFIX}|Exception)(?::(?!:) ?(?P<message>.*)|$)")
+_ANY_CLASS = re.compile(r"(?:[a-z_][\w.]*\.(?P<dotted>\w+)|(?P<plain>[A-Z][a-z]+[A-Z]\w*))(?:: (?P<message>.*))?$")
+#: TVM's own classes are recognised anywhere in a line: in prose, a JNI abort message or a Rust panic.
+_QUOTED = re.compile(
+    r"\b(?:TVM|NNVM|Internal|RPC|Schedule|Diagnostic|CUDA|Instantiation)Error: "
+    r"|\bOpNotImplemented: |\btvm\.error\.\w+: "
+)
+_RECORD = re.compile(r"(?:\[[\d: -]{8,19}\] )?(?P<site>(?:\w:)?[^\s:]+\.(?:cc?|cpp|cuh?|h|hpp|mm):\d+):(?: |$)(?!\d+:)")
+_CHECK = re.compile(r"(?:\[[\d:]{8}\] \S+ )?(?:Check failed|Assert fail): ")
+_DIAGNOSTIC = re.compile(r"(?:Uncaught (?:\(in promise\) )?)?(?P<label>[eE]rror|ERROR|Fatal): ?(?P<message>.*)")
+_TOOL = re.compile(r"undefined reference to .(?:tvm|TVM)|symbol lookup error: |error while loading shared libraries: ")
+_NOTE = "note: run with `TVM_BACKTRACE=1`"
+
+
+def read(line: str) -> list[Token]:
+    if found := _TYPED.match(line):
+        return [raised(found["type"], found["message"] or "")]
+    if line.startswith(_NOTE):
+        return [Raised("DiagnosticError", "")]
+    if error := _untyped(line):
+        error.quotable = True
+        return [error]
+    return []
+
+
+def raised(type_name: str | None, text: str) -> Raised:
+    """An error from its first line, where each layer that passed it on put a class or a place in front."""
+    site = None
+    for _ in range(8):
+        if record := _RECORD.match(text):
+            site, text = record["site"], text[record.end() :].lstrip()
+        elif (inner := _TYPED.match(text)) and inner["message"] is not None:
+            type_name, text = inner["type"], inner["message"].lstrip()
+    return Raised(type_name, text, site)
+
+
+def any_class(line: str) -> Raised | None:
+    """A class whose name does not sound like an error. Only its place, after a Python frame's source, marks it."""
+    found = _ANY_CLASS.match(line)
+    return raised(found["dotted"] or found["plain"], found["message"] or "") if found else None
+
+
+def _untyped(line: str) -> Raised | None:
+    if _RECORD.match(line):
+        error = raised(None, line)
+    elif found := _DIAGNOSTIC.match(line):
+        error = raised(None, found["message"])
+    elif found := _QUOTED.search(line) or _CHECK.search(line):
+        return raised(None, line[found.start() :])
+    else:
+        return Raised(None, line) if _TOOL.search(line) else None
+    error.doubtful = error.type is None
+    return error

@@ -1,0 +1,40 @@
+"""Python's tracebacks and faulthandler's. TVM prints C++ frames and throw sites in this form too."""
+
+import re
+
+from tvm_nbdebug.report import Frame
+from tvm_nbdebug.trace.formats import errors
+from tvm_nbdebug.trace.symbols import is_native, native_frame
+from tvm_nbdebug.trace.tokens import Call, Chain, Gap, Heading, Source, ThrowSite, Token
+
+HEADING = "Traceback (most recent call last)"
+FRAME = re.compile(
+    r"""File ["'](?P<file>[^"]*?)["'], line (?P<line>-?\d{1,9}|\?+|None),?(?: in\b ?(?P<function>.*))?"""
+)
+_NAME_THEN_SOURCE = re.compile(r"(<[^>]*>|\S*) *(.*)")
+_GAP = re.compile(r"(?:\.{3,}|…+|\[\.\.\.\]|\d+ frames|\[\.\.\. skipping .*)$")
+
+
+def read(line: str) -> list[Token]:
+    if found := FRAME.match(line):
+        return [_frame(found["file"], int(found["line"]) if found["line"].isdigit() else None, found["function"])]
+    if HEADING in line:
+        before = line.partition(HEADING)[0]
+        if re.fullmatch(r"\w+\s+", before) and before[0].isupper() and not before.isupper():
+            return [Heading(type=before.strip())]
+        return [*errors.read(before.strip()), Heading()]
+    if line.startswith(("During handling of the above exception", "The above exception was the direct cause")):
+        return [Chain(direct=line.startswith("The"))]
+    return [Gap()] if _GAP.match(line) else []
+
+
+def _frame(file: str, line: int | None, function: str | None) -> Token:
+    if is_native(file, (function or "").partition(" ")[0]):
+        return Call(native_frame(function, file, line)) if function else ThrowSite(f"{file}:{line}")
+    # A paste can lose the line break before the source, and Markdown swallows "<module>".
+    found = _NAME_THEN_SOURCE.match(function or "")
+    assert found
+    name, source = found.groups()
+    call = Call(Frame("python", name or "<module>", file or None, line))
+    call.source = [Source(line or 1, source, marked=True)] if source else []
+    return call

@@ -1,0 +1,105 @@
+"""The layer of each frame, and of the failure (docs/layers.md)."""
+
+import re
+
+from tvm_nbdebug.plugins import load_plugins
+from tvm_nbdebug.report import Error, Frame, Report
+from tvm_nbdebug.trace import layout
+from tvm_nbdebug.trace.places import is_tvm_frame, place_of, register_layer
+
+__all__ = ["assign_layers", "concerns_tvm", "is_tvm_frame", "register_layer"]
+
+#: Layers that say that TVM was called, but not which of its stages was at work.
+_VAGUE = {"user", "other", "driver", "ir"}
+#: For a layer, the callers that use it as a library and so answer for its failures.
+_CLIENTS = {
+    "ir": {"frontend", "script", "type-inference", "graph-pass", "te-compiler", "topi-compute", "topi-schedule", "tir"}
+    | {"tuning", "codegen", "target"},
+    "tir": {"topi-compute", "topi-schedule"},
+    "tuning": {"topi-compute", "topi-schedule"},
+    "topi-compute": {"topi-schedule"},
+}
+_TVM_WORDS = re.compile(
+    r"""(?:module|from|named|class|object) ['"](?:tvm|nnvm|topi|tvm_ffi)\b|\btvm(?:\.(?:[a-z_]+\.)+[A-Z]|::)"""
+    r"|\b(?:TVM|NNVM|RPC|Schedule|Diagnostic)Error\b|libtvm|InternalError: Check failed"
+)
+
+
+def assign_layers(report: Report) -> None:
+    """Set each frame's `layer` and `plumbing`, and the report's `layer` and `failing_frame`."""
+    load_plugins()
+    for frames in (report.frames, *(cause.frames for cause in report.causes)):
+        _label(frames)
+    if report.error:
+        report.failing_frame = _failing_frame(report.frames)
+        report.layer = _failing_layer(report, report.error)
+
+
+def concerns_tvm(report: Report) -> bool:
+    """Whether the failure passed through TVM's code or names TVM's API."""
+    parts: list[tuple[Error | None, list[Frame]]] = [(report.error, report.frames)]
+    parts += [(cause.error, cause.frames) for cause in report.causes]
+    return any(any(map(is_tvm_frame, frames)) or (error and _names_tvm(error)) for error, frames in parts)
+
+
+def _names_tvm(error: Error) -> bool:
+    return bool(_TVM_WORDS.search(f"{error.type}: {error.message[:5000]}")) or _throw_site(error) is not None
+
+
+def _label(frames: list[Frame]) -> None:
+    caller = "other"
+    for frame in frames:
+        place = place_of(frame)
+        frame.plumbing = place in (layout.BRIDGE, layout.HELPER)
+        frame.layer = "ffi" if place == layout.BRIDGE else _working_for(caller, place)
+        if not frame.plumbing:
+            caller = frame.layer
+
+
+def _working_for(caller: str, place: str) -> str:
+    return caller if place == layout.HELPER or caller in _CLIENTS.get(place, ()) else place
+
+
+def _failing_frame(frames: list[Frame]) -> int | None:
+    """The innermost frame that says something. Another library fails on behalf of whoever called it."""
+    inward = range(len(frames))
+    return max(inward, key=lambda i: (not frames[i].plumbing, frames[i].layer != "other", i), default=None)
+
+
+def _throw_site(error: Error) -> str | None:
+    """The place of the C++ file that raised the error, if that file is TVM's."""
+    site = Frame("native", "", (error.raised_at or "").rpartition(":")[0])
+    return place_of(site) if is_tvm_frame(site) else None
+
+
+def _failing_layer(report: Report, error: Error) -> str:
+    if layout.FFI_FAILURE.search(error.message[:2000]):
+        return "ffi"
+    layer = _layer_from_frames(report, error)
+    if layer not in _VAGUE or (layer == "user" and report.frames[-1].layer == "user" and _calls_back(report.frames)):
+        return layer
+    if report.failed_pass and (by_pass := layout.look_up(layout.PASSES, report.failed_pass)):
+        return by_pass
+    raised_by_user = layer == "user" and place_of(report.frames[-1]) == "user" and not _names_tvm(error)
+    if raised_by_user:
+        return layer
+    text = f"{error.type}: {error.message[:5000]}\n{report.output[-5000:]}"
+    by_message = layout.look_up(layout.MESSAGES, text)
+    if layer == "ir" and by_message not in ("type-inference", "script"):
+        return layer
+    return by_message or layer
+
+
+def _calls_back(frames: list[Frame]) -> bool:
+    return any(map(is_tvm_frame, frames))
+
+
+def _layer_from_frames(report: Report, error: Error) -> str:
+    failing = None if report.failing_frame is None else report.frames[report.failing_frame]
+    layer = failing.layer if failing else "other"
+    site = _throw_site(error)
+    # A named frame knows better than its file: one source file holds an operator's constructor, type rule and compute.
+    named = failing and failing.language == "native" and not failing.plumbing and layer not in _VAGUE
+    if site in (None, layout.BRIDGE) or (named and site == "type-inference"):
+        return "other" if layer == "user" and not report.frames else layer
+    return _working_for(layer, site or layer)

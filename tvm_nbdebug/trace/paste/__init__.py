@@ -1,0 +1,3 @@
+"""Undoes what terminals, loggers, forums and editors do to a log."""
+
+MAX_LINE = 8000
