@@ -1,0 +1,117 @@
+"""Parts of TVM that this build was made without."""
+
+import re
+
+from tvm_nbdebug.hints.messages.phrases import code, listed
+from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+
+#: A word in a backend's or function's name, and the CMake flag that builds it. The first that occurs wins.
+_FLAGS = {
+    **{
+        word: f"USE_{word.upper()}"
+        for word in ["cudnn", "cublas", "cutlass", "thrust", "curand", "miopen", "rocblas", "hipblas"]
+    },
+    **{
+        word: f"USE_{word.upper()}"
+        for word in ["nnpack", "dnnl", "mkl", "mps", "random", "sort", "nccl", "coreml", "tflite", "clml"]
+    },
+    "cblas": "USE_BLAS",
+    "tensorrt": "USE_TENSORRT_RUNTIME",
+    "arm_compute_lib": "USE_ARM_COMPUTE_LIB",
+    "cuda_graph": "USE_GRAPH_EXECUTOR_CUDA_GRAPH",
+    "graph_executor_debug": "USE_PROFILER",
+    "graph_runtime_debug": "USE_GRAPH_RUNTIME_DEBUG",
+    **{
+        word: f"USE_{word.upper()}"
+        for word in ["llvm", "cuda", "opencl", "opengl", "vulkan", "metal", "rocm", "hexagon", "micro", "rpc"]
+    },
+    "gpu": "USE_CUDA",
+    "cl": "USE_OPENCL",
+    "nvptx": "USE_LLVM",
+}
+
+
+def flag_for(name: str) -> str | None:
+    """The CMake flag behind a backend, loader or global function, if it is an optional part of TVM."""
+    words = re.sub(r"[\W_]+", "_", f"_{name.lower()}_")
+    return next((flag for word, flag in _FLAGS.items() if f"_{word}_" in words), None)
+
+
+def _rebuild(evidence: Evidence, flag: str | None) -> str:
+    setting = f"`set({flag} ON)`" if flag else "its `USE_*` flag on"
+    enabled = [name for name, value in evidence.report.environment.items() if name[:4] == "USE_" and value == "ON"]
+    has = f"This build has {listed(enabled)}." if enabled else "`tvm.__file__` shows which TVM Python imports."
+    return f"Rebuild TVM with {setting} in `build/config.cmake`, or install a build that has it. {has}"
+
+
+@rule("codegen-not-built", "backend-not-built")
+def codegen_not_built(evidence: Evidence) -> Advice | None:
+    """This TVM was built without the code generator that the target needs."""
+    match = evidence.search(
+        r"(?:target\.build\.|codegen\.build_)(\w+) is not enabled",
+        r"Target (\w+)[^\n]{0,200}? is not enabled",
+        r"\b(CUDA|LLVM) is not (?:enabled|available)",
+    )
+    if not match:
+        return None
+    return Advice(
+        f"This TVM has no {code(match[1].lower())} code generator",
+        f"The target is valid, but its generator was left out of the build. {_rebuild(evidence, flag_for(match[1]))}",
+        fault="environment",
+    )
+
+
+@rule("device-not-built", "backend-not-built")
+def device_not_built(evidence: Evidence) -> Advice | None:
+    """This TVM runtime was built without the device's API, so it cannot allocate or run there."""
+    if not (match := evidence.search(r"Device API (\w+) is not enabled")):
+        return None
+    return Advice(
+        f"This TVM runtime cannot use {code(match[1])} devices",
+        "Running needs the device's runtime, which a build can lack even when it generates code for it. "
+        + _rebuild(evidence, flag_for(match[1])),
+        fault="environment",
+    )
+
+
+@rule("loader-not-built", "backend-not-built")
+def loader_not_built(evidence: Evidence) -> Advice | None:
+    """A compiled module holds code for a backend that the loading runtime was built without."""
+    match = evidence.search(
+        r"Binary was created using \{?([\w.]+)\}? but a loader",
+        r"loadbinary_(\w+)\)? is not present",
+        r"load_from_bytes\.([\w.]+) is not (?:enabled|registered)",
+        r"Library binary was created using \{?([\w.]+)",
+    )
+    # The loaders of TVM's own formats are in every build of their age: see `module-format`.
+    if not match or re.search(r"Factory|Executable|metadata|const_loader", match[1]):
+        return None
+    return Advice(
+        f"This runtime cannot load {code(match[1])} modules",
+        "The model is fine, but the runtime that loads it, on the device or in the app, lacks that backend. "
+        + _rebuild(evidence, flag_for(match[1])),
+        fault="environment",
+    )
+
+
+@rule("feature-not-built", "backend-not-built")
+def feature_not_built(evidence: Evidence) -> Advice | None:
+    """A function of an optional library is not registered. This often shows as an `AttributeError` on `_ffi_api`."""
+    match = evidence.search(
+        r"Cannot find (?:global )?function '?([\w.]+)",
+        r"module '[\w.]*(?:_ffi_api|codegen|_make)' has no attribute '(\w*llvm\w*)'",
+        r"module '(tvm\.(?:rpc|micro))\.(?:_ffi_api|base)' has no attribute",
+        r"has no attribute '(llvm_\w+)'|name '_(?:Connect|ServerLoop)' is not defined",
+    )
+    name = (match[1] or "rpc").rstrip(".") if match else ""
+    told = evidence.search(r"(?:[Pp]lease|not built|Did you|Set) [^\n]{0,40}?\b(USE_[A-Z_]+)")
+    # A fused kernel's name holds its operators' names, which say nothing about the build.
+    flag = told[1] if told else None if re.search(r"fused|vm\.builtin", name) else flag_for(name)
+    if not flag:
+        return None
+    missing = f"{code(name)} is missing because that part" if name else "The call needs a part that"
+    return Advice(
+        f"This TVM was built without `{flag}`",
+        f"{missing} was not compiled in. {_rebuild(evidence, flag)}",
+        fault="environment",
+    )

@@ -1,0 +1,110 @@
+"""Code that a generator rejects, and Relax operators that reach it unlowered."""
+
+import re
+
+from tvm_nbdebug.hints.messages.clues import failing_frame, last_resort, message
+from tvm_nbdebug.hints.messages.phrases import code, quoted
+from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+
+_UNLOWERED = (
+    r"CodeGenVM\w* cannot handle this intrinsic now:?\s*(?:Op\((?:relax\.)?([\w.]+)\))?",
+    r"CodeGenVM\w* cannot emit this Relax operator directly(?:.{0,200}\s+Offending call:\s+R\.([\w.]+))?",
+)
+#: Operators that a pass other than `LegalizeOps` removes.
+_LOWERED_BY = {
+    r"batch_norm|dropout": "`DecomposeOpsForInference`",
+    r"sort|topk|cumsum|cumprod": "`relax.backend.DispatchSortScan`",
+    r"multinomial": "`relax.backend.DispatchSampling`",
+    r"call_tir|call_dps": "`CallTIRRewrite`",
+    r"tensor_to_shape": "`DecomposeOpsForInference`",
+    r"alloc_tensor": "`LowerAllocTensor`",
+}
+
+
+@rule("not-legalized", "relax-op-not-legalized")
+def not_legalized(evidence: Evidence) -> Advice | None:
+    """A high-level Relax operator reached the VM's code generator without being lowered to TIR."""
+    if not (match := evidence.search(*_UNLOWERED)):
+        return None
+    name = match[1] or ""
+    own_pass = next((lowering for words, lowering in _LOWERED_BY.items() if re.search(words, name)), None)
+    return Advice(
+        f"{code(name) if name else 'A Relax operator'} was never lowered to TIR",
+        f"This operator is removed by {own_pass}: run that pass before the build."
+        if own_pass
+        else "If the pipeline is your own, it lacks `LegalizeOps`. Otherwise that pass skipped the call, which it does "
+        "silently for an unknown shape: use one symbolic variable for sizes that are equal, and `match_cast` after a "
+        "data-dependent operator. A few operators and attributes have no lowering at all.",
+        fault="user" if own_pass else "unknown",
+    )
+
+
+@rule("dtype-not-generated", "codegen-failure")
+def dtype_not_generated(evidence: Evidence) -> Advice | None:
+    """The target's code generator has no type for one of the program's dtypes."""
+    if not (match := evidence.search(r"Cannot convert type (\w+) to (\w+) type")):
+        return None
+    remedy = (
+        "That is a vector width that it lacks: vectorise by 2 or 4."
+        if re.search(r"\dx\d", match[1])
+        else "Cast those tensors to a dtype that it has, such as `float32` or `int32`."
+    )
+    return Advice(
+        f"The {match[2]} generator has no type for {code(match[1])}",
+        f"The program is valid, but not for this target. {remedy}",
+        fault="tvm",
+    )
+
+
+@rule("intrinsic-not-lowered", "codegen-failure")
+def intrinsic_not_lowered(evidence: Evidence) -> Advice | None:
+    """A math function or an intrinsic has no form for this target and dtype."""
+    match = evidence.search(
+        r"Cannot find intrinsic declaration, possible type mismatch: ([\w.]+)",
+        r"(?:Unresolved (?:call|intrinsic)|[Uu]nknown intrinsic) (?:Op\(|ir\.Op\(.{0,80}?name=\")?([\w.]+)",
+    )
+    if not match:
+        return None
+    return Advice(
+        f"The target has no {code(match[1])} for this dtype",
+        "Math functions are mostly defined for floats alone, so cast the operand to `float32`. If it is one already, "
+        "write the function with simpler ones, or add a rule with `register_intrin_lowering`.",
+        confidence="medium",
+    )
+
+
+@rule("llvm-rejected", "codegen-failure")
+def llvm_rejected(evidence: Evidence) -> Advice | None:
+    """LLVM rejected the code that TVM generated, or stopped the process."""
+    match = evidence.search(
+        r"LLVM module verification failed with the following errors:\s*(.*)",
+        r"LLVM ERROR: (?!out of memory)(.+)",
+        r"llvm::.{0,1000}?Assertion `(.+)' failed",
+    )
+    if not match:
+        return None
+    instruction = re.search(r"Cannot select|bad signature|[Ii]ntrinsic|split the result|64-bit code", match[1])
+    remedy = (
+        "This is typical of a CPU-specific instruction, such as VNNI or a dot product, that does not fit the `mcpu` "
+        "or this LLVM version. Try an older `mcpu` that suits the `mtriple`."
+        if instruction
+        else "TVM's generator and this LLVM version disagree. Try a TVM built with another LLVM, and report both."
+    )
+    words = re.search(r'&& "([^"]{1,200})"', match[1]) or match
+    return Advice("LLVM rejected the generated code", f"It said: {quoted(words[1])} {remedy}", fault="tvm")
+
+
+@rule("generator-failed", "codegen-failure")
+@last_resort
+def generator_failed(evidence: Evidence) -> Advice | None:
+    """A code generator met a construct that it cannot emit."""
+    frame = failing_frame(evidence, r"codegen::|spirv::|target/(?:llvm|source|spirv)/")
+    if not (frame and message(evidence)):
+        return None
+    return Advice(
+        f"The code generator failed in {code(frame.function)}",
+        f"It said: {quoted(message(evidence))} Build for plain `llvm` to see whether the target is the cause. If so, "
+        "look for an unusual dtype or vector width in the operator.",
+        fault="tvm",
+        confidence="low",
+    )

@@ -1,0 +1,142 @@
+"""Shared libraries and model files that cannot be found or loaded."""
+
+import re
+
+from tvm_nbdebug.hints.messages.clues import last_resort
+from tvm_nbdebug.hints.messages.phrases import code, listed, quoted
+from tvm_nbdebug.hints.messages.versions import tvm_symbol
+from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+
+
+@rule("libtvm-not-found", "library-load")
+def libtvm_not_found(evidence: Evidence) -> Advice | None:
+    """TVM's Python package cannot find its own shared library."""
+    if not evidence.search(r"Cannot find (?:the files|libraries|libtvm|library:? \S*tvm)|List of candidates:"):
+        return None
+    paths = re.findall(r"(?m)^ *(\S{1,300})[/\\][\w-]+\.(?:so|dylib|dll) *$", evidence.text)
+    searched = f" It looked in {listed(paths)}." if paths else ""
+    return Advice(
+        "TVM's shared library is not built, or not where Python looks",
+        f"The Python package is only a front for that library.{searched} Finish the CMake build, and set "
+        "`TVM_LIBRARY_PATH` to the folder that holds the result.",
+        fault="environment",
+    )
+
+
+@rule("missing-dependency", "library-load")
+def missing_dependency(evidence: Evidence) -> Advice | None:
+    """The system's loader cannot find a shared library, or one that it depends on."""
+    match = evidence.search(
+        r"(?<![^\s:])([^\s:]{1,300}): cannot open shared object file",
+        r"Library not loaded: '?([^\s']+)",
+        r"Could not find module '([^']{1,300})'",
+        r'dlopen failed: library "([^"]{1,300})" not found',
+        r"Cannot open (libOpenCL)",
+        r"\[(?:Win)?Error 126\]|DLL load failed",
+    )
+    if not match:
+        return None
+    return Advice(
+        f"The system cannot find {code(match[1]) if match.lastindex else 'a DLL that the library needs'}",
+        "The file, or a library that it needs, is not on the loader's path: `ldd`, `otool -L` or `dumpbin /dependents` "
+        "lists what it needs. Install that version, or add its folder to `LD_LIBRARY_PATH` (`DYLD_LIBRARY_PATH` on "
+        "macOS, `os.add_dll_directory` on Windows) before TVM is imported.",
+        fault="environment",
+    )
+
+
+@rule("undefined-symbol", "library-load")
+def undefined_symbol(evidence: Evidence) -> Advice | None:
+    """A shared library was built against another version of a dependency than the one found when it is loaded."""
+    if match := evidence.search(r"version [`']((?:GLIBCXX|CXXABI|GLIBC)_[\d.]+)' not found"):
+        return Advice(
+            f"The system's C or C++ library is too old: it lacks {code(match[1])}",
+            "The library was built with a newer toolchain than the one loaded here. In conda, which brings its own "
+            "`libstdc++`, update `libstdcxx-ng`; otherwise build TVM on this system.",
+            fault="environment",
+        )
+    match = evidence.search(r"(?:undefined symbol:|Symbol not found:|cannot locate symbol) \"?(\w+)")
+    if not match or tvm_symbol(evidence) or evidence.search(r"Compilation error"):
+        return None
+    if "llvm" in match[1].lower():
+        abi = " and the same C++ ABI (`_GLIBCXX_USE_CXX11_ABI`)" if "cxx11" in match[1] else ""
+        remedy = f"It is LLVM's: rebuild TVM from a clean folder with one `llvm-config` in `USE_LLVM`{abi}."
+    else:
+        remedy = "`c++filt` gives its name, and `ldd` shows which copies are loaded: link or load the one that has it."
+    return Advice(
+        "A library needs a symbol that its dependencies do not provide",
+        f"{code(match[1])} was declared at build time but is in no loaded library. {remedy}",
+        fault="environment",
+    )
+
+
+@rule("wrong-binary", "library-load")
+def wrong_binary(evidence: Evidence) -> Advice | None:
+    """The file is not a shared library for this machine."""
+    match = evidence.search(
+        r"invalid ELF header|wrong ELF class: \w+|file too short|only ET_DYN and ET_EXEC can be loaded",
+        r"incompatible architecture|not a (?:valid )?mach-o file|not a valid Win32 application|has bad ELF magic",
+        r"unexpected e_machine: \d+|is (?:32|64)-bit instead of (?:32|64)-bit",
+        r"Cannot run module, architecture mismatch.{0,120}",
+    )
+    if not match:
+        return None
+    return Advice(
+        "The library is not for this machine",
+        f"The loader said: {quoted(match[0])} Run `file` on it: it was compiled for another architecture, is damaged, "
+        "or was not written by `export_library`. Compile with this machine's `mtriple`, or run it on the device that "
+        "it was built for, over RPC.",
+    )
+
+
+@rule("file-not-found", "library-load")
+def file_not_found(evidence: Evidence) -> Advice | None:
+    """A compiled model's file is not at the path given. Over RPC, it has to be uploaded first."""
+    if not (match := evidence.search(r"cannot find file (\S+)", r"fs\.fail\(\).{0,20}?Cannot open (?:file )?(\S+)")):
+        return None
+    if evidence.frame(r"rpc/(?:server|client)") or evidence.search(r"RPC call"):
+        return Advice(
+            f"The RPC server has no {code(match[1].rpartition('/')[2])}",
+            "`remote.load_module` reads from the server's own temporary folder, which is new for each session. "
+            "Call `remote.upload(path)` in the same session first, then load the bare file name.",
+        )
+    return Advice(
+        f"There is no file at {code(match[1])}",
+        "A relative path starts from the process's working directory, `os.getcwd()`. Write the file with "
+        "`export_library` first, and load that same path.",
+    )
+
+
+@rule("not-a-module-file", "library-load")
+def not_a_module_file(evidence: Evidence) -> Advice | None:
+    """`load_module` or `load_params` was given a file of another kind."""
+    if evidence.search(r"Invalid (?:parameters|DLTensor) file format"):
+        return Advice(
+            "These bytes are not TVM parameters",
+            "`load_params` takes the whole output of `save_param_dict`, written and read in binary mode. The file is "
+            "cut short, was opened as text, or is in another format such as NumPy's or a framework's.",
+        )
+    if not (match := evidence.search(r"(?:loadfile_|load_from_file\.)(\w*)\)")):
+        return None
+    return Advice(
+        f"This runtime has no loader for {code('.' + match[1])} files",
+        "`load_module` picks a loader by the file's extension, and reads the `.so`, `.dylib`, `.dll` or `.tar` that "
+        "`export_library` wrote. A framework's model must be imported and compiled first. Device code such as `.ptx` "
+        "or `.cl` needs a runtime that was built with that backend.",
+    )
+
+
+@rule("library-not-loaded", "library-load")
+@last_resort
+def library_not_loaded(evidence: Evidence) -> Advice | None:
+    """The system refused to load a shared library, for a reason that no other hint covers."""
+    match = evidence.search(r"Failed to load dynamic shared library (\S+)", r"OSError: dlopen\(([^,]{1,300}),")
+    if not match:
+        return None
+    return Advice(
+        f"The system would not load {code(match[1])}",
+        "Check with `file` that it is a shared library for this machine, and with `ldd` or `otool -L` that everything "
+        "it needs is installed. Pass an absolute path.",
+        fault="environment",
+        confidence="medium",
+    )

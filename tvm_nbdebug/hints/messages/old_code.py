@@ -1,0 +1,101 @@
+"""Code written for another release of TVM."""
+
+import re
+
+from tvm_nbdebug.hints.messages.clues import user_statement
+from tvm_nbdebug.hints.messages.moved_api import RENAMED_MEMBERS, RENAMES, later_names, removal_of
+from tvm_nbdebug.hints.messages.phrases import code, listed
+from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+
+
+def _missing_name(evidence: Evidence) -> str | None:
+    """The dotted name that could not be found, completed from the user's line where that goes on."""
+    match = evidence.search(
+        r"cannot import name '(?P<name>\w+)' from '(?P<home>[\w.]+)'",
+        r"module '(?P<home>[\w.]+)' has no attribute '(?P<name>\w+)'",
+        r"No module named '?(?P<home>)(?P<name>[\w.]+)",
+    )
+    if not match:
+        return None
+    name = f"{match['home']}.{match['name']}".lstrip(".")
+    member = re.search(rf"\b{re.escape(match['name'])}(\.\w+)", user_statement(evidence))
+    return name + member[1] if member and name + member[1] in RENAMES else name
+
+
+@rule("name-moved", "api-moved")
+def name_moved(evidence: Evidence) -> Advice | None:
+    """The code uses a module or function that TVM has since moved, renamed or removed."""
+    name = _missing_name(evidence)
+    if not name or evidence.report.layer == "script":
+        return None
+    if later := later_names(name):
+        since = f", and later {listed(later[1:])}" if later[1:] else ""
+        gone = removal_of(later[-1])
+        end = f" That too was removed after {gone.last}: {gone.instead}." if gone else ""
+        return Advice(
+            f"{code(name)} was renamed",
+            f"This code was written for an older TVM. The name became {code(later[0])}{since}.{end}",
+        )
+    if not (removal := removal_of(name)):
+        return None
+    # A missing member of a module that was imported does not show that the module is gone.
+    if removal_of(name.rpartition(".")[0]) is removal and not evidence.search(r"No module named"):
+        return None
+    return Advice(
+        f"{removal.what} was removed after TVM {removal.last}",
+        f"{code(name)} is not in this TVM, and nothing is wrong with the installation. Either use TVM {removal.last} "
+        f"in an environment of its own, or {removal.instead}.",
+    )
+
+
+@rule("name-too-new", "api-moved")
+def name_too_new(evidence: Evidence) -> Advice | None:
+    """The code uses a name from a later TVM than the one installed."""
+    name = _missing_name(evidence)
+    if not name or later_names(name) or removal_of(name) or evidence.report.layer == "script":
+        return None
+    earlier = [old for old, later in RENAMES.items() if name in later]
+    if not earlier and name not in ("tvm.relax", "tvm.s_tir", "tvm.compile", "tvm.script", "tvm.ir"):
+        return None
+    before = f"Before, it was {listed(earlier)}. " if earlier else ""
+    install = "Install `apache-tvm-ffi`" if name == "tvm_ffi" else "Install a newer TVM"
+    return Advice(
+        f"{code(name)} is newer than this TVM, or not installed",
+        f"{before}{install}, or use the examples of the installed release. If you expected a newer one, "
+        "`tvm.__version__` and `tvm.__file__` show what Python imported.",
+        fault="environment",
+        confidence="medium",
+    )
+
+
+@rule("member-renamed", "api-moved")
+def member_renamed(evidence: Evidence) -> Advice | None:
+    """The code uses a method or attribute of a TVM object under its old name."""
+    match = evidence.search(
+        r"'(?:Tensor|NDArray|Schedule|Module|IRModule|Device|Var|DataflowVar|GlobalVar|Call|Function|Executable)' "
+        r"object has no attribute '(\w+)'",
+        r"Module has no function '(\w+)'",
+    )
+    if not (match and match[1] in RENAMED_MEMBERS):
+        return None
+    first, *later = RENAMED_MEMBERS[match[1]]
+    since = f", and later {listed(later)}" if later else ""
+    return Advice(
+        f"{code('.' + match[1])} was renamed",
+        f"This code was written for an older TVM. The name became {code(first)}{since}.",
+    )
+
+
+@rule("te-build-call", "api-moved")
+def te_build_call(evidence: Evidence) -> Advice | None:
+    """A build function was called with the arguments that an older TVM took."""
+    if not evidence.search(
+        r"\bbuild\(\) got multiple values for argument 'target'",
+        r"\bbuild\(\) got an unexpected keyword argument '(?:name|target_host)'",
+    ):
+        return None
+    return Advice(
+        "`build` no longer takes these arguments",
+        "Since 0.20 it takes one function or module and a target. Write "
+        "`tvm.build(te.create_prim_func([A, B, C]), target=target)`, and give the host as `Target(target, host=...)`.",
+    )

@@ -1,0 +1,124 @@
+"""Targets that are malformed, incomplete or missing."""
+
+import json
+
+from tvm_nbdebug.hints.messages.phrases import choices, code, names_in, quoted
+from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+
+_KINDS = [
+    "llvm",
+    "c",
+    "cuda",
+    "nvptx",
+    "rocm",
+    "opencl",
+    "vulkan",
+    "metal",
+    "webgpu",
+    "hexagon",
+    "ext_dev",
+    "composite",
+]
+
+
+@rule("target-kind", "target-config")
+def target_kind(evidence: Evidence) -> Advice | None:
+    """The target's kind or tag is not one that TVM knows."""
+    if evidence.search(r'Field "kind" is not found'):
+        return Advice("The target has no `kind`", 'A target dict starts with one: `{"kind": "llvm", "mcpu": ...}`.')
+    if not (match := evidence.search(r'Target kind "([^"]{0,200})" is not defined', r"Unknown target name (\S+)")):
+        return None
+    if "/" in match[1]:
+        remedy = "`tvm.target.list_tags()` lists the tags. Or give a kind and its options, such as `cuda` and `arch`."
+    elif kind := {"cpu": "llvm", "x86": "llvm", "arm": "llvm", "gpu": "cuda", "mali": "opencl"}.get(match[1].lower()):
+        remedy = f"A target names a code generator, not a device: use `{kind}`."
+    else:
+        remedy = choices(match[1], _KINDS)
+    return Advice(f"{code(match[1])} is not a target", remedy)
+
+
+@rule("target-string", "target-config")
+def target_string(evidence: Evidence) -> Advice | None:
+    """The target is a string of options, which current TVM no longer parses. The hint gives it as a dict."""
+    if not (match := evidence.search(r'Cannot parse target string "(\w+)([^"]{0,500})"\. CLI target string form')):
+        return None
+    config: dict[str, object] = {"kind": match[1]}
+    for key, _, value in (option.lstrip("-").partition("=") for option in match[2].split()):
+        several = key in ("mattr", "keys", "libs")
+        config[key] = value.split(",") if several else int(value) if value.isdecimal() else value or 1
+    return Advice(
+        "Targets with options are now dicts",
+        f"This string was written for an older TVM. Pass {code(json.dumps(config))} instead.",
+    )
+
+
+@rule("target-option", "target-config")
+def target_option(evidence: Evidence) -> Advice | None:
+    """A target option is misspelt, or has a value of the wrong form."""
+    if match := evidence.search(
+        r"Cannot recognize '([^']{0,80})'\. Candidates are: ([^.\n]*)",
+        r"Unknown config option '([^']{0,80})'\. Known options: ([^.\n]*)",
+    ):
+        renamed = "It is now called `mtriple`. " * (match[1] == "target")
+        return Advice(f"This target has no option {code(match[1])}", renamed + choices(match[1], names_in(match[2])))
+    match = evidence.search(
+        r"Error when parsing target.+", r"Option '[\w-]+': expected type.+", r"target has to be a str.+"
+    )
+    if not match:
+        return None
+    return Advice(
+        "The target is malformed",
+        f"TVM said: {quoted(match[0].partition('. Target creation')[0])} A target is a kind such as `llvm`, a dict "
+        'such as `{"kind": "llvm", "num-cores": 4}`, or in older releases a string of `-key=value` options.',
+    )
+
+
+@rule("target-attribute-missing", "target-config")
+def target_attribute_missing(evidence: Evidence) -> Advice | None:
+    """Tuning or scheduling needs a fact about the hardware that the target does not state."""
+    match = evidence.search(
+        r'Target does not have attribute "([\w-]+)"',
+        r'"(\w+)" is not defined in the target',
+        r"missing attribute `(\w+)` in the target",
+        r"(arch)\(sm_xy\) is not passed",
+    )
+    if not match:
+        return None
+    remedy = (
+        'Give the number of physical cores: `Target({"kind": "llvm", "num-cores": 4})`. The dict works in every '
+        "release; the string that TVM's message may suggest no longer parses in current ones."
+        if match[1] == "num-cores"
+        else 'Add it to the target, or use a tag that describes the device, such as `Target("nvidia/nvidia-a100")`.'
+    )
+    return Advice(f"The target does not state {code(match[1])}", remedy)
+
+
+@rule("no-current-target", "target-config")
+def no_current_target(evidence: Evidence) -> Advice | None:
+    """A pass or a schedule reads the current target, and none is set."""
+    if not evidence.search(
+        r"Target context required|Target is not set in env|Requires a current target|Need a target context",
+        r"The target is missing either in the current context",
+    ):
+        return None
+    return Advice(
+        "No target is in effect",
+        "This step reads `Target.current()`, and a target passed to a later build does not reach it. Run it inside "
+        "`with target:`, where `target = tvm.target.Target(...)`, or pass `target=` if the call takes one.",
+    )
+
+
+@rule("llvm-triple", "target-config")
+def llvm_triple(evidence: Evidence) -> Advice | None:
+    """The LLVM inside this TVM has no backend for the target's triple."""
+    match = evidence.search(
+        r'No available targets are compatible with (?:this )?triple(?: "([^"]{1,80})")?',
+        r"[Uu]nable to (?:find|get) target for (?:this triple|'([^']{1,80})')",
+    )
+    if not match:
+        return None
+    return Advice(
+        f"LLVM cannot generate code for {code(match[1]) if match[1] else 'this triple'}",
+        "Check `mtriple` against what `gcc -dumpmachine` prints on the device, such as `aarch64-linux-gnu`. If it is "
+        "right, TVM's LLVM was built without that backend: see `llvm-config --targets-built`.",
+    )

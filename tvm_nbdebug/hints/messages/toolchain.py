@@ -1,0 +1,103 @@
+"""The external compilers and linkers that TVM runs."""
+
+import re
+
+from tvm_nbdebug.hints.messages.clues import failing_frame, last_resort, line_of
+from tvm_nbdebug.hints.messages.phrases import code, quoted
+from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+
+_DRIVERS = r"(?:contrib|support)/(?:cc|ndk|nvcc|xcode|emcc|rocm|clang|tar)\.py"
+#: ELF's `e_machine` numbers, with the usual Debian cross compiler.
+_MACHINES = {
+    "3": ("32-bit x86", "i686-linux-gnu-g++"),
+    "40": ("32-bit Arm", "arm-linux-gnueabihf-g++"),
+    "62": ("x86-64", "x86_64-linux-gnu-g++"),
+    "183": ("AArch64", "aarch64-linux-gnu-g++"),
+    "243": ("RISC-V", "riscv64-linux-gnu-g++"),
+}
+
+
+@rule("wrong-linker", "export-toolchain")
+def wrong_linker(evidence: Evidence) -> Advice | None:
+    """`export_library` linked code for one architecture with the compiler of another."""
+    match = evidence.search(
+        r"Relocations in generic ELF \(EM: (\d+)\)",
+        r"[Ff]ile in wrong format|\.o is incompatible with|\.o: file not recognized|unknown architecture of input",
+    )
+    if not match:
+        return None
+    machine, compiler = _MACHINES.get(match[1] if match.lastindex else "", ("another architecture", "TRIPLE-g++"))
+    return Advice(
+        f"The code is for {machine}, but the linker is not",
+        f'Name the cross compiler for the target\'s `mtriple`: `export_library(path, cc="{compiler}")`, or '
+        "`fcompile=ndk.create_shared` for Android. Or export to a `.tar`, which the device links when it loads it.",
+    )
+
+
+@rule("compiler-missing", "export-toolchain")
+def compiler_missing(evidence: Evidence) -> Advice | None:
+    """An external compiler that TVM needs is not installed, or not on the `PATH`."""
+    if evidence.search(r"Require environment variable TVM_NDK_CC"):
+        remedy = "Set it to the NDK's compiler for your API level, such as `aarch64-linux-android28-clang++`."
+        return Advice("`TVM_NDK_CC` is not set", remedy, fault="environment")
+    absent = evidence.search(r"No such file or directory: '([^']{1,300})'", r"\[WinError 2\]|\[Errno 2\]")
+    started = evidence.frame(_DRIVERS) and evidence.frame(r"subprocess\.py")
+    match = (absent if started else None) or evidence.search(
+        r"Cannot find (cuda) (?:include )?path",
+        r"Cannot find (libdevice)",
+        r"[Cc]an ?not find (?:the LLVM )?(clang|cl\.exe|ld\.lld|nvcc|emcc)",
+        r"Cannot find compiler '(cl\.exe)' in PATH",
+        r'unable to find utility "(metal\w*)"',
+    )
+    if not match:
+        return None
+    tool = match[1] if match.lastindex else ""
+    cuda = " For CUDA, that is the toolkit's `bin` folder; also set `CUDA_PATH`." * bool(
+        re.search("nvcc|cuda|libd", tool)
+    )
+    return Advice(
+        f"TVM cannot find {code(tool) if tool else 'the external compiler'}",
+        "What is missing is a tool that TVM runs, not your model or output file. Install it, and put it on the `PATH` "
+        f"of the process that runs TVM: a notebook kernel may not have your shell's.{cuda}",
+        fault="environment",
+    )
+
+
+@rule("gpu-architecture-unknown", "export-toolchain")
+def gpu_architecture_unknown(evidence: Evidence) -> Advice | None:
+    """The installed CUDA toolkit does not support the target's GPU architecture."""
+    match = evidence.search(
+        r"Unsupported gpu architecture '(\w+)'", r"Value '(\w+)' is not defined for option 'gpu-(?:architecture|name)'"
+    )
+    if not match:
+        return None
+    return Advice(
+        f"This CUDA toolkit does not know {code(match[1])}",
+        "The toolkit is older than the GPU, or has dropped so old an architecture; TVM assumes an old one when it "
+        "detects no GPU. Set the target's `arch` to one from `nvcc --list-gpu-code` that your GPU runs, or put "
+        "another toolkit first on the `PATH`.",
+        fault="environment",
+    )
+
+
+@rule("compiler-failed", "export-toolchain")
+@last_resort
+def compiler_failed(evidence: Evidence) -> Advice | None:
+    """An external compiler or linker failed. The hint lifts the tool's own first error out of its output."""
+    ran = evidence.search(
+        r"Compilation error|NVRTC_ERROR_COMPILATION|Linking error|nvcc fatal|[Cc]ompilation [Ff]ailed"
+    )
+    if not (ran or failing_frame(evidence, _DRIVERS)):
+        return None
+    error = evidence.search(
+        r"undefined reference to|cannot find -l|cannot open output|nvcc fatal|ptxas (?:error|fatal)",
+        r"(?<!Compilation)(?<!Linking) error(?: \w+)?: ",
+    )
+    said = f"Its first error: {quoted(line_of(error))}" if error else "Its own error is at the end of the message."
+    return Advice(
+        "The external compiler or linker failed",
+        f"TVM generated the code and handed it to a system tool, which refused it. {said} Check that tool's version "
+        "and the paths, headers, libraries and options that it was given.",
+        fault="environment",
+        confidence="high" if error else "medium",
+    )

@@ -1,0 +1,170 @@
+"""A Python package, a library and a compiled model that come from different builds."""
+
+import re
+
+from tvm_nbdebug.hints.messages.backends import flag_for
+from tvm_nbdebug.hints.messages.clues import line_of, user_statement
+from tvm_nbdebug.hints.messages.phrases import code, quoted
+from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+
+_SAME_BUILD = (
+    "Check `tvm.__file__`, `PYTHONPATH` and `TVM_LIBRARY_PATH` for a second TVM, and rebuild the library after every "
+    "`git pull` or checkout."
+)
+_SAME_MODEL = "Compile the model again with the TVM that runs it, or update the runtime and the app together."
+
+
+def _skew(title: str, explanation: str) -> Advice:
+    return Advice(title, explanation, fault="environment", confidence="medium")
+
+
+@rule("function-not-registered", "version-skew")
+def function_not_registered(evidence: Evidence) -> Advice | None:
+    """Python code or a compiled model calls a global function that the loaded TVM library does not have."""
+    match = evidence.search(
+        r"Cannot find (?:global function|PackedFunc) '?([\w.]*\w)",
+        r"Cannot find function ([\w.]*\w) in (?:the imported modules|registry|either)",
+        r"module '(?:tvm|mlc|tilelang)[\w.]*\._(?:ffi_\w+|make|api_internal|\w+)' has no attribute '(\w+)'",
+    )
+    if not match or flag_for(match[0]):
+        return None
+    ours = re.match(r"(?:vm|tvm|runtime|relax|relay|tirx?|ir|ffi|mlc|node|target|module|script|tl)\.", match[1])
+    if not (ours or match[0].startswith("module") or evidence.frame(r"tvm/.*:<module>")):
+        return Advice(
+            f"Nothing is registered as {code(match[1])}",
+            "Register the function (`tvm.register_global_func`; `tvm.register_func` before 0.22), or load the library "
+            "that does, in this process and before the call. If it belongs to TVM, the library is of another version.",
+            confidence="medium",
+        )
+    return _skew(
+        f"The loaded TVM library has no {code(match[1])}",
+        "The caller was written or compiled for another version of TVM than the library in this process, or that "
+        f"library is the runtime alone. {_SAME_MODEL if match[1].startswith(('vm.', 'mlc.')) else _SAME_BUILD}",
+    )
+
+
+@rule("argument-count", "version-skew")
+def argument_count(evidence: Evidence) -> Advice | None:
+    """A function of TVM's library was called with another number of arguments than this version takes."""
+    match = evidence.search(
+        r"(?<!Invoking function )\b(?:expects|Expect) (\d+) arguments,? but (\d+) were provided",
+        r"Mismatched number of arguments when calling: .{0,2000}?Expected (\d+) but got (\d+)",
+        r"Expect (\d+) arguments but get (\d+)",
+        r"not enough argument passed, (?=\d+ passed ?but request arg\[(\d+)\])(\d+)",
+    )
+    if not match:
+        return None
+    function = evidence.search(r"(?:Function |when calling: `)([\w.]+)\(")
+    name = function[1] if function else ""
+    wanted = f"more than {match[1]}" if match[0].startswith("not enough") else match[1]
+    return _skew(
+        f"{code(name) if name else 'A library function'} takes {wanted} arguments but got {match[2]}",
+        "Unless your own code makes this call, its two sides come from different versions of TVM. "
+        + (_SAME_MODEL if name.startswith(("vm.", "mlc.")) else _SAME_BUILD),
+    )
+
+
+@rule("type-not-registered", "version-skew")
+def type_not_registered(evidence: Evidence) -> Advice | None:
+    """TVM's Python package, or saved IR, names an object type or field that the loaded library does not know."""
+    match = evidence.search(
+        r"Cannot find (?:object )?type (?:index|key)(?: for)? [`']?([\w.]*\w)",
+        r"Cannot find type `?([\w.]*\w)`?\. Did you forget to register",
+        r"(?:Node type|Object type|TypeKey) [`']([\w.]+)[`'] is not registered",
+        r"JSONReader: cannot find field (\w+)",
+    )
+    if not match:
+        return None
+    return _skew(
+        f"The loaded TVM library does not know {code(match[1])}",
+        f"The Python package, or the IR being loaded, comes from another build than the library. {_SAME_BUILD}",
+    )
+
+
+@rule("tvm-symbol", "version-skew")
+def tvm_symbol(evidence: Evidence) -> Advice | None:
+    """A library needs one of TVM's own symbols, which the TVM or tvm-ffi library that was loaded does not export."""
+    match = evidence.search(
+        r"(?:undefined symbol:|[Ss]ymbol not found:|cannot locate symbol) \"?(_{0,2}(?:TVM|Z\w{1,8}?3tvm)\w+)",
+        r"function '(TVM\w+)' not found",
+        r"dlsym\(\w+, (TVM\w+)\): symbol not found",
+    )
+    if not match:
+        return None
+    return Advice(
+        "Two TVM libraries come from different builds",
+        f"{code(match[1])} is TVM's own symbol, and the library that was loaded lacks it. Install TVM, "
+        f"`apache-tvm-ffi` and whatever is built on them as one matching set. {_SAME_BUILD}",
+        fault="environment",
+    )
+
+
+@rule("module-format", "version-skew")
+def module_format(evidence: Evidence) -> Advice | None:
+    """A compiled model was written in a format that this TVM runtime does not read."""
+    match = evidence.search(
+        r"Invalid VM file format in the \w+ section",
+        r"(?:inary was created using \{?|loadbinary_|load_from_bytes\.)[\w.]{0,20}?"
+        r"(?:Factory|Executable|metadata|const_loader)",
+        r"Module has no function '(?:vm_load_executable|_metadata)'",
+        r"(?:fload_exec|vm_load_executable)[^\n]{0,80}?(?:cannot|is false|not found)",
+        r"Client protocol version mismatch",
+    )
+    if not match:
+        return None
+    return _skew(
+        "The model and the runtime come from different TVM versions",
+        f"The runtime said: {quoted(line_of(match))} TVM's formats are not stable between releases. {_SAME_MODEL}",
+    )
+
+
+@rule("onnx-too-new", "version-skew")
+def onnx_too_new(evidence: Evidence) -> Advice | None:
+    """This TVM's ONNX importer needs `onnx.mapping`, which onnx 1.19 removed."""
+    if not evidence.search(
+        r"No module named 'onnx\.mapping'|module 'onnx' has no attribute 'mapping'|import name 'mapping' from 'onnx'"
+    ):
+        return None
+    return Advice(
+        "The installed onnx is too new for this TVM",
+        "onnx is installed, whatever TVM's message suggests, but 1.19 removed `onnx.mapping`. "
+        'Run `pip install "onnx<1.19"` and restart the kernel.',
+        fault="environment",
+    )
+
+
+@rule("numpy-too-new", "version-skew")
+def numpy_too_new(evidence: Evidence) -> Advice | None:
+    """This TVM uses a NumPy alias that the installed NumPy has removed."""
+    match = evidence.search(r"`np\.(\w+)` was removed in the NumPy 2", r"module 'numpy' has no attribute '(\w+)'")
+    if not (match and evidence.frame(r"(?:^|/)tvm/") and evidence.report.layer != "user"):
+        return None
+    limit = "1.24" if match[1] in ("int", "float", "bool", "object", "str") else "2"
+    return Advice(
+        "The installed NumPy is too new for this TVM",
+        f'TVM uses {code("np." + match[1])}, which NumPy removed. Run `pip install "numpy<{limit}"`, or update TVM.',
+        fault="environment",
+    )
+
+
+@rule("registered-twice", "version-skew")
+def registered_twice(evidence: Evidence) -> Advice | None:
+    """A global name was registered twice: a cell ran again, or two TVM libraries are loaded in one process."""
+    match = evidence.search(
+        r"Global (?:PackedFunc|Function) `?([\w.]+)`? is already registered",
+        r"Attribute \w+ of (?:operator )?([\w.]+) is already registered with same plevel",
+        r"(?:TensorIntrin|TypeAttr|[Tt]ype) [`']([\w.]+)[`'] (?:is |has )?already (?:been )?registered",
+    )
+    if not match:
+        return None
+    title = f"{code(match[1])} is already registered"
+    if re.search(r"regist", user_statement(evidence)):
+        remedy = "Pass `override=True`, or a higher `level` for an operator attribute, or restart the kernel."
+        return Advice(
+            title, f"Registrations last as long as the process, so a cell that runs again repeats them. {remedy}"
+        )
+    return _skew(
+        title,
+        "If your code registers it, pass `override=True`. Otherwise two copies of TVM are loaded in this process, "
+        "such as a package's bundled one and your own, or both `libtvm` and `libtvm_runtime`: keep one.",
+    )
