@@ -108,7 +108,7 @@ def failure():
         Pass("LowerTE", depth=1, ms=1400, failed=True),
     ]
     return Report(
-        Error("ValueError", "not enough values to unpack (expected 3, got 2)"), "topi-schedule", frames,
+        Error("ValueError", "not enough values to unpack (expected 3, got 2)", raised_at="/build/tvm/src/te/schedule.cc:88"), "topi-schedule", frames,
         [Cause(Error("KeyError", "'no record'"), [python_frame("query", "tvm/autotvm/task/dispatcher.py", 76, "tuning", "best[key]")])],
         "LowerTE", operator, hints, Reduced(1, "import tvm\n\nbuild(one_conv())\n", original_operators=176), "0a1b2c3d",
         origin="live", replayable=True, failing_frame=10, target="opencl -device=mali", passes=passes, ir=relay_ir(4, 3),

@@ -1,7 +1,8 @@
 """The parts of long things that a saved notebook keeps. The report's JSON always holds the whole."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tvm_nbdebug.highlight import token_runs
 from tvm_nbdebug.render.wording import count
@@ -18,22 +19,38 @@ class Line:
     runs: list[tuple[str, str]]
 
 
-def code_lines(code: Code, limit: int | None = None, width: int | None = None) -> list[Line]:
-    """At most `limit` lines round the first marked one, each cut to about `width` characters."""
-    texts = code.text.removesuffix("\n").split("\n")
-    shown = len(texts) if limit is None else min(limit, len(texts))
-    centre = min(code.marked, default=code.first_line) - code.first_line
-    start = max(0, min(centre - shown // 2, len(texts) - shown))
+def code_lines(code: Code, width: int | None = None) -> list[Line]:
+    """Each line is cut to about `width` characters."""
     rows: list[list[tuple[str, str]]] = [[]]
     for style, text in token_runs(code):
         first, *later = text.split("\n")
         rows[-1].append((style, first))
         rows += [[(style, part)] for part in later]
-        if len(rows) > start + shown:
-            break
     marked = set(code.marked)
-    numbered = enumerate(rows[start : start + shown], code.first_line + start)
-    return [Line(number, number in marked, _cut_runs(runs, width)) for number, runs in numbered]
+    return [Line(number, number in marked, _cut_runs(runs, width)) for number, runs in enumerate(rows, code.first_line)]
+
+
+def excerpt(code: Code, limit: int | None, *, highlighted: bool = True) -> Code:
+    """At most `limit` lines round the first marked one."""
+    lines = code.text.removesuffix("\n").split("\n")
+    shown = len(lines) if limit is None else min(limit, len(lines))
+    centre = min(code.marked, default=code.first_line) - code.first_line
+    start = max(0, min(centre - shown // 2, len(lines) - shown))
+    text = "\n".join(lines[start : start + shown])
+    tokens = _tokens_between(code.tokens, sum(map(len, lines[:start])) + start, len(text)) if highlighted else ""
+    total = code.total_lines or len(lines)
+    return replace(code, text=text, tokens=tokens, first_line=code.first_line + start, total_lines=total)
+
+
+def _tokens_between(tokens: str, offset: int, length: int) -> str:
+    kept, end = [], -offset
+    for match in re.finditer(r"(\d{1,9})(\S*)", tokens):
+        start, end = end, end + int(match[1])
+        if end > 0:
+            kept.append(f"{end - max(start, 0)}{match[2]}")
+        if end >= length:
+            break
+    return " ".join(kept)
 
 
 def _cut_runs(runs: list[tuple[str, str]], width: int | None) -> list[tuple[str, str]]:
@@ -47,10 +64,10 @@ def _cut_runs(runs: list[tuple[str, str]], width: int | None) -> list[tuple[str,
     return kept
 
 
-def extent(code: Code, lines: list[Line]) -> str:
-    """Such as "lines 40–60 of 900", or nothing when the lines are the whole."""
-    total = code.total_lines or code.text.removesuffix("\n").count("\n") + 1
-    return f"lines {lines[0].number:,}–{lines[-1].number:,} of {total:,}" if len(lines) < total else ""
+def extent(part: Code) -> str:
+    """Such as "lines 40–60 of 900" for an excerpt, or nothing when it is the whole."""
+    shown, total = part.text.count("\n") + 1, part.total_lines or 0
+    return f"lines {part.first_line:,}–{part.first_line + shown - 1:,} of {total:,}" if shown < total else ""
 
 
 def shorten(text: str, width: int | None) -> str:
@@ -68,13 +85,6 @@ def both_ends(text: str, limit: int | None, width: int | None = None) -> str:
 
 def failing_chain(passes: list[Pass]) -> str:
     return " › ".join(run.name for run in passes if run.failed)
-
-
-def pass_totals(passes: list[Pass]) -> str:
-    """Such as "214 passes, 31 changed the IR"."""
-    recorded = any(run.changed is not None for run in passes)
-    changed = f", {sum(bool(run.changed) for run in passes):,} changed the IR" if recorded else ""
-    return count(len(passes), "pass") + changed
 
 
 def slowest_passes(passes: list[Pass]) -> list[tuple[str, int, float]]:

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from tvm_nbdebug.render import excerpts, wording
-from tvm_nbdebug.render.graph import graph_lines
 from tvm_nbdebug.render.places import location, source_line
 from tvm_nbdebug.render.stack import Stack
 from tvm_nbdebug.report import Cause, Hint, Report
@@ -14,18 +14,25 @@ from tvm_nbdebug.report import Cause, Hint, Report
 _LINES = 120
 _WIDTH = 500
 
-_HOME = re.compile(
-    r"(?<![\w.~-])(?:/(?:home|Users)/[\w.@-]+|/root(?![\w.-])"
-    r"|[A-Za-z]:[\\/]+Users[\\/]+(?:[\w.@ -]+(?=[\\/])|[\w.@-]+))"
-)
+#: A path starts a word, or follows a compiler flag, a colour code or a spelled-out newline.
+_PATH_START = r"(?:(?<![\w.~-])|(?<=-[IL]|\dm|\\n))"
+_HOMES = r"/(?:home|Users)/[\w.@-]+|/root(?![\w.-])|[A-Za-z]:[\\/]+Users[\\/]+(?:[\w.@ -]+(?=[\\/])|[\w.@-]+)"
 
 
 def to_markdown(report: Report) -> str:
     """The report for other people: home folders become `~`, and local variables stay out."""
-    text = wording.visible("\n\n".join(_blocks(report))) + "\n"
-    if (home := Path.home()).name:
-        text = re.sub(rf"(?<![\w.~-]){re.escape(str(home))}(?![\w.-])", "~", text)
-    return _HOME.sub("~", text)
+    return wording.visible("\n\n".join(_blocks(report))) + "\n"
+
+
+@cache
+def _home_pattern() -> re.Pattern[str]:
+    home = Path.home()
+    own = rf"{re.escape(str(home))}(?![\w.-])|" if home.name else ""
+    return re.compile(f"{_PATH_START}(?:{own}{_HOMES})")
+
+
+def _without_homes(text: str) -> str:
+    return _home_pattern().sub("~", text)
 
 
 def _blocks(report: Report) -> Iterator[str]:
@@ -65,14 +72,14 @@ def _hint(hint: Hint, kind: str) -> Iterator[str]:
 def _appendices(report: Report) -> Iterator[tuple[str, str]]:
     for cause in report.causes:
         yield "Related error", f"{wording.error_name(cause.error)}: {cause.error.message}\n{_stack(cause)}"
-    if operator := report.operator:
-        attributes = [f"{key} = {value}" for key, value in operator.attributes.items()]
-        yield "Operator", "\n".join([*attributes, "", *graph_lines(operator.graph)])
+    if report.operator:
+        yield "Operator attributes", "\n".join(map("=".join, report.operator.attributes.items()))
     yield "Failing passes", excerpts.failing_chain(report.passes)
     if report.ir:
-        lines = excerpts.code_lines(report.ir, _LINES // 2)
-        rows = [f"{'>' if line.marked else ' '} {''.join(text for _, text in line.runs)}" for line in lines]
-        yield f"IR {excerpts.extent(report.ir, lines)}".strip(), "\n".join(rows)
+        part = excerpts.excerpt(report.ir, _LINES // 2, highlighted=False)
+        lines = enumerate(part.text.split("\n"), part.first_line)
+        rows = [f"{'>' if number in part.marked else ' '} {line}" for number, line in lines]
+        yield f"IR {excerpts.extent(part)}".strip(), "\n".join(rows)
     yield "TVM's output", report.output
     yield "Build flags", "\n".join(f"{k}={v}" for k, v in report.environment.items() if k.startswith("USE_"))
     yield "Raw traceback", report.traceback
@@ -95,7 +102,7 @@ def _longest_backticks(text: str) -> int:
 
 def _fence(text: str, language: str) -> str:
     fence = "`" * max(3, _longest_backticks(text) + 1)
-    body = text.strip("\n")
+    body = _without_homes(text).strip("\n")
     return f"{fence}{language}\n{body}\n{fence}"
 
 
@@ -106,11 +113,11 @@ def _excerpt(text: str) -> str:
 def _code(text: str) -> str:
     ticks = "`" * (_longest_backticks(text) + 1)
     padding = " " if "`" in text else ""
-    return f"{ticks}{padding}{' '.join(text.split()) or ' '}{padding}{ticks}"
+    return f"{ticks}{padding}{' '.join(_without_homes(text).split()) or ' '}{padding}{ticks}"
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>&#@$~]", r"\\\g<0>", re.sub(r"\s+", " ", text))
+    return re.sub(r"[\\`*_\[\]<>&#@$~]", r"\\\g<0>", re.sub(r"\s+", " ", _without_homes(text)))
 
 
 def _prose(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from tvm_nbdebug.report import Frame
+from tvm_nbdebug.report import Error, Frame
 
 #: Where a path stops being about one machine, the most telling sign first. The last match in a path counts.
 _ROOTS = [
@@ -21,6 +21,14 @@ def short_path(file: str) -> str:
     """A path from its package's root, such as "tvm/topi/mali/conv2d.py"."""
     path = file.replace("\\", "/")
     return next((match[1] for root in _ROOTS if (match := root.match(path))), file)
+
+
+def check_place(error: Error | None) -> str | None:
+    """Where the C++ check that failed is, such as "src/relay/op/nn/pooling.cc:105"."""
+    if error is None or error.raised_at is None:
+        return None
+    file, colon, line = error.raised_at.rpartition(":")
+    return short_path(file) + colon + line
 
 
 def location(frame: Frame) -> str:

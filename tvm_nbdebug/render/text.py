@@ -13,6 +13,7 @@ from tvm_nbdebug.report import Cause, Code, Hint, Report
 
 _MESSAGE_LINES = 30
 _OUTPUT_LINES = 20
+_SOURCE_LINES = 7
 _IR_LINES = 11
 _FRAMES = 80
 _CAUSES = 10
@@ -36,7 +37,7 @@ def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
         *(page.cause(cause) for cause in report.causes[:_CAUSES]),
         page.left_out(len(report.causes) - _CAUSES, "related error"),
         page.section("Operator", page.operator(report)),
-        page.section(f"Passes ({excerpts.pass_totals(report.passes)})", page.passes(report)),
+        page.section(f"Passes ({wording.pass_totals(report.passes)})", page.passes(report)),
         page.ir(report),
         page.section("TVM's output", page.verbatim(report.output, _OUTPUT_LINES)),
         page.versions(report),
@@ -85,8 +86,8 @@ class _Page:
         for index, row in enumerate(cells):
             yield self.paint("   ".join(map(str.ljust, row, widths)).rstrip(), "" if index else _DIM)
 
-    def code(self, code: Code, limit: int) -> Iterator[str]:
-        lines = excerpts.code_lines(code, limit, 2 * self.width)
+    def code(self, code: Code) -> Iterator[str]:
+        lines = excerpts.code_lines(code, 2 * self.width)
         digits = len(str(lines[-1].number))
         for line in lines:
             gutter = f"{'>' if line.marked else ' '} {line.number:>{digits}} │ "
@@ -144,7 +145,7 @@ class _Page:
         name = self.paint(excerpts.shorten(frame.function, self.width), _CYAN)
         yield f"{name}  {self.paint(location(frame), _DIM)}".strip()
         if frame.source and stack.is_notable(index):
-            yield from self.code(frame.source, 7)
+            yield from self.code(excerpts.excerpt(frame.source, _SOURCE_LINES))
         elif line := source_line(frame):
             yield "    " + self.paint(excerpts.shorten(line, self.width - 8))
         if stack.is_notable(index):
@@ -177,9 +178,10 @@ class _Page:
     def ir(self, report: Report) -> list[str]:
         if report.ir is None:
             return []
-        extent = excerpts.extent(report.ir, excerpts.code_lines(report.ir, _IR_LINES))
+        part = excerpts.excerpt(report.ir, _IR_LINES, highlighted=self.color)
+        extent = excerpts.extent(part)
         title = f"IR entering {report.failed_pass}" if report.failed_pass else "IR"
-        return self.section(f"{title} ({extent})" if extent else title, self.code(report.ir, _IR_LINES))
+        return self.section(f"{title} ({extent})" if extent else title, self.code(part))
 
     def versions(self, report: Report) -> list[str]:
         known = [f"{key} {report.environment[key]}" for key in ("tvm", "python") if key in report.environment]

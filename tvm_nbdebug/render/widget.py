@@ -83,8 +83,10 @@ def _accordion(report: Report) -> ipywidgets.Accordion:
         *sections(report, IN_NOTEBOOK),
         Section("Bug report", markup.join(markup.remark("Click the Markdown to select it, then copy."), bug_report)),
     ]
+    # A layout and a style are widgets too, and each costs a message to the frontend.
+    shared = {"layout": ipywidgets.Layout(), "style": ipywidgets.widget_string.HTMLStyle()}
     return ipywidgets.Accordion(
-        [ipywidgets.HTML(markup.root(panel.body)) for panel in panels],
+        [ipywidgets.HTML(markup.root(panel.body), **shared) for panel in panels],
         titles=[wording.visible(panel.title) for panel in panels],
         selected_index=next((index for index, panel in enumerate(panels) if panel.is_open), None),
     )

@@ -2,7 +2,8 @@
 
 import re
 
-from tvm_nbdebug.report import LAYER_TITLES, Error, Fix, Frame, GraphNode, Hint, Reduced, Report, Tensor
+from tvm_nbdebug.render.places import check_place
+from tvm_nbdebug.report import LAYER_TITLES, Error, Fix, Frame, GraphNode, Hint, Pass, Reduced, Report, Tensor
 
 _FAULTS = {"user": "In your program", "tvm": "TVM defect", "environment": "In your setup"}
 _FIX_STATUSES = {
@@ -19,6 +20,8 @@ _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069
 
 def visible(text: str) -> str:
     """Text with the characters that a terminal or a browser would act on spelled out."""
+    if text.isprintable():
+        return text
     return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -45,10 +48,21 @@ def error_name(error: Error) -> str:
     return error.type or "Error"
 
 
+def has_diffs(passes: list[Pass]) -> bool:
+    return any(run.changed is not None for run in passes)
+
+
+def pass_totals(passes: list[Pass]) -> str:
+    """Such as "214 passes, 31 changed the IR"."""
+    changed = f", {sum(bool(run.changed) for run in passes):,} changed the IR" if has_diffs(passes) else ""
+    return count(len(passes), "pass") + changed
+
+
 def headline(report: Report) -> str:
     """Such as "ValueError in TOPI schedule", or for a cell that worked, what there is to say about it."""
     if report.error is None:
-        return " · ".join(hint.title for hint in report.hints) or "The cell ran without an error"
+        news = [hint.title for hint in report.hints] + [pass_totals(report.passes)] * has_diffs(report.passes)
+        return " · ".join(news) or "The cell ran without an error"
     if report.layer in (None, "other"):
         return error_name(report.error)
     return f"{error_name(report.error)} in {'your code' if report.layer == 'user' else layer_title(report.layer or '')}"
@@ -68,6 +82,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
         ("Inputs", operator and "  ·  ".join(map(tensor_text, operator.inputs))),
         ("Target", report.target),
         ("Pass", report.failed_pass),
+        ("Raised at", check_place(report.error)),
     ]
     return [(label, value) for label, value in pairs if value]
 
@@ -95,7 +110,7 @@ def node_text(node: GraphNode) -> str:
 def hint_kind(report: Report, index: int) -> str:
     if report.error is None:
         return "Note"
-    return "Alternative" if index else "Hint"
+    return "Also" if index else "Hint"
 
 
 def hint_tags(hint: Hint) -> list[str]:

@@ -2,7 +2,7 @@
 
 from tvm_nbdebug.render import wording
 from tvm_nbdebug.render.html.markup import GREY, RULE, Html, Limits, details, join, prose, root, tag, tinted
-from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, has_diffs, sections
+from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, sections
 from tvm_nbdebug.render.html.summary import summary
 from tvm_nbdebug.report import Report
 
@@ -44,5 +44,5 @@ def _fragment(report: Report, limits: Limits) -> Html:
         summary(report, limits), *(tag("div", fold, style=f"border-top:{RULE};padding:2px 0") for fold in folds)
     )
     if report.error is None:
-        body = details(tinted(GREY, prose(wording.headline(report))), body, is_open=has_diffs(report))
+        body = details(tinted(GREY, prose(wording.headline(report))), body)
     return root(body)

@@ -5,6 +5,7 @@ from tvm_nbdebug.render.html import markup
 from tvm_nbdebug.render.html.markup import AMBER, GREY, RED, Html, Limits, details, join, mono, tag, tinted
 from tvm_nbdebug.render.places import location, upstream_url
 from tvm_nbdebug.render.stack import Run, Stack
+from tvm_nbdebug.report import Frame
 
 
 def stack_view(stack: Stack, version: str, limits: Limits) -> Html:
@@ -16,7 +17,10 @@ def stack_view(stack: Stack, version: str, limits: Limits) -> Html:
 def _run(stack: Stack, run: Run, shown: set[int], version: str, limits: Limits) -> Html:
     rows = []
     for folded, stretch in stack.stretches([index for index in run.indices if index in shown]):
-        frames = [_frame(stack, index, version, limits) for index in stretch]
+        if folded and limits.frames is not None:
+            frames = [_plumbing([stack.frames[index] for index in stretch], limits)]
+        else:
+            frames = [_frame(stack, index, version, limits) for index in stretch]
         behind_a_click = folded and 1 < len(stretch) < len(run.indices)
         rows += [details(tinted(GREY, f"{len(stretch)} more"), *frames)] if behind_a_click else frames
     name = wording.layer_title(run.layer)
@@ -28,6 +32,12 @@ def _run(stack: Stack, run: Run, shown: set[int], version: str, limits: Limits) 
     return details(join(title, size), *rows, is_open=stack.starts_open(run))
 
 
+def _plumbing(frames: list[Frame], limits: Limits) -> Html:
+    """Names and places only: half of a stack is plumbing, and a notebook saves every byte of this."""
+    lines = (" · ".join(filter(None, [excerpts.shorten(f.function, limits.line_width), location(f)])) for f in frames)
+    return tag("div", "\n".join(lines), style=f"{markup.MONO};color:{GREY};white-space:pre-wrap;margin-left:14px")
+
+
 def _frame(stack: Stack, index: int, version: str, limits: Limits) -> Html:
     frame = stack.frames[index]
     name = excerpts.shorten(frame.function, limits.line_width)
@@ -36,15 +46,16 @@ def _frame(stack: Stack, index: int, version: str, limits: Limits) -> Html:
         " ",
         tinted(GREY, "· ", location(frame)) if location(frame) else None,
     )
+    lines = limits.ir_lines if stack.is_notable(index) else limits.source_lines
     url = upstream_url(frame, version)
     variables = [(key, excerpts.shorten(value, limits.line_width)) for key, value in (frame.locals or {}).items()]
     body = join(
         markup.text_block(frame.signature or "", limits),
-        frame.source and markup.code_block(frame.source, limits, limits.ir_lines),
+        frame.source and markup.code_block(excerpts.excerpt(frame.source, lines), limits.line_width),
         *(tag("div", tinted(AMBER, tag("b", "↳ ")), markup.prose(hint.title)) for hint in stack.hints_at(index)),
         markup.labelled(variables) if limits.frames is None or stack.is_notable(index) else None,
         url and tag("a", "View on GitHub", href=url, target="_blank", rel="noopener", style=f"color:{markup.BLUE}"),
     )
     if not body:
-        return tag("div", title, style="padding:2px 0 2px 14px")
+        return tag("div", title, style="margin-left:14px")
     return details(title, body, is_open=stack.is_notable(index))

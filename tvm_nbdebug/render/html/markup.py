@@ -1,6 +1,7 @@
 """HTML that survives Jupyter's sanitiser: inline styles, no script, and colours that suit light and dark alike."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
 from itertools import groupby
 
@@ -22,6 +23,7 @@ class Limits:
     """How much of each long thing is shown. None means all of it."""
 
     frames: int | None = None
+    source_lines: int | None = None
     causes: int | None = None
     ir_lines: int | None = None
     text_lines: int | None = None
@@ -35,18 +37,26 @@ class Html(str):
     __slots__ = ()
 
 
+def _escaped(text: str) -> str:
+    return escape(wording.visible(text), quote=False)
+
+
 def join(*children: str | None) -> Html:
-    parts = (c if isinstance(c, Html) else escape(wording.visible(c), quote=False) for c in children if c)
-    return Html("".join(parts))
+    return Html("".join([child if isinstance(child, Html) else _escaped(child) for child in children if child]))
 
 
 def tag(name: str, *children: str | None, **attributes: str) -> Html:
+    return Html(f"{_opening_tag(name, **attributes)}{join(*children)}</{name}>")
+
+
+@lru_cache(maxsize=256)
+def _opening_tag(name: str, **attributes: str) -> str:
     pairs = "".join(f' {key.rstrip("_")}="{escape(value)}"' for key, value in attributes.items() if value)
-    return Html(f"<{name}{pairs}>{join(*children)}</{name}>")
+    return f"<{name}{pairs}>"
 
 
 def tinted(colour: str, *children: str | None) -> Html:
-    return tag("span", *children, style=f"color:{colour}")
+    return Html(f'<span style="color:{colour}">{join(*children)}</span>')
 
 
 def mono(*children: str | None) -> Html:
@@ -69,7 +79,7 @@ def prose(text: str) -> Html:
 
 
 def details(summary: str, *body: str | None, is_open: bool = False) -> Html:
-    heading = tag("summary", summary, style="cursor:pointer;display:list-item;padding:2px 0")
+    heading = tag("summary", summary, style="cursor:pointer;display:list-item")
     return tag("details", heading, tag("div", *body, style="margin:0 0 4px 16px"), open="open" if is_open else "")
 
 
@@ -83,22 +93,23 @@ def text_block(text: str, limits: Limits) -> Html:
     return block(excerpts.both_ends(text, limits.text_lines, limits.line_width)) if text.strip() else Html()
 
 
-def code_block(code: Code, limits: Limits, lines: int | None = None, *, numbered: bool = True) -> Html:
-    shown = excerpts.code_lines(code, lines, limits.line_width)
-    digits = len(str(shown[-1].number))
+def code_block(code: Code, width: int | None = None, *, numbered: bool = True) -> Html:
+    lines = excerpts.code_lines(code, width)
+    digits = len(str(lines[-1].number))
 
     def row(line: excerpts.Line) -> Html:
-        number = tinted(GREY, f"{line.number:>{digits}}  ") if numbered else None
-        return join(number, *(_token(style, text) for style, text in line.runs), "\n")
+        number = tinted(GREY, f"{line.number:>{digits}}  ") if numbered else ""
+        return Html(f"{number}{''.join([_token(style, text) for style, text in line.runs])}\n")
 
-    stretches = groupby(shown, lambda line: line.marked)
+    stretches = groupby(lines, lambda line: line.marked)
     wash = f"background-color:{RED_WASH}"
     return block(*(tag("div", *map(row, rows), style=wash if marked else "") for marked, rows in stretches))
 
 
-def _token(style: str, text: str) -> str:
+@lru_cache(maxsize=1024)
+def _token(style: str, text: str) -> Html:
     colour = _TOKEN_COLOURS.get(style[:1])
-    return tinted(colour, text) if colour else text
+    return tinted(colour, text) if colour else join(text)
 
 
 def grid(rows: list[list[str]], *, header: bool = False) -> Html:
@@ -120,5 +131,5 @@ def labelled(pairs: list[tuple[str, str]]) -> Html:
 
 def root(*children: str | None) -> Html:
     # The classes keep MathJax from reading an error message's dollar signs as mathematics.
-    style = "font-size:13px;line-height:1.5;text-align:left;word-wrap:break-word;word-break:break-word"
+    style = "font-size:13px;line-height:1.65;text-align:left;word-wrap:break-word;word-break:break-word"
     return tag("div", *children, class_="tvm-nbdebug-report tex2jax_ignore mathjax_ignore", style=style)

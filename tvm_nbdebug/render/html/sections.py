@@ -1,7 +1,7 @@
 """What follows the first screen. The HTML shows each section as <details>, and the widget as an accordion's panel."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tvm_nbdebug.render import excerpts, wording
 from tvm_nbdebug.render.html import markup
@@ -13,7 +13,9 @@ from tvm_nbdebug.render.stack import Stack
 from tvm_nbdebug.report import Report
 
 #: A notebook saves the fragment beside the report's JSON, which already holds everything.
-IN_NOTEBOOK = Limits(frames=80, causes=3, ir_lines=30, text_lines=120, line_width=400, diff_characters=30_000)
+IN_NOTEBOOK = Limits(
+    frames=80, source_lines=3, causes=3, ir_lines=15, text_lines=100, line_width=400, diff_characters=16_000
+)
 
 
 @dataclass
@@ -28,10 +30,6 @@ def sections(report: Report, limits: Limits) -> list[Section]:
     return [section for section in _all_sections(report, limits) if section.body]
 
 
-def has_diffs(report: Report) -> bool:
-    return any(run.changed is not None for run in report.passes)
-
-
 def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
     version = report.environment.get("tvm", "")
     stack = stack_view(Stack.of(report), version, limits)
@@ -40,10 +38,10 @@ def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
     if report.operator:
         yield Section(f"Operator {report.operator.name}", operator_view(report.operator))
     passes = passes_view(report.passes, limits)
-    yield Section(f"Passes ({excerpts.pass_totals(report.passes)})", passes, report.error is None and has_diffs(report))
+    yield Section(f"Passes ({wording.pass_totals(report.passes)})", passes, is_open=not report.frames)
     if report.ir:
-        extent = excerpts.extent(report.ir, excerpts.code_lines(report.ir, limits.ir_lines))
-        code = join(markup.remark(extent.capitalize()), markup.code_block(report.ir, limits, limits.ir_lines))
+        part = excerpts.excerpt(report.ir, limits.ir_lines)
+        code = join(markup.remark(excerpts.extent(part).capitalize()), markup.code_block(part, limits.line_width))
         yield Section(f"IR entering {report.failed_pass}" if report.failed_pass else "IR", code)
     yield Section("TVM's output", markup.text_block(report.output, limits))
     yield Section("Environment", markup.text_block("\n".join(map(": ".join, report.environment.items())), limits))
@@ -52,6 +50,7 @@ def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
 
 def _causes(report: Report, version: str, limits: Limits) -> Html:
     shown = report.causes[: limits.causes]
+    limits = replace(limits, frames=limits.frames and limits.frames // 5)
     rows = (
         markup.details(
             markup.mono(excerpts.shorten(wording.cause_title(cause.error), 160)),

@@ -71,4 +71,4 @@ def _reduced(report: Report) -> Html:
 
 def _script(code: str) -> Html:
     """Whole and unnumbered, because people copy it."""
-    return markup.code_block(highlight(code, "python"), Limits(), numbered=False)
+    return markup.code_block(highlight(code, "python"), numbered=False)
