@@ -79,10 +79,21 @@ class _Assembler:
         level = self._level
         if level and not level.raised and level.trailing is None:
             return level
-        if self._trace and level and level.introduces and self._in_message and len(self._trace.levels) < _MAX_LEVELS:
-            self._trace.levels.append(Level())
-            return self._trace.levels[-1]
-        return self._start()
+        return self._nest() if level and level.introduces and self._in_message else self._start()
+
+    def _nest(self) -> Level:
+        assert self._trace
+        if len(self._trace.levels) == _MAX_LEVELS:
+            return self._start()
+        self._trace.levels.append(Level())
+        return self._trace.levels[-1]
+
+    def _holds_traceback(self, heading: Heading) -> bool:
+        """Whether the heading is part of the current message, and not the start of the next failure."""
+        level = self._level
+        if not level or not self._in_message:
+            return False
+        return heading.inline or (level.introduces and bool(level.lines or not level.leading))
 
     def _take(self, token: Token) -> bool:
         """Whether the token became part of the current trace. If not, its line is plain text."""
@@ -100,6 +111,7 @@ class _Assembler:
                 self._chain = token
             case Break() if not self._is_message:
                 self._in_message &= bool(self._level and self._level.lines and self._level.introduces)
+                self._stack = None if self._level and self._level.raised else self._stack
             case Position() | Source() | Gap():
                 return self._take_detail(token)
         return False
@@ -113,11 +125,9 @@ class _Assembler:
             self._stack = level.trailing = Ends(MAX_FRAMES // 2)
             level.entries = heading.entries
         else:
-            bare = level and level.raised and not level.lines and level.leading and self._blanks
-            level = self._start() if bare or (level and not level.raised and level.leading) else self._open_level()
-            self._stack = level.leading
+            self._stack = (self._nest() if self._holds_traceback(heading) else self._start()).leading
         assert self._trace
-        self._trace.has_heading |= len(self._trace.levels) == 1
+        self._trace.has_heading |= len(self._trace.levels) == 1 and not heading.trailing
         self._trace.announced_type = heading.type or self._trace.announced_type
         self._in_message = False
         return True
@@ -126,7 +136,7 @@ class _Assembler:
         level = self._level
         if call.doubtful and (self._stack is None or self._loose):
             return False
-        if self._stack is None and level and level.raised and call.rank == 0 and not level.introduces:
+        if self._stack is None and level and level.raised and call.rank == 0 and level.lines and not level.introduces:
             self._take_heading(Heading(trailing=True))
         elif self._stack is None or (level and level.raised and self._loose and call.rank is None and self._blanks):
             self._stack = self._open_level().leading
@@ -137,19 +147,20 @@ class _Assembler:
 
     def _take_site(self, site: ThrowSite) -> bool:
         level = self._level
-        if not (level and level.trailing is not None and not level.trailing):
+        if not level or level.trailing is None or self._loose:
             level = self._open_level()
             self._stack, self._in_message = level.leading, False
+            if level.leading and level.leading.last.rank == 0:
+                level.strays += reversed(self._loose)
         level.site = level.site or site.place
         return True
 
     def _take_error(self, raised: Raised) -> bool:
         level = self._level
         if level and level.raised and self._in_message and not level.introduces:
-            follows_on = not self._blanks and (level.raised.doubtful or not raised.doubtful or not raised.site)
-            if self._is_message or (raised.quotable and not level.raised.doubtful and (follows_on or not raised.site)):
-                return False
-            if level.raised.doubtful and raised.quotable and not raised.site and not raised.doubtful:
+            # A record of TVM's log is never quoted on a line of its own, and a warning never quotes a typed error.
+            starts_anew = raised.site or (level.raised.doubtful and (raised.type or raised.doubtful))
+            if self._is_message or (raised.quotable and not starts_anew):
                 return False
         elif raised.doubtful and self._stack is not None and level and not level.raised and not level.site:
             return False

@@ -73,33 +73,39 @@ def _throw_site(error: Error) -> str | None:
 
 
 def _failing_layer(report: Report, error: Error) -> str:
+    """The frames decide. Where they are vague, the pass does, and then the message."""
     if layout.FFI_FAILURE.search(error.message[:2000]):
         return "ffi"
     layer = _layer_from_frames(report, error)
-    if layer not in _VAGUE or (layer == "user" and report.frames[-1].layer == "user" and _calls_back(report.frames)):
+    innermost = place_of(report.frames[-1]) if report.frames else None
+    if layer not in _VAGUE or (innermost == "user" and not error.raised_at and not _is_tvm_class(error)):
         return layer
     if report.failed_pass and (by_pass := layout.look_up(layout.PASSES, report.failed_pass)):
         return by_pass
-    raised_by_user = layer == "user" and place_of(report.frames[-1]) == "user" and not _names_tvm(error)
-    if raised_by_user:
-        return layer
-    text = f"{error.type}: {error.message[:5000]}\n{report.output[-5000:]}"
-    by_message = layout.look_up(layout.MESSAGES, text)
-    if layer == "ir" and by_message not in ("type-inference", "script"):
-        return layer
-    return by_message or layer
+    errors = [error, *(cause.error for cause in report.causes)]
+    texts = [*(f"{each.type}: {each.message[:5000]}" for each in errors), report.output[-5000:]]
+    by_message = next(filter(None, (layout.look_up(layout.MESSAGES, text) for text in texts)), None)
+    if by_message and (layer != "ir" or by_message in ("type-inference", "script")):
+        return by_message
+    return "runtime" if layer in ("user", "other") and error.message and _calls_compiled_code(report) else layer
 
 
-def _calls_back(frames: list[Frame]) -> bool:
-    return any(map(is_tvm_frame, frames))
+def _is_tvm_class(error: Error) -> bool:
+    return error.type in ("TVMError", "InternalError", "DiagnosticError", "ScheduleError")
+
+
+def _calls_compiled_code(report: Report) -> bool:
+    """TVM's compiler is reached through its Python wrappers. What a program calls directly is a built function."""
+    below = report.frames[(report.failing_frame or 0) + 1 :]
+    return bool(below) and place_of(below[0]) == layout.BRIDGE and below[0].function.strip("_").endswith("call")
 
 
 def _layer_from_frames(report: Report, error: Error) -> str:
     failing = None if report.failing_frame is None else report.frames[report.failing_frame]
-    layer = failing.layer if failing else "other"
+    layer = failing.layer if failing and not failing.plumbing else "other"
     site = _throw_site(error)
-    # A named frame knows better than its file: one source file holds an operator's constructor, type rule and compute.
-    named = failing and failing.language == "native" and not failing.plumbing and layer not in _VAGUE
-    if site in (None, layout.BRIDGE) or (named and site == "type-inference"):
-        return "other" if layer == "user" and not report.frames else layer
-    return _working_for(layer, site or layer)
+    if site == layout.BRIDGE:
+        return "ffi" if "packed_func.h" in (error.raised_at or "") else layer
+    # A name says more than a file: one source file holds an operator's constructor, type rule and compute.
+    named = failing and failing.language == "native" and layer not in _VAGUE
+    return layer if site is None or (named and site == "type-inference") else _working_for(layer, site)

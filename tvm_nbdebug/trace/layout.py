@@ -27,10 +27,11 @@ PATHS = _table(
     ("ffi", r"/libinfo\.py|:_?load_lib\w*$|:_?get_global_func$|/_ffi/runtime_ctypes\.py:(?!__)"),
     ("runtime", r"/_?ffi/(\w+/)?_?(ndarray|tensor)\.p|^/ffi/.*(module|library)\w*\.cc|^/_ffi/runtime_ctypes"),
     (BRIDGE, r"^/_?ffi/|^/_?base\.py|^/_ctypes/|^/_cython/|\.px[id]:|/packed_func\.|/c_runtime_api\.|^/c_api/"),
-    (BRIDGE, r"^/runtime/(object|object_generic|registry)\.|^/api/|^/__init__\.py"),
+    (BRIDGE, r"^/runtime/(object|object_generic|registry)\.|^/api/|^/_*init_*\.py"),
     (HELPER, r"functor|/logging\.|^/runtime/(container|memory\.h|data_type)|^/(node|support|dmlc)/|^/error\.py"),
     (HELPER, r"^/(relay/)?ir/(transform|instrument|diagnostics?|error|attrs|container|base|env_func)\b|/pass_manager"),
     (HELPER, r"^/(tirx?|relax)/ir/transform\.cc|^/target(/generic_func)?\.\w+:(dispatch_func|__call__)|/generic_func"),
+    (HELPER, r"^/graph\.py|^/compiler/graph_attr\.py"),
     (HELPER, r"^/topi/(utils?|tag)\.py|/popen_|^/contrib/utils?\.py|^/testing/|/transform\.py:_pass_func"),
     ("rpc", r"/(min)?rpc[/_.]|/(cpp|android|ios)_rpc/"),
     ("frontend", r"/frontend/|^/relay/testing/|^/contrib/msc/"),
@@ -56,10 +57,18 @@ PATHS = _table(
     ("runtime", r"^/micro/|^/jit/adapter/|^/contrib/.*\.(cc|cu|h):"),
     ("driver", r"^/driver/|/(vm_)?build(_module)?\.|^/relay/backend/|pipeline\.py|^/compiler/|^/(engine|jit|cache)/"),
     ("graph-pass", r"^/rela[xy]/(\w+/)?(transforms?|pass|analysis|quantize|backend|dataflow_pattern|dpl|collage)\b"),
-    ("graph-pass", r"^/relay/(op/contrib/|ir_pass|_?transform|ir/(dataflow_matcher|indexed_graph))|^/graph\.py"),
+    ("graph-pass", r"^/relay/(op/contrib/|ir_pass|_?transform|ir/(dataflow_matcher|indexed_graph))"),
     ("ir", r"^/(tirx?/(ir|op)/|tirx?/(expr|op|buffer|stmt|function|generic|ir_builder)\.|te/(operation|tensor)\.)"),
     ("tir", r"^/(s_tir|tirx?|te/schedule|schedule|pass|transform|layout|op|tileop)[/.]|^/te/operation/"),
     ("ir", r"^/(ir|relay|relax|te|arith|arithmetic|lang|top|printer|script)/|^/(api|expr|tensor|symbol|intrin)\.py"),
+)
+
+#: Python packages built on TVM, matched against the whole "path:function".
+EMBEDDERS = _table(
+    ("graph-pass", r"/mlc_llm/(compiler_pass|transform)/"),
+    ("frontend", r"/mlc_(llm|chat)/(model|relax_model|nn|op|loader|quantization)/"),
+    ("driver", r"/mlc_(llm|chat)/(core|build|(cli|interface)/(compile|jit))\.py"),
+    ("runtime", r"/mlc_(llm|chat)/(serve/|json_ffi/|chat_module|interface/chat)"),
 )
 
 #: Matched against a native frame's short name.
@@ -109,7 +118,8 @@ PASSES = _table(
 
 #: Messages that say converting an argument, finding a function or loading a library failed, whoever asked for it.
 FFI_FAILURE = re.compile(
-    r"expected \S+( \S+)? but (get|got) |type_code_? ==|Mismatched type on argument|error while converting argument"
+    r"[eE]xpect(ed)? (type )?\S+ but get |type_code_? ==|(Object|Node)TypeChecker|checked_type\.defined\(\)"
+    r"|Mismatched type on argument|error while converting argument|Cannot convert from type|Cannot find object type"
     r"|[eE]xpects? \d+ arguments|Mismatched number of arguments|not enough argument passed"
     r"|Cannot find (global function|type info|the files|libraries)|Don't know how to (handle|convert)"
     r"|Global (Packed)?Func(tion)? \S+ is already registered|WinError 1(26|93)"

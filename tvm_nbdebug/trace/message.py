@@ -2,6 +2,7 @@
 
 from tvm_nbdebug.report import Cause, Error
 from tvm_nbdebug.trace.assembler import assemble
+from tvm_nbdebug.trace.details import highlight_sources
 from tvm_nbdebug.trace.excerpt import shorten
 from tvm_nbdebug.trace.formats.errors import raised
 from tvm_nbdebug.trace.formats.python import HEADING
@@ -17,6 +18,8 @@ def split_message(type_name: str, text: str) -> list[Cause]:
     before, heading, _ = first.partition(HEADING)
     lines = [heading, *rest] if heading else rest
     root, *others = [cause for trace in assemble(lines, raised(type_name, before.rstrip())) for cause in trace.causes()]
+    for cause in (root, *others):
+        highlight_sources(cause.frames)
     if all(frame.language == "native" for frame in root.frames):
         root.error.type = type_name
     elif root.error.type != type_name and not others:

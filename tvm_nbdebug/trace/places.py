@@ -12,7 +12,7 @@ _TVM_FOLDERS = (
     "meta_schedule|micro|parser|relax|relay|rpc|runtime|s_tir|script|support|target|te|testing|tirx?|top|topi"
 )
 _TVM_MODULES = (
-    "__init__|_?base|api|build_module|codegen|error|expr|graph|intrin|ir_builder|libinfo|module|ndarray|schedule|"
+    "_*init_*|_?base|api|build_module|codegen|error|expr|graph|intrin|ir_builder|libinfo|module|ndarray|schedule|"
     "symbol|target|tensor"
 )
 #: A checkout is often called "tvm" too, so a script at its top, or in its tests, is not the package.
@@ -72,9 +72,9 @@ def _place(language: str, file: str | None, function: str) -> str:
         return _native_place(path, function, by_path)
     if inner:
         return by_path or "other"
-    if _SCAFFOLDING.search(path):
+    if _SCAFFOLDING.search(path) or (not file and function != "<module>"):
         return layout.HELPER
-    return "other" if _LIBRARY.search(path) else "user"
+    return layout.look_up(layout.EMBEDDERS, path) or ("other" if _LIBRARY.search(path) else "user")
 
 
 def _native_place(path: str, function: str, by_path: str | None) -> str:

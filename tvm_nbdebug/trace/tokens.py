@@ -13,6 +13,9 @@ class Heading:
     trailing: bool = False
     #: The error's class, which IPython names before the frames.
     type: str | None = None
+    #: It stands on the line of an error, as the start or the rest of its message.
+    inline: bool = False
+    #: How many frames it promises.
     entries: int = 0
 
 

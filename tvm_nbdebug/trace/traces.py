@@ -4,8 +4,7 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 
-from tvm_nbdebug.highlight import highlight
-from tvm_nbdebug.report import Cause, Error, Frame
+from tvm_nbdebug.report import Cause, Code, Error, Frame
 from tvm_nbdebug.trace.excerpt import Ends, join_ends, shorten
 from tvm_nbdebug.trace.tokens import Call, Chain, Raised
 
@@ -32,6 +31,8 @@ class Level:
     #: How many trailing frames the log promised.
     entries: int = 0
     site: str | None = None
+    #: Indented lines that follow the message's first. TVM mistakes them for frames and prints them, reversed, above it.
+    strays: list[str] = field(default_factory=list)
 
     @property
     def introduces(self) -> bool:
@@ -43,7 +44,7 @@ class Level:
     @property
     def message(self) -> str:
         first, _, rest = join_ends(self.lines).partition("\n")
-        text = _BANNER.sub("", f"{first}\n{rest}\n")
+        text = _BANNER.sub("", "\n".join([first, *self.strays, rest, ""]))
         return shorten(textwrap.dedent(text).strip(), MAX_TEXT)
 
 
@@ -73,7 +74,8 @@ class Trace:
         """The root cause, then each wrapper that adds words of its own."""
         errors, type_name = [], self.announced_type
         for level in self.levels:
-            if level.raised and level.raised.type not in (None, "Error"):
+            # C++ throws a plain `dmlc::Error` or `tvm::ffi::Error`, whatever class it stands for.
+            if level.raised and level.raised.type and not (type_name and level.raised.type == "Error"):
                 type_name = level.raised.type
             errors.append(Error(type_name, level.message, raised_at=level.site))
         if len(errors) > 1 and not self.levels[-1].raised and errors[-2].message:
@@ -96,7 +98,7 @@ def _in_call_order(calls: list[Call], trailing: bool) -> list[Call]:
     start, falling = 0, False
     for previous, call in zip([None, *calls], calls, strict=False):
         step = None if not previous or previous.rank is None or call.rank is None else call.rank - previous.rank
-        rising = step is not None and step > 0 and not falling
+        rising = step is not None and (step == 1 or (step > 0 and trailing)) and not falling
         if not rising:
             ordered[start:] = ordered[start:][::-1]
             start, falling = len(ordered), step is not None and step < 0 and len(ordered) - start == 1
@@ -115,7 +117,7 @@ def _with_source(call: Call) -> Frame:
         run = [line for i, line in enumerate(call.source) if line.number - i == call.source[anchor].number - anchor]
         text = textwrap.dedent("\n".join(line.text for line in run))
         language = "python" if frame.language == "python" else "cpp"
-        frame.source = highlight(text, language, first_line=run[0].number, marked=marked)
+        frame.source = Code(text, language, first_line=run[0].number, marked=marked)
     return frame
 
 

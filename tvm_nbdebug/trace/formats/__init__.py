@@ -4,10 +4,10 @@ A reader takes one line and returns its tokens, or nothing for a line of another
 read line by line, `pytest` and `measure`, are rewritten into Python's form beforehand.
 """
 
-from tvm_nbdebug.trace.formats import crashes, errors, ipython, native, python, surroundings
+from tvm_nbdebug.trace.formats import crashes, errors, ipython, native, python, rich, surroundings
 from tvm_nbdebug.trace.tokens import Token
 
-_READERS = (python.read, native.read, ipython.read, crashes.read, errors.read, surroundings.read)
+_READERS = (python.read, native.read, ipython.read, rich.read, crashes.read, errors.read, surroundings.read)
 
 
 def tokenize(line: str) -> list[Token]:

@@ -12,10 +12,16 @@ _QUOTED = re.compile(
     r"\b(?:TVM|NNVM|Internal|RPC|Schedule|Diagnostic|CUDA|Instantiation)Error: "
     r"|\bOpNotImplemented: |\btvm\.error\.\w+: "
 )
-_RECORD = re.compile(r"(?:\[[\d: -]{8,19}\] )?(?P<site>(?:\w:)?[^\s:]+\.(?:cc?|cpp|cuh?|h|hpp|mm):\d+):(?: |$)(?!\d+:)")
+_RECORD = re.compile(
+    r"(?:\[[\d: -]{8,19}\] ?)?(?P<site>(?:\w:)?[^\s:]+\.(?:cc?|cpp|cuh?|h|hpp|mm):\d+):(?: |$)(?!\d+:)"
+)
 _CHECK = re.compile(r"(?:\[[\d:]{8}\] \S+ )?(?:Check failed|Assert fail): ")
 _DIAGNOSTIC = re.compile(r"(?:Uncaught (?:\(in promise\) )?)?(?P<label>[eE]rror|ERROR|Fatal): ?(?P<message>.*)")
-_TOOL = re.compile(r"undefined reference to .(?:tvm|TVM)|symbol lookup error: |error while loading shared libraries: ")
+#: Said without a label: by the linker, the loader, and Relay's type checker.
+_BARE = re.compile(
+    r"undefined reference to .(?:tvm|TVM)|symbol lookup error: |error while loading shared libraries: "
+    r"|^The Relay type checker is unable|^Incompatible broadcast type|^The type inference pass was unable"
+)
 _NOTE = "note: run with `TVM_BACKTRACE=1`"
 
 
@@ -55,6 +61,6 @@ def _untyped(line: str) -> Raised | None:
     elif found := _QUOTED.search(line) or _CHECK.search(line):
         return raised(None, line[found.start() :])
     else:
-        return Raised(None, line) if _TOOL.search(line) else None
+        return Raised(None, line) if _BARE.search(line) else None
     error.doubtful = error.type is None
     return error

@@ -19,12 +19,16 @@ _FRAMES = [
         r" in(?: (?P<function><.*|[\w.:]+(?:\(.*)?))?$",
     )
 ]
-_SOURCE = re.compile(r"(?P<arrow>-*> *)?(?P<number>\d{1,6})(?: (?P<text>.*))?$")
+#: Markdown takes "<ipython-input-1-…>" and "<module>" for HTML, and hides them.
+_WITHOUT_FILE = re.compile(r"in(?: (\w*)\(.*\))?$")
+_SOURCE = re.compile(r"(?P<arrow>[-–—]*> *)?(?P<number>\d{1,6})(?: (?P<text>.*))?$")
 
 
 def read(line: str) -> list[Token]:
     if source := _SOURCE.match(line):
         return [Source(int(source["number"]), source["text"] or "", marked=bool(source["arrow"]))]
+    if nameless := _WITHOUT_FILE.match(line):
+        return [Call(Frame("python", nameless[1] or "<module>"), doubtful=True)]
     if " in" not in line and "Cell " not in line and not line.startswith("File "):
         return []
     return next(([Call(_frame(found.groupdict()))] for form in _FRAMES if (found := form.match(line))), [])

@@ -12,7 +12,8 @@ FRAME = re.compile(
     r"""File ["'](?P<file>[^"]*?)["'], line (?P<line>-?\d{1,9}|\?+|None),?(?: in\b ?(?P<function>.*))?"""
 )
 _NAME_THEN_SOURCE = re.compile(r"(<[^>]*>|\S*) *(.*)")
-_GAP = re.compile(r"(?:\.{3,}|…+|\[\.\.\.\]|\d+ frames|\[\.\.\. skipping .*)$")
+_NAMES_ERROR = re.compile(r"[a-zA-Z](?:Error|Exception|NotImplemented|Failed|Invalid): *$")
+_GAP = re.compile(r"(?:\.{3,}|…+|\[(?:\.\.\.|…)\]|\d+ frames|\[\.\.\. skipping .*)$")
 
 
 def read(line: str) -> list[Token]:
@@ -22,7 +23,7 @@ def read(line: str) -> list[Token]:
         before = line.partition(HEADING)[0]
         if re.fullmatch(r"\w+\s+", before) and before[0].isupper() and not before.isupper():
             return [Heading(type=before.strip())]
-        return [*errors.read(before.strip()), Heading()]
+        return [*errors.read(before.strip()), Heading(inline=bool(_NAMES_ERROR.search(before)))]
     if line.startswith(("During handling of the above exception", "The above exception was the direct cause")):
         return [Chain(direct=line.startswith("The"))]
     return [Gap()] if _GAP.match(line) else []

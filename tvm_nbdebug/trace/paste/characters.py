@@ -1,0 +1,29 @@
+"""Colour codes, typography and markup."""
+
+import html
+import re
+
+#: A paste may lose the escape character, or show it as a symbol or spelled out.
+_COLOUR = re.compile(
+    r"\x1b\[[0-?]{0,40}[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|(?:\\x1b|\\u001b|\\033|\^\[|[␛�])\[[\d;]{0,40}m"
+)
+_BARE_COLOUR = re.compile(r"\[\d[\d;]{0,40}m")
+_TYPOGRAPHY = {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""}
+_LINK = re.compile(r"\[([^\[\]\n]{1,500})\]\((?:https?|file|vscode[\w-]*):[^\s)]{0,1000}\)")
+_TAG = re.compile(r"</?(?:pre|code|b|strong|a|span)(?: [a-z]+=[^<>\n]{0,500})?>")
+_INLINE_CODE = re.compile(r"(?m)^(?:`{1,3}(?=Traceback|File \"|[\w.]+Error)|\*\*(?=[\w.]+Error))(.*?)(?:`+|\*\*)?$")
+
+
+def without_colour(text: str) -> str:
+    text = _COLOUR.sub("", text)
+    return _BARE_COLOUR.sub("", text) if "[0m" in text else text
+
+
+def plain(text: str) -> str:
+    """Straight quotes, and no Markdown or HTML around the words."""
+    for fancy, simple in _TYPOGRAPHY.items():
+        text = text.replace(fancy, simple)
+    text = _TAG.sub("", _LINK.sub(r"\1", text))
+    if "File &quot;" in text or re.search(r", in &lt;|&gt;::", text):
+        text = html.unescape(text)
+    return _INLINE_CODE.sub(r"\1", text) if "`" in text or "**" in text else text
