@@ -43,7 +43,8 @@ def excerpt(code: Code, limit: int | None, *, highlighted: bool = True) -> Code:
 
 
 def _tokens_between(tokens: str, offset: int, length: int) -> str:
-    kept, end = [], -offset
+    kept: list[str] = []
+    end = -offset
     for match in re.finditer(r"(\d{1,9})(\S*)", tokens):
         start, end = end, end + int(match[1])
         if end > 0:
@@ -54,7 +55,8 @@ def _tokens_between(tokens: str, offset: int, length: int) -> str:
 
 
 def _cut_runs(runs: list[tuple[str, str]], width: int | None) -> list[tuple[str, str]]:
-    kept, used = [], 0
+    kept: list[tuple[str, str]] = []
+    used = 0
     for style, text in runs:
         if width is not None and used + len(text) > width:
             return [*kept, (style, text[: width - used]), ("", "…")]

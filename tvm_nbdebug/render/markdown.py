@@ -40,7 +40,7 @@ def _blocks(report: Report) -> Iterator[str]:
     if report.error and report.error.message.strip():
         yield _excerpt(report.error.message)
     lines = [(label, f"{location(f)}  {source_line(f)}".strip()) for label, f in wording.user_lines(report)]
-    versions = [(key, value) for key, value in report.environment.items() if not key.startswith("USE_")]
+    versions, _ = wording.environment(report)
     if facts := [*wording.facts(report), *lines, *versions]:
         yield "\n".join(f"- **{_plain(label)}:** {_code(value)}" for label, value in facts)
     yield from (f"> {_prose(notice)}" for notice in wording.notices(report))
@@ -73,7 +73,7 @@ def _appendices(report: Report) -> Iterator[tuple[str, str]]:
     for cause in report.causes:
         yield "Related error", f"{wording.error_name(cause.error)}: {cause.error.message}\n{_stack(cause)}"
     if report.operator:
-        yield "Operator attributes", "\n".join(map("=".join, report.operator.attributes.items()))
+        yield "Operator attributes", "\n".join(map("=".join, sorted(report.operator.attributes.items())))
     yield "Failing passes", excerpts.failing_chain(report.passes)
     if report.ir:
         part = excerpts.excerpt(report.ir, _LINES // 2, highlighted=False)
@@ -81,7 +81,7 @@ def _appendices(report: Report) -> Iterator[tuple[str, str]]:
         rows = [f"{'>' if number in part.marked else ' '} {line}" for number, line in lines]
         yield f"IR {excerpts.extent(part)}".strip(), "\n".join(rows)
     yield "TVM's output", report.output
-    yield "Build flags", "\n".join(f"{k}={v}" for k, v in report.environment.items() if k.startswith("USE_"))
+    yield "Build flags", "\n".join(map("=".join, wording.environment(report)[1]))
     yield "Raw traceback", report.traceback
 
 

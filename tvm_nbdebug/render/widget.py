@@ -1,6 +1,6 @@
 """A report in core ipywidgets, for frontends that lack the explorer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import ipywidgets
@@ -26,6 +26,8 @@ def to_widget(report: Report, actions: Actions) -> ipywidgets.Widget:
 
 
 class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
+    children: Sequence[ipywidgets.Widget]
+
     def __init__(self, report: Report, actions: Actions) -> None:
         super().__init__()
         self._actions = actions

@@ -87,6 +87,13 @@ def facts(report: Report) -> list[tuple[str, str]]:
     return [(label, value) for label, value in pairs if value]
 
 
+def environment(report: Report) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """The versions, TVM's first, and the build flags. They are sorted because a saved notebook forgets their order."""
+    pairs = sorted(report.environment.items(), key=lambda pair: (pair[0] != "tvm", pair))
+    flags = [pair for pair in pairs if pair[0].startswith("USE_")]
+    return [pair for pair in pairs if not pair[0].startswith("USE_")], flags
+
+
 def user_lines(report: Report) -> list[tuple[str, Frame]]:
     """The user's line that failed, and the one that made the operator when that is another."""
     failed = next((frame for frame in reversed(report.frames) if frame.layer == "user"), None)

@@ -10,16 +10,15 @@ import * as wording from "./wording";
 const LINES = 120;
 const WIDTH = 500;
 
+/** A path starts a word, or follows a compiler flag, a colour code or a spelled-out newline. */
+const PATH_START = String.raw`(?:(?<![\p{L}\p{N}_.~\-])|(?<=-[IL]|\dm|\\n))`;
 const NAME = String.raw`\p{L}\p{N}_.@\-`;
-const HOME = new RegExp(
-  String.raw`(?<![\p{L}\p{N}_.~\-])(?:/(?:home|Users)/[${NAME}]+|/root(?![\w.\-])` +
-    String.raw`|[A-Za-z]:[\\/]+Users[\\/]+(?:[${NAME} ]+(?=[\\/])|[${NAME}]+))`,
-  "gu",
-);
+const WINDOWS_HOME = String.raw`[A-Za-z]:[\\/]+Users[\\/]+(?:[${NAME} ]+(?=[\\/])|[${NAME}]+)`;
+const HOME = new RegExp(String.raw`${PATH_START}(?:/(?:home|Users)/[${NAME}]+|/root(?![\w.\-])|${WINDOWS_HOME})`, "gu");
 
 /** The report for other people: home folders become `~`, and local variables stay out. */
 export function toMarkdown(report: Report): string {
-  return `${wording.visible([...blocks(report)].join("\n\n"))}\n`.replace(HOME, "~");
+  return `${wording.visible([...blocks(report)].join("\n\n"))}\n`;
 }
 
 function* blocks(report: Report): Generator<string> {
@@ -28,7 +27,7 @@ function* blocks(report: Report): Generator<string> {
   const facts = [
     ...wording.facts(report),
     ...wording.userLines(report).map(([label, at]) => [label, `${location(at)}  ${sourceLine(at)}`.trim()] as const),
-    ...report.environment.filter(([key]) => !key.startsWith("USE_")),
+    ...wording.environment(report).versions,
   ];
   if (facts.length) yield facts.map(([label, value]) => `- **${plain(label)}:** ${code(value)}`).join("\n");
   yield* wording.notices(report).map((notice) => `> ${prose(notice)}`);
@@ -63,7 +62,7 @@ function* appendices(report: Report): Generator<[string, string]> {
   for (const cause of report.causes) {
     yield ["Related error", `${wording.errorName(cause.error)}: ${cause.error.message}\n${stack(cause)}`];
   }
-  yield ["Operator attributes", assignments(report.operator?.attributes ?? [])];
+  yield ["Operator attributes", assignments(wording.sorted(report.operator?.attributes ?? []))];
   yield ["Failing passes", report.passes.flatMap((pass) => (pass.failed ? [pass.name] : [])).join(" › ")];
   if (report.ir) {
     const lines = codeLines(report.ir);
@@ -72,7 +71,7 @@ function* appendices(report: Report): Generator<[string, string]> {
     yield [`IR ${extent(report.ir, lines, range)}`.trim(), rows.join("\n")];
   }
   yield ["TVM's output", report.output];
-  yield ["Build flags", assignments(report.environment.filter(([key]) => key.startsWith("USE_")))];
+  yield ["Build flags", assignments(wording.environment(report).flags)];
   yield ["Raw traceback", report.traceback];
 }
 
@@ -101,7 +100,7 @@ function withoutBlankEnds(text: string): string[] {
 
 function fence(text: string, language: string): string {
   const ticks = backticks(text, 3);
-  return `${ticks}${language}\n${withoutBlankEnds(text).join("\n")}\n${ticks}`;
+  return `${ticks}${language}\n${withoutBlankEnds(text.replace(HOME, "~")).join("\n")}\n${ticks}`;
 }
 
 /** TVM puts the reason before or after a dump, so the middle goes. */
@@ -115,11 +114,14 @@ function bothEnds(text: string): string {
 function code(text: string): string {
   const ticks = backticks(text, 1);
   const padding = text.includes("`") ? " " : "";
-  return `${ticks}${padding}${text.trim().replace(/\s+/g, " ") || " "}${padding}${ticks}`;
+  return `${ticks}${padding}${text.replace(HOME, "~").trim().replace(/\s+/g, " ") || " "}${padding}${ticks}`;
 }
 
 function plain(text: string): string {
-  return text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&#@$~]/g, "\\$&");
+  return text
+    .replace(HOME, "~")
+    .replace(/\s+/g, " ")
+    .replace(/[\\`*_[\]<>&#@$~]/g, "\\$&");
 }
 
 function prose(text: string): string {

@@ -1,6 +1,6 @@
 /** Where a frame is: on screen, and in TVM's repository. tvm_nbdebug/render/places.py is its twin. */
 
-import type { Frame } from "./report";
+import type { Failure, Frame } from "./report";
 
 /** Where a path stops being about one machine, the most telling sign first. The last match in a path counts. */
 const ROOTS = [
@@ -18,6 +18,11 @@ const OTHER_REPOSITORY = /tvm[-_]ffi|include\/tvm\/ffi\/|3rdparty\/(?!tvm\/)/;
 function shortPath(file: string): string {
   const path = file.replaceAll("\\", "/");
   return ROOTS.map((root) => root.exec(path)?.[1]).find(Boolean) ?? file;
+}
+
+/** Where the C++ check that failed is, such as "src/relay/op/nn/pooling.cc:105". */
+export function checkPlace(error: Failure | null): string | null {
+  return error?.raised_at?.replace(/^.*(?=:)/, shortPath) ?? null;
 }
 
 /** Such as "Cell [3], line 9" or "tvm/topi/mali/conv2d.py:149". Failing those, the library or nothing. */

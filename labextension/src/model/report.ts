@@ -13,7 +13,7 @@ const code = record({
   total_lines: optional(number),
 });
 
-const error = record({ type: optional(text), message: text });
+const error = record({ type: optional(text), message: text, raised_at: optional(text) });
 
 const frame = record({
   language: oneOf("python", "native"),

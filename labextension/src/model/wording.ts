@@ -1,5 +1,6 @@
 /** The words for a report's parts. tvm_nbdebug/render/wording.py is its twin. */
 
+import { checkPlace } from "./places";
 import type { Failure, Fix, Frame, GraphNode, Hint, Pass, Reduced, Report, Tensor } from "./report";
 
 const LAYER_TITLES = new Map([
@@ -97,14 +98,26 @@ export function notices(report: Report): string[] {
 }
 
 /** The labelled values that say where a failure happened. */
-export function facts({ operator, target, failed_pass }: Report): [string, string][] {
+export function facts({ error, operator, target, failed_pass }: Report): [string, string][] {
   const all: [string, string | null][] = [
     ["Operator", operator && named(operator.name, operator.model_name)],
     ["Inputs", operator && operator.inputs.map(tensorText).join("  ·  ")],
     ["Target", target],
     ["Pass", failed_pass],
+    ["Raised at", checkPlace(error)],
   ];
   return all.filter((fact): fact is [string, string] => Boolean(fact[1]));
+}
+
+export function sorted(pairs: [string, string][]): [string, string][] {
+  return pairs.toSorted(([a], [b]) => (a < b ? -1 : 1));
+}
+
+/** The versions, TVM's first, and the build flags. They are sorted because a saved notebook forgets their order. */
+export function environment(report: Report): Record<"versions" | "flags", [string, string][]> {
+  const pairs = sorted(report.environment).sort(([a], [b]) => Number(b === "tvm") - Number(a === "tvm"));
+  const flags = pairs.filter(([key]) => key.startsWith("USE_"));
+  return { versions: pairs.filter(([key]) => !key.startsWith("USE_")), flags };
 }
 
 /** The user's line that failed, and the one that made the operator when that is another. */

@@ -69,6 +69,7 @@ const ICONS = {
   side: "M2 3h12v10H2zM9.5 3v10",
   external: "M6.5 3.5h-4v10h10v-4M9.5 2.5h4v4M13.5 2.5 7.5 8.5",
   hint: "M6 11.5C6 9.5 4 9 4 6a4 4 0 0 1 8 0c0 3-2 3.5-2 5.5zM6.5 14h3",
+  note: "M8 1.75a6.25 6.25 0 1 0 .01 0zM8 7.5V11M8 5v.2",
   failure: "m4.5 4.5 7 7M11.5 4.5l-7 7",
 };
 export type Icon = keyof typeof ICONS;

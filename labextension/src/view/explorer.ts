@@ -4,10 +4,10 @@ import { isObject } from "../model/decode";
 import { codeLines, extent } from "../model/lines";
 import { type Cause, type Code, parseReport, type Report, tvmVersion } from "../model/report";
 import { callsOf } from "../model/stack";
-import { errorName, headline, joined } from "../model/wording";
+import { environment, errorName, headline, joined } from "../model/wording";
 import { codeView, textView } from "./code";
 import { disclosure, type Tab, tabs } from "./controls";
-import { all, element, labelled, prose } from "./dom";
+import { all, element, labelled, prose, titled } from "./dom";
 import type { Host } from "./host";
 import { operatorView } from "./operator";
 import { passesView } from "./passes";
@@ -41,12 +41,12 @@ function reportView(report: Report, host: Host): HTMLElement {
 }
 
 function unreadableView(reason: string, traceback: string): HTMLElement {
-  const message = element("div.notice", { role: "alert" }, `This TVM report cannot be shown: ${reason}.`);
+  const message = element("div.card", { role: "alert" }, `This TVM report cannot be shown: ${reason}.`);
   return element("div.sheet", element("div.advice", message), traceback && textView(traceback, "Raw traceback"));
 }
 
 function tabsOf(report: Report, host: Host): Tab[] {
-  const { frames, causes, operator, passes, ir, output, environment, traceback } = report;
+  const { frames, causes, operator, passes, ir, output, traceback } = report;
   const version = tvmVersion(report);
   const candidates: (Tab | false | null | "")[] = [
     frames.length > 0 && {
@@ -67,8 +67,7 @@ function tabsOf(report: Report, host: Host): Tab[] {
     passes.length > 0 && { title: "Passes", count: passes.length, body: () => passesView(report) },
     ir && { title: "IR", body: () => irView(ir, report.failed_pass) },
     output.trim() && { title: "TVM's output", body: () => textView(output, "TVM's output") },
-    report.error &&
-      environment.length > 0 && { title: "Environment", body: () => element("div.environment", labelled(environment)) },
+    report.error && report.environment.length > 0 && { title: "Environment", body: () => environmentView(report) },
     traceback.trim() && { title: "Raw traceback", body: () => textView(traceback, "Raw traceback") },
   ];
   return candidates.filter((tab): tab is Tab => Boolean(tab));
@@ -84,6 +83,15 @@ function causeView(cause: Cause, open: boolean, version: string, host: Host): HT
       cause.frames.length > 0 && stackView(callsOf(cause), version, host),
     ],
   });
+}
+
+function environmentView(report: Report): HTMLElement {
+  const { versions, flags } = environment(report);
+  return element(
+    "div.environment",
+    versions.length > 0 && titled("Versions", labelled(versions)),
+    flags.length > 0 && titled("Build flags", labelled(flags)),
+  );
 }
 
 function irView(ir: Code, failedPass: string | null): Node {

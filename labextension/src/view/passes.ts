@@ -81,7 +81,7 @@ function passLabel(pass: Pass, longest: number): Child[] {
 }
 
 function passHead(pass: Pass, callers: Step[]): HTMLElement {
-  const inside = callers.length > 0 && `in ${callers.map((step) => step.pass.name).join(" › ")}`;
+  const inside = callers.length > 0 && `inside ${callers.map((step) => step.pass.name).join(" › ")}`;
   return element(
     "header.details-head",
     element("div.details-title", pass.name),
@@ -89,7 +89,7 @@ function passHead(pass: Pass, callers: Step[]): HTMLElement {
       "div.meta",
       pass.failed && element("span.tag.failed", "failed"),
       pass.diff && changeSize(pass.diff),
-      element("span", joined(" ", duration(pass.ms), inside)),
+      element("span", joined(" · ", duration(pass.ms), inside)),
     ),
   );
 }

@@ -6,7 +6,7 @@ import * as wording from "../model/wording";
 import { copyButton, insertButton, placeLink, reportActions } from "./actions";
 import { scriptView, textView } from "./code";
 import { disclosure } from "./controls";
-import { all, type Child, element, icon, prose } from "./dom";
+import { all, type Child, element, icon, labelled, prose } from "./dom";
 import type { Host } from "./host";
 
 /** More of a message, or a longer fix, waits behind a click so that the stack stays on the first screen. */
@@ -15,21 +15,17 @@ const CHARACTERS_AT_ONCE = 800;
 
 export function failureView(report: Report, error: Failure, host: Host): HTMLElement {
   const title = element("div.headline", element("b", wording.errorName(error)), " ", wording.whereabouts(report));
-  const facts = wording.facts(report).map(([label, value]) => fact(label, value));
-  const lines = wording
-    .userLines(report)
-    .map(([label, frame]) => fact(label, placeLink(frame, host), element("span.statement", sourceLine(frame))));
+  const lines = wording.userLines(report).map(([label, frame]) => {
+    const statement = element("span.statement", sourceLine(frame));
+    return [label, element("span.user-line", placeLink(frame, host), statement)] as const;
+  });
+  const facts = [...wording.facts(report), ...lines];
   return element(
     "header.failure",
     element("div.bar", title, reportActions(report, host)),
     messageView(error.message),
-    facts.length > 0 && element("dl.facts", ...facts),
-    lines.length > 0 && element("dl.facts.user-lines", ...lines),
+    facts.length > 0 && labelled(facts),
   );
-}
-
-function fact(label: string, ...value: Child[]): HTMLElement {
-  return element("div", element("dt", label), element("dd", ...value));
 }
 
 export function messageView(whole: string): Node {
@@ -52,7 +48,7 @@ export function messageView(whole: string): Node {
 
 export function adviceView(report: Report, host: Host): HTMLElement | null {
   const cards = [
-    ...wording.notices(report).map((notice) => element("div.notice", { role: "note" }, prose(notice))),
+    ...wording.notices(report).map((notice) => element("div.notice", icon("note"), element("span", prose(notice)))),
     ...(report.reduced ? [reducedView(report.reduced, host)] : []),
     ...report.hints.map((hint, index) => hintView(hint, wording.hintKind(report, index), index === 0, host)),
   ];
@@ -92,8 +88,8 @@ function fixView({ code, status, caveat, outcome }: Fix, host: Host): Node {
 function reducedView(reduced: Reduced, host: Host): HTMLElement {
   return disclosure("card.reduced", {
     open: true,
-    label: [element("b", wording.reducedTitle(reduced)), element("span.dim", "fails the same way on its own")],
-    aside: [scriptActions("Insert script", reduced.code, host)],
+    label: [element("b", wording.reducedTitle(reduced))],
+    aside: [element("span.dim", "fails the same way on its own"), scriptActions("Insert script", reduced.code, host)],
     body: () => [scriptView(reduced.code, host)],
   });
 }

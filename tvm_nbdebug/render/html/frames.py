@@ -51,7 +51,7 @@ def _frame(stack: Stack, index: int, version: str, limits: Limits) -> Html:
     variables = [(key, excerpts.shorten(value, limits.line_width)) for key, value in (frame.locals or {}).items()]
     body = join(
         markup.text_block(frame.signature or "", limits),
-        frame.source and markup.code_block(excerpts.excerpt(frame.source, lines), limits.line_width),
+        markup.code_block(excerpts.excerpt(frame.source, lines), limits.line_width) if frame.source else None,
         *(tag("div", tinted(AMBER, tag("b", "↳ ")), markup.prose(hint.title)) for hint in stack.hints_at(index)),
         markup.labelled(variables) if limits.frames is None or stack.is_notable(index) else None,
         url and tag("a", "View on GitHub", href=url, target="_blank", rel="noopener", style=f"color:{markup.BLUE}"),

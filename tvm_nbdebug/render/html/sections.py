@@ -44,7 +44,9 @@ def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
         code = join(markup.remark(excerpts.extent(part).capitalize()), markup.code_block(part, limits.line_width))
         yield Section(f"IR entering {report.failed_pass}" if report.failed_pass else "IR", code)
     yield Section("TVM's output", markup.text_block(report.output, limits))
-    yield Section("Environment", markup.text_block("\n".join(map(": ".join, report.environment.items())), limits))
+    if report.error:
+        versions, flags = wording.environment(report)
+        yield Section("Environment", markup.text_block("\n".join(map(": ".join, [*versions, *flags])), limits))
     yield Section("Raw traceback", markup.text_block(report.traceback, limits))
 
 

@@ -4,7 +4,7 @@
   display: flex;
   flex-wrap: wrap;
   row-gap: 3px;
-  padding: 10px 16px 0;
+  padding: 10px 22px 0 16px;
 }
 
 .tvm-step {
@@ -323,7 +323,7 @@
 /* A wrapped line hangs under its own start. */
 .tvm-text {
   min-width: 0;
-  padding-left: calc(10px + 4ch);
+  padding-left: calc(14px + 4ch);
   text-indent: -4ch;
 }
 
@@ -613,7 +613,7 @@
   font-size: 12px;
 }
 
-.tvm-labelled {
+.tvm-nbdebug-explorer .tvm-labelled {
   display: grid;
   grid-template-columns: fit-content(45%) minmax(0, 1fr);
   gap: 2px 16px;
@@ -622,20 +622,24 @@
   font: var(--tvm-mono);
 }
 
-.tvm-nbdebug-explorer dt {
-  color: var(--tvm-dim);
-}
-
-.tvm-nbdebug-explorer dd {
-  min-width: 0;
+/* JupyterLab floats these and gives them widths inside an output. */
+.tvm-nbdebug-explorer .tvm-labelled > :is(dt, dd) {
+  float: none;
+  width: auto;
   margin: 0;
+  font-weight: normal;
   white-space: pre-wrap;
 }
 
+.tvm-labelled > dt {
+  color: var(--tvm-dim);
+}
+
 .tvm-environment {
+  display: grid;
+  grid-template-columns: repeat(auto-fit, minmax(min(320px, 100%), 1fr));
   overflow: auto;
   max-height: var(--tvm-pane-height);
-  padding-top: 10px;
 }
 `,""]),r.d(e,{},{A:i})},646(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=r.n(n),m=r(353),v=r(426),p=r(78),l=r(930),d=r(671),c=r(620),s=i()(o());s.i(m.A),s.i(v.A),s.i(p.A),s.i(l.A),s.i(d.A),s.i(c.A),s.push([t.id,`
 `,""]),r.d(e,{},{A:s})},620(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`.tvm-operator {
@@ -736,32 +740,19 @@
   color: var(--tvm-dim);
 }
 
-.tvm-facts {
-  display: flex;
-  flex-wrap: wrap;
-  gap: 2px 20px;
-  margin: 0;
-  font-size: 12px;
-}
-
-.tvm-facts > div,
-.tvm-user-lines dd {
-  display: flex;
-  gap: 8px;
+.tvm-sheet .tvm-failure .tvm-labelled {
+  gap: 1px 14px;
   align-items: baseline;
-  max-width: 100%;
+  padding: 0;
 }
 
-.tvm-facts dt {
-  flex: none;
+.tvm-failure dt {
+  font-family: var(--jp-ui-font-family);
 }
 
-.tvm-facts dd {
-  font: var(--tvm-mono);
-}
-
-.tvm-user-lines {
-  flex-direction: column;
+.tvm-user-line {
+  display: flex;
+  gap: 12px;
 }
 
 .tvm-statement {
@@ -783,8 +774,18 @@
   padding: 2px 16px 6px;
 }
 
-.tvm-card,
 .tvm-notice {
+  display: flex;
+  gap: 6px;
+  color: var(--tvm-dim);
+  font-size: 12px;
+}
+
+.tvm-notice .tvm-icon {
+  margin-top: 2px;
+}
+
+.tvm-card {
   --tvm-accent: var(--jp-warn-color1);
 
   padding: 4px 10px;
@@ -797,7 +798,6 @@
   --tvm-accent: var(--jp-brand-color1);
 }
 
-.tvm-notice,
 .tvm-hint + .tvm-hint {
   --tvm-accent: var(--tvm-dim);
 }
@@ -888,7 +888,7 @@
   }
 
   .tvm-card > .tvm-disclosed {
-    padding-left: 0;
+    padding: 6px 0;
   }
 }
 `,""]),r.d(e,{},{A:i})},353(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`/* Every colour comes from JupyterLab's theme, apart from one hue for each layer. */

@@ -1,0 +1,79 @@
+import dataclasses
+
+import nbformat
+import pytest
+
+from tests.browser.lab import Lab, expect, saved_cell
+from tests.render import samples
+from tvm_nbdebug.render.markdown import to_markdown
+
+pytestmark = pytest.mark.system
+
+
+def sources(lab):
+    return [cell["source"] for cell in lab.cells()]
+
+
+@pytest.mark.parametrize("make", [samples.failure, samples.with_markup, samples.large])
+def test_the_copied_bug_report_is_the_one_that_python_writes(lab, make):
+    explorer = lab.show(saved_cell(make()))
+    explorer.get_by_role("button", name="Copy bug report").click()
+    expect(explorer).to_contain_text("Copied")
+    assert lab.clipboard() == to_markdown(make())
+
+
+def test_a_script_is_inserted_below_its_report_whichever_cell_is_active(lab):
+    explorer = lab.show("first", saved_cell(samples.failure(), "second"), "third")
+    explorer.get_by_role("button", name="Insert script").dispatch_event("click")
+    assert sources(lab) == ["first", "second", samples.failure().reduced.code, "third"]
+
+
+def test_a_frame_of_the_user_jumps_to_its_cell_and_line(lab):
+    code = nbformat.v4.new_code_cell("\n".join(f"line_{number}" for number in range(1, 12)), id="c3")
+    explorer = lab.show(saved_cell(samples.failure()), code)
+    explorer.get_by_role("button", name="Cell [3], line 9").click()
+    lab.page.wait_for_function("getSelection().toString() === 'line_9'")
+
+
+def test_an_action_that_cannot_be_done_says_why(lab):
+    explorer = lab.show(saved_cell(samples.failure()))
+    explorer.get_by_role("button", name="Cell [3], line 9").click()
+    expect(explorer).to_contain_text("That cell is no longer in this notebook.")
+    explorer.get_by_role("button", name="Verify").click()
+    expect(explorer).to_contain_text("Start a kernel and run the cell again first.")
+    assert len(lab.cells()) == 1
+
+
+@pytest.mark.parametrize("change", [{"replayable": False}, {"id": "0a1b2c3d\nimport os"}], ids=["saved", "bad id"])
+def test_verify_and_reduce_need_a_replayable_report_with_a_well_formed_id(lab, change):
+    explorer = lab.show(saved_cell(dataclasses.replace(samples.failure(), **change)))
+    expect(explorer.locator(".tvm-failure .tvm-actions button")).to_have_text(["Copy bug report", ""])
+
+
+def test_the_side_tab_is_narrow_and_still_acts_on_the_notebook(lab):
+    lab.show(saved_cell(samples.failure())).get_by_role("button", name="Open in a side tab").click()
+    side = lab.page.locator(".tvm-side-tab")
+    side.get_by_role("button", name="Insert fix").click()
+    assert sources(lab)[1] == samples.failure().hints[0].fix.code
+    assert side.locator(".tvm-sheet").evaluate(
+        "sheet => sheet.scrollWidth <= sheet.clientWidth && sheet.clientWidth < 720"
+    )
+
+
+def test_the_palette_toggles_the_header(lab):
+    lab.show("%%tvmdebug --passes\nbuild()")
+    for source in ["build()", "%%tvmdebug\nbuild()"]:
+        lab.command("apputils:activate-command-palette")
+        lab.page.locator(".lm-CommandPalette-input").fill("tvmdebug")
+        lab.page.locator(".lm-CommandPalette-item", has_text="Toggle %%tvmdebug").last.click()
+        assert sources(lab) == [source]
+
+
+def test_notebook_7_has_the_explorer_and_its_actions(browser, server):
+    name = server.write([saved_cell(samples.failure())])
+    notebook = Lab(browser, server, f"notebooks/{name}")
+    notebook.wait_for_notebook(name, kernel=True)
+    notebook.explorers.get_by_role("button", name="Open in a side tab").click()
+    notebook.page.locator(".tvm-side-tab").get_by_role("button", name="Insert fix").click()
+    assert sources(notebook)[1] == samples.failure().hints[0].fix.code
+    notebook.close()
