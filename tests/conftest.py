@@ -3,6 +3,8 @@ import os
 
 import pytest
 
+from tests.kernel import started_kernel
+
 os.environ["TOPHUB_LOCATION"] = "NONE"
 
 
@@ -14,3 +16,16 @@ def no_swallowed_faults(request, caplog):
     if "caplog" not in request.function.__code__.co_varnames:
         faults = [record for record in caplog.get_records("call") if record.name.startswith("tvm_nbdebug")]
         assert not faults, "\n".join(logging.Formatter().format(record) for record in faults)
+
+
+@pytest.fixture(scope="session")
+def shared_kernel(tmp_path_factory):
+    with started_kernel(tmp_path_factory.mktemp("kernel")) as kernel:
+        yield kernel
+
+
+@pytest.fixture
+def kernel(shared_kernel):
+    """A real kernel with the extension loaded and no variables. Importing TVM is slow, so tests share the process."""
+    shared_kernel.check("%reload_ext tvm_nbdebug\n%reset -f\nget_ipython().compile._filename_map.clear()")
+    return shared_kernel

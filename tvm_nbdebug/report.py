@@ -7,6 +7,7 @@ are details: the JSON leaves them out while they hold their default, and a reade
 import dataclasses
 import secrets
 import types
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -269,7 +270,7 @@ def _encode(value: Any) -> Any:
     return {key: _encode(item) for key, item in vars(value).items() if key not in defaults or item != defaults[key]}
 
 
-_field_types = cache(get_type_hints)
+_field_types: Callable[..., dict[str, Any]] = cache(get_type_hints)
 
 
 def _decode(kind: Any, value: Any, path: str) -> Any:
@@ -294,4 +295,6 @@ def _decode_fields(kind: type, value: dict[str, Any], path: str) -> Any:
         if f.name not in value and f.default is f.default_factory is dataclasses.MISSING:
             raise ReportError(f"{path} has no {f.name}")
     hints = _field_types(kind)
-    return kind(**{f.name: _decode(hints[f.name], value[f.name], f"{path}.{f.name}") for f in fields if f.name in value})
+    return kind(
+        **{f.name: _decode(hints[f.name], value[f.name], f"{path}.{f.name}") for f in fields if f.name in value}
+    )

@@ -59,6 +59,7 @@ class Advice:
 
 
 Check = Callable[[Evidence], Advice | None]
+LiveCheck = Callable[[Evidence, "Scene"], Advice | None]
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,19 @@ def rule(id: str, family: str) -> Callable[[Check], Check]:
 
     def register(check: Check) -> Check:
         RULES[id] = Rule(id, family, cleandoc(check.__doc__ or ""), check)
+        return check
+
+    return register
+
+
+def live_rule(id: str, family: str, *, on_success: bool = False) -> Callable[[LiveCheck], LiveCheck]:
+    """As `rule`, for a function that is also given the running program's `Scene`."""
+
+    def register(check: LiveCheck) -> LiveCheck:
+        def consult(evidence: Evidence) -> Advice | None:
+            return check(evidence, evidence.scene) if evidence.scene else None
+
+        RULES[id] = Rule(id, family, cleandoc(check.__doc__ or ""), consult, live=True, on_success=on_success)
         return check
 
     return register

@@ -1,0 +1,96 @@
+"""A real kernel for tests, in the environment that pytest runs in."""
+
+import os
+import sys
+import textwrap
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from jupyter_client import KernelManager
+from jupyter_client.kernelspec import KernelSpec
+
+from tvm_nbdebug.report import MIME_TYPE, Report
+
+# The product logs its own faults and carries on. This turns them into output that `run` refuses.
+SHOW_FAULTS = """
+import logging as _logging, sys as _sys
+_handler = _logging.StreamHandler(_sys.stdout)
+_handler.setFormatter(_logging.Formatter("FAULT %(message)s"))
+_logging.getLogger("tvm_nbdebug").addHandler(_handler)
+_logging.getLogger("tvm_nbdebug").setLevel("DEBUG")
+"""
+
+
+@dataclass
+class Result:
+    status: str
+    outputs: list
+
+    def of_type(self, *kinds):
+        return [message["content"] for message in self.outputs if message["msg_type"] in kinds]
+
+    def stream(self, name):
+        return "".join(content["text"] for content in self.of_type("stream") if content["name"] == name)
+
+    @property
+    def bundles(self):
+        return [content["data"] for content in self.of_type("display_data") if MIME_TYPE in content["data"]]
+
+    @property
+    def report(self):
+        return Report.from_json(self.bundles[-1][MIME_TYPE]) if self.bundles else None
+
+    @property
+    def error(self):
+        return next(iter(self.of_type("error")), None)
+
+    @property
+    def value(self):
+        return next((content["data"]["text/plain"] for content in self.of_type("execute_result")), None)
+
+
+class Kernel:
+    def __init__(self, manager):
+        self.manager = manager
+        self.client = manager.client()
+        self.client.start_channels()
+        self.client.wait_for_ready(timeout=120)
+
+    def run(self, code, *, interactive=False, faults_expected=False, on_output=None):
+        """Run a cell. `interactive` is what JupyterLab sends, and nbclient does not."""
+        outputs = []
+
+        def collect(message):
+            outputs.append(message)
+            if on_output:
+                on_output(message)
+
+        code = textwrap.dedent(code).strip("\n")
+        reply = self.client.execute_interactive(
+            code, output_hook=collect, allow_stdin=interactive, stop_on_error=False, timeout=600
+        )
+        result = Result(reply["content"]["status"], outputs)
+        assert faults_expected or "FAULT" not in result.stream("stdout"), result.stream("stdout")
+        return result
+
+    def check(self, code):
+        """Run a cell that must work."""
+        result = self.run(code)
+        assert result.status == "ok", "\n".join(result.error["traceback"]) if result.error else result.stream("stderr")
+        return result
+
+
+@contextmanager
+def started_kernel(folder, *, python=sys.executable, load=True, **variables):
+    manager = KernelManager()
+    manager._kernel_spec = KernelSpec(argv=[str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"])
+    # Under PYTEST_CURRENT_TEST, ipykernel would not forward native output as it does for users.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+    manager.start_kernel(cwd=str(folder), env=environment | {"IPYTHONDIR": str(folder / "ipython")} | variables)
+    kernel = Kernel(manager)
+    try:
+        kernel.check(SHOW_FAULTS + "%load_ext tvm_nbdebug" * load)
+        yield kernel
+    finally:
+        kernel.client.stop_channels()
+        manager.shutdown_kernel(now=True)

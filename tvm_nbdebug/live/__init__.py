@@ -1,0 +1,1 @@
+"""A running program's failure as a `Scene` that rules can question, and as a report."""

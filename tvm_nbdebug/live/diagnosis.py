@@ -1,0 +1,100 @@
+"""From a running program to its report."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tvm_nbdebug.hints import Evidence, find_hints
+from tvm_nbdebug.live.culprit import find_culprit
+from tvm_nbdebug.live.environment import environment, target_text
+from tvm_nbdebug.live.operator import describe_operator
+from tvm_nbdebug.live.pipeline import add_passes, failing_ir
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.stack import add_locals, add_source, read_stack
+from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.report import Report
+from tvm_nbdebug.trace.exception import chain_of, raw_traceback
+from tvm_nbdebug.trace.layers import assign_layers, concerns_tvm
+
+
+def diagnose(
+    error: BaseException, recording: Recording, program: Program, *, output: str = "", with_locals: bool = False
+) -> tuple[Report, Scene] | None:
+    """The report of a failure and the scene behind it, or None if the failure is not TVM's."""
+    found = _read(error, recording, program)
+    if not found:
+        return None
+    report, scene = found
+    report.output, report.traceback = output, raw_traceback(error)
+    running = [run.name for run in recording.failed_passes if scene.call]
+    report.failed_pass = next((name for name in reversed(running) if name != "sequential"), None)
+    assign_layers(report)
+    with _optional("source"):
+        for frame in (*report.frames, *(frame for cause in report.causes for frame in cause.frames)):
+            add_source(frame)
+    with _optional("locals"):
+        for live in scene.stack if with_locals else ():
+            add_locals(live)
+    with _optional("environment"):
+        report.environment, report.target = environment(), target_text(scene.target)
+    with _optional("operator"):
+        find_culprit(scene, report)
+        report.operator = describe_operator(scene, scene.culprit) if scene.culprit else None
+    known = scene.culprit, scene.origin
+    report.hints = find_hints(Evidence(report, scene))
+    with _optional("operator that a hint blames"):
+        if scene.culprit and (scene.culprit, scene.origin) != known:
+            report.operator = describe_operator(scene, scene.culprit)
+    with _optional("passes"):
+        add_passes(report, scene)
+    with _optional("IR"):
+        report.ir = failing_ir(scene)
+    return report, scene
+
+
+def review(recording: Recording, program: Program, *, output: str = "") -> Report | None:
+    """The report of a cell that worked, or None if there is nothing to say."""
+    report, scene = Report(None, origin="live", output=output), Scene(None, recording, program)
+    report.hints = find_hints(Evidence(report, scene))
+    with _optional("passes"):
+        add_passes(report, scene)
+    report.output = ""
+    return report if report.hints or report.passes else None
+
+
+def _read(error: BaseException, recording: Recording, program: Program) -> tuple[Report, Scene] | None:
+    """The first exception that is TVM's, among this one and those that it was raised `from`."""
+    if not isinstance(error, Exception) or isinstance(error, SyntaxError):
+        return None
+    chain = chain_of(error)
+    stacks = [read_stack(link, recording, program) for link in chain]
+    for link, ((root, *_), stack) in zip(chain, stacks, strict=True):
+        report, scene = Report(root.error, frames=root.frames, origin="live"), Scene(link, recording, program, stack)
+        if concerns_tvm(report) or _misuses_tvm(scene):
+            report.causes = [cause for causes, _ in stacks for cause in causes if cause is not root]
+            return report, scene
+        if not link.__cause__:
+            break
+    return None
+
+
+def _misuses_tvm(scene: Scene) -> bool:
+    """Python itself refused an attribute or a call, so no frame is TVM's."""
+    error = scene.error
+    if isinstance(error, AttributeError):
+        subject = error.obj if isinstance(error.obj, type) else type(error.obj)
+    elif isinstance(error, TypeError) and scene.user_call and not scene.callee:
+        subject = scene.user_call.function
+    else:
+        return False
+    return str(getattr(subject, "__module__", "")).partition(".")[0] in ("tvm", "tvm_ffi")
+
+
+@contextmanager
+def _optional(detail: str) -> Iterator[None]:
+    """A fault of ours, or a TVM that we do not know, costs only one detail."""
+    try:
+        yield
+    except Exception:
+        logging.getLogger(__name__).debug("the report lacks its %s", detail, exc_info=True)

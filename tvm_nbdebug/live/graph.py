@@ -1,0 +1,197 @@
+"""A model as plain nodes, the same for Relay and Relax."""
+
+import copy
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+Shape = tuple[int | str, ...]
+_VIEWS = {"reshape", "transpose", "permute_dims", "expand_dims", "squeeze", "layout_transform", "cast", "astype"}
+
+
+@dataclass(eq=False)
+class Node:
+    """An operator call, an input, a constant, or other structure such as a tuple."""
+
+    kind: Literal["operator", "input", "constant", "other"]
+    #: For an operator, TVM's name for it without "relax.".
+    label: str
+    expr: Any = None
+    inputs: list["Node"] = field(default_factory=list)
+    #: What the user called it: a variable, a weight or an ONNX node.
+    name: str | None = None
+    #: TVM's type for its value; None if inference has not got this far, or has failed here.
+    type: Any = None
+
+    @cached_property
+    def shape(self) -> Shape | None:
+        return shape_of(self.type)
+
+    @cached_property
+    def dtype(self) -> str | None:
+        return dtype_of(self.type)
+
+    @cached_property
+    def attributes(self) -> dict[str, Any]:
+        """An operator's attributes as Python values."""
+        attrs = getattr(self.expr, "attrs", None) if self.kind == "operator" else None
+        if attrs is None:
+            return {}
+        # Before tvm-ffi, attributes list their fields; since, each field is a property.
+        names = attrs.keys() if hasattr(attrs, "keys") else [f.name for f in type(attrs).__tvm_ffi_type_info__.fields]
+        return {str(name): plain(getattr(attrs, str(name))) for name in names}
+
+    @cached_property
+    def roles(self) -> list[str]:
+        """The operator's name for each input: "data", "weight"."""
+        declared = [str(argument.name) for argument in getattr(getattr(self.expr, "op", None), "arguments", ())]
+        return [declared[i] if i < len(declared) else f"input {i}" for i in range(len(self.inputs))]
+
+    @cached_property
+    def value(self) -> Any:
+        """A constant's NumPy array."""
+        return (self.expr.data if hasattr(self.expr, "data") else self.expr.value).numpy()
+
+    @property
+    def type_text(self) -> str | None:
+        """Such as "(1, 3, 8, 8) float32"."""
+        return " ".join(filter(None, [None if self.shape is None else shape_text(self.shape), self.dtype])) or None
+
+    @property
+    def leaf(self) -> "Node | None":
+        """The input or constant that this is, or that it is only a reshaped, transposed or cast view of."""
+        node = self
+        while node.kind == "operator" and node.label in _VIEWS:
+            node = node.inputs[0]
+        return node if node.kind in ("input", "constant") else None
+
+    def ancestors(self) -> Iterator["Node"]:
+        """The nodes that this one depends on, nearest first."""
+        queue, seen = [self], {self}
+        for node in queue:
+            fresh = [source for source in dict.fromkeys(node.inputs) if source not in seen]
+            seen.update(fresh)
+            queue += fresh
+            yield from fresh
+
+
+class Graph:
+    """Nodes in an order in which producers come first. A subclass reads one kind of IR."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        #: The first operator whose inputs have types and whose own type cannot be inferred.
+        self.ill_typed: Node | None = None
+        #: TVM's words for what is wrong with it, where the error does not hold them.
+        self.complaint = ""
+        self._by_expr: dict[int, Node] = {}
+        #: An expression's hash is its address, which identifies it only while it lives.
+        self._kept_alive: list[Any] = []
+
+    def operators(self, *labels: str) -> list[Node]:
+        return [node for node in self.nodes if node.kind == "operator" and (not labels or node.label in labels)]
+
+    def inputs(self) -> list[Node]:
+        return [node for node in self.nodes if node.kind == "input"]
+
+    def consumers(self, producer: Node) -> list[Node]:
+        return [node for node in self.nodes if producer in node.inputs]
+
+    def copy(self) -> "Graph":
+        """A graph that can read more expressions without adding them to this one."""
+        twin = copy.copy(self)
+        twin.nodes, twin._by_expr = self.nodes.copy(), self._by_expr.copy()
+        return twin
+
+    def find(self, expr: Any) -> Node | None:
+        """The node for this very expression."""
+        return self._by_expr.get(hash(expr))
+
+    def read_module(self, module: Any) -> None:
+        """Add the model in an IRModule or a function."""
+        raise NotImplementedError
+
+    def infer_types(self) -> None:
+        """Give types to the nodes that lack them, and set `ill_typed`."""
+        raise NotImplementedError
+
+    def read(self, expr: Any) -> Node:
+        """The node for an expression, added with all that it depends on."""
+        pending = [expr]
+        while pending:  # not recursive: a model may be thousands of operators deep
+            current = pending[-1]
+            if hash(current) in self._by_expr:
+                pending.pop()
+                continue
+            operands = self._operands(current)
+            if unread := [operand for operand in operands if hash(operand) not in self._by_expr]:
+                pending += reversed(unread)
+                continue
+            node = self._node(current, [self._by_expr[hash(operand)] for operand in operands])
+            self._by_expr[hash(current)] = node
+            self._kept_alive.append(current)
+            if node.expr is current:  # otherwise it is a variable that names an earlier node
+                self.nodes.append(node)
+        return self._by_expr[hash(expr)]
+
+    def fingerprints(self) -> dict[Node, int]:
+        """A hash of what each node computes, which stays the same when a pass copies the expression."""
+        prints: dict[Node, int] = {}
+        for node in self.nodes:
+            prints[node] = hash((node.label, node.kind == "input" and node.name, *(prints[n] for n in node.inputs)))
+        return prints
+
+    def _operands(self, expr: Any) -> list[Any]:
+        raise NotImplementedError
+
+    def _node(self, expr: Any, inputs: list[Node]) -> Node:
+        raise NotImplementedError
+
+
+def new_graph(look_up: Callable[[Any], Any] | None = None) -> Graph:
+    """An empty graph for the imported TVM's IR. `look_up` is a Relax BlockBuilder's `lookup_binding`."""
+    if hasattr(sys.modules["tvm"], "compile"):
+        from tvm_nbdebug.live.relax_graph import RelaxGraph
+
+        return RelaxGraph(look_up)
+    from tvm_nbdebug.live.relay_graph import RelayGraph
+
+    return RelayGraph()
+
+
+def shape_of(typed: Any) -> Shape | None:
+    """The shape of a tensor type or an array. A symbolic size is its name, and an unknown one "?"."""
+    shape: Any = getattr(typed, "shape", None)
+    shape = getattr(shape, "values", shape)  # Relax's ShapeExpr
+    return tuple(map(_size, shape)) if hasattr(shape, "__len__") else None
+
+
+def dtype_of(typed: Any) -> str | None:
+    dtype = getattr(typed, "dtype", None)
+    return str(getattr(dtype, "dtype", dtype) or "") or None
+
+
+def shape_text(shape: Iterable[object]) -> str:
+    sizes = [str(size) for size in shape]
+    return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
+
+
+def plain(value: Any) -> Any:
+    """A TVM value as a number, a string or a tuple of those."""
+    if value is None or type(value) in (bool, int, float):
+        return value
+    if isinstance(value, str):
+        return str(value)
+    if type(value).__name__ in ("IntImm", "FloatImm", "StringImm"):
+        return value.value
+    if type(value).__name__ in ("Array", "list", "tuple", "ShapeTuple", "Shape"):
+        return tuple(map(plain, value))
+    return str(value)
+
+
+def _size(size: Any) -> int | str:
+    value = plain(size)
+    return value if isinstance(value, int) else re.sub(r"^T\.Any\(\)$", "?", str(value))

@@ -1,0 +1,75 @@
+"""The failing operator, as the report describes it."""
+
+import re
+from itertools import islice
+
+from tvm_nbdebug.live.graph import Node, shape_text
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.stack import add_source, frame_at
+from tvm_nbdebug.report import Frame, GraphNode, Operator, Tensor
+
+_NODES_BEFORE, _NODES_AFTER = 5, 1
+_LAYOUT_ATTRIBUTES = [("data_layout", "layout"), ("kernel_layout",)]
+
+
+def describe_operator(scene: Scene, node: Node) -> Operator:
+    attributes = {name: value for name, value in node.attributes.items() if value not in (None, "", ())}
+    return Operator(
+        node.label,
+        inputs=[_tensor(node, index) for index in range(len(node.inputs))],
+        attributes={name: shape_text(v) if isinstance(v, tuple) else str(v) for name, v in attributes.items()},
+        model_name=node.name or _layer_name(node),
+        made_at=_made_at(scene, node),
+        graph=_neighbourhood(scene, node),
+    )
+
+
+def _layer_name(node: Node) -> str | None:
+    """ "layers.7.down" for an operator whose weight is "layers.7.down.weight"."""
+    names = (source.leaf.name or "" for source in node.inputs[1:] if source.leaf)
+    return next((match[1] for name in names if (match := re.fullmatch(r"(.+)[._/](?:weight|kernel|bias)", name))), None)
+
+
+def _tensor(node: Node, index: int) -> Tensor:
+    source = node.inputs[index]
+    layouts = (node.attributes.get(name) for names in _LAYOUT_ATTRIBUTES[index : index + 1] for name in names)
+    shape = None if source.shape is None else list(source.shape)
+    layout = next(filter(None, layouts), None)
+    return Tensor(node.roles[index], name=(source.leaf or source).name, shape=shape, dtype=source.dtype, layout=layout)
+
+
+def _made_at(scene: Scene, node: Node) -> Frame | None:
+    span = getattr(node.expr, "span", None)
+    file = getattr(getattr(span, "source_name", None), "name", None)
+    if span and scene.program.source_of(file):  # TVMScript
+        frame = frame_at(str(file), span.line, "<module>", scene.program)
+    elif site := scene.site_of(node):
+        frame = frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, scene.program)
+    elif call := scene.made_by(node):
+        frame = frame_at(call.source.file, call.node.lineno, "<module>", scene.program)
+    else:
+        return None
+    frame.layer = "user"
+    add_source(frame)
+    return frame
+
+
+def _neighbourhood(scene: Scene, node: Node) -> list[GraphNode]:
+    """The nearest producers, the origin of the bad value however far it is, and what comes next."""
+    before = list(islice(node.ancestors(), max(_NODES_BEFORE, min(len(node.inputs), 8))))
+    after = [consumer for consumer in scene.graph.consumers(node) if consumer.kind == "operator"][:_NODES_AFTER]
+    shown = {node, *before, *after, *filter(None, [scene.origin])}
+    order = {member: index for index, member in enumerate(scene.graph.nodes)}
+    members = sorted(shown, key=order.__getitem__) if shown <= order.keys() else [*node.inputs, node]
+    members = list(dict.fromkeys(members))
+    return [
+        GraphNode(
+            member.label,
+            name=member.name,
+            type=member.type_text,
+            inputs=[members.index(source) for source in member.inputs if source in members[:index]],
+            mark="failing" if member is node else "origin" if member is scene.origin else None,
+        )
+        for index, member in enumerate(members)
+        if len(members) > 1
+    ]

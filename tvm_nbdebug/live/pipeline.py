@@ -1,0 +1,94 @@
+"""The passes that ran and the IR that entered the failing one, within sizes that suit a notebook."""
+
+import difflib
+import re
+from typing import Any
+
+from tvm_nbdebug.highlight import highlight
+from tvm_nbdebug.live.graph import shape_text
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.probe.recording import PassRun
+from tvm_nbdebug.report import Code, Pass, Report
+
+MOST_PASSES, MOST_PASSES_WITH_DIFFS = 600, 2000
+#: In characters.
+LONGEST_IR, MOST_DIFF_TEXT = 24_000, 1_000_000
+
+
+def add_passes(report: Report, scene: Scene) -> None:
+    """The failing call's passes. Under `--passes`, the whole cell's, with what each changed."""
+    runs, failed = scene.recording.passes, scene.recording.failed_passes if scene.call else []
+    with_diffs = any(run.before is not None for run in runs[:1])
+    if not with_diffs:
+        runs = [run for run in runs if scene.call and run.started >= scene.call.started]
+    limit = MOST_PASSES_WITH_DIFFS if with_diffs else MOST_PASSES
+    kept = [run for run in runs[:-limit] if run in failed] + runs[-limit:]
+    if len(kept) < len(runs):
+        report.notices.append(f"The first {len(runs) - len(kept):,} of {len(runs):,} passes are left out.")
+    for run in kept:
+        milliseconds = round(((run.ended or run.started) - run.started) * 1000, 2)
+        report.passes.append(Pass(run.name, depth=run.depth, ms=milliseconds, failed=run in failed))
+    if with_diffs:
+        _add_diffs(report, kept)
+
+
+def _add_diffs(report: Report, runs: list[PassRun]) -> None:
+    texts: dict[int, str] = {}
+
+    def lines(functions: dict[str, Any], names: list[str]) -> list[str]:
+        for name in names:
+            if name in functions and hash(functions[name]) not in texts:
+                texts[hash(functions[name])] = str(functions[name])
+        return [line for n in names if n in functions for line in [f"# {n}", *texts[hash(functions[n])].split("\n")]]
+
+    room, left_out = MOST_DIFF_TEXT, 0
+    for shown, run in zip(reversed(report.passes), reversed(runs), strict=True):
+        before, after = run.before, run.after
+        if before is None or after is None or run.name == "sequential":
+            continue
+        names = sorted(name for name in before | after if hash(before.get(name)) != hash(after.get(name)))
+        old, new = lines(before, names), lines(after, names)
+        shown.changed = old != new
+        if shown.changed and room > 0:
+            diff = "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
+            room -= len(diff)
+            shown.diff = diff if room > 0 else None
+        left_out += shown.changed and shown.diff is None
+    if left_out:
+        report.notices.append(f"The diffs of the first {left_out:,} passes that changed the IR are left out.")
+
+
+def failing_ir(scene: Scene) -> Code | None:
+    """The module that entered the failing pass; outside any pass, the one that was given to the build."""
+    failed = scene.recording.failed_passes if scene.call else []
+    module = failed[-1].module if failed else scene.module
+    if not scene.tvm or not isinstance(module, scene.tvm.IRModule):
+        return None
+    if any(function is None for _, function in module.functions.items()):  # printing that crashes
+        return None
+    lines = str(module).rstrip().split("\n")
+    marked = _line_of_culprit(scene, lines)
+    first = last = marked or 0
+    room = LONGEST_IR - len(lines[first])
+    while room > 0 and (first > 0 or last < len(lines) - 1):
+        room -= len(lines[first - 1]) + 1 if first > 0 else 0
+        room -= len(lines[last + 1]) + 1 if last < len(lines) - 1 else 0
+        first, last = max(first - 1, 0), min(last + 1, len(lines) - 1)
+    text = "\n".join(lines[first : last + 1])[: 2 * LONGEST_IR]
+    language = "python" if re.search(r"^@I\.ir_module", "\n".join(lines[:12]), re.MULTILINE) else "relay"
+    code = highlight(text, language, first_line=first + 1, marked=[] if marked is None else [marked + 1])
+    code.total_lines = len(lines) if last - first + 1 < len(lines) else None
+    return code
+
+
+def _line_of_culprit(scene: Scene, lines: list[str]) -> int | None:
+    if not (node := scene.culprit):
+        return None
+    call = re.compile(rf"(?:^|\s|R\.){re.escape(node.label)}\(")
+    found = [index for index, line in enumerate(lines) if call.search(line)]
+    peers = scene.graph.operators(node.label)
+    if node.shape and (same := [index for index in found if shape_text(node.shape) in lines[index]]):
+        found, peers = same, [peer for peer in peers if peer.shape == node.shape]
+    if len(found) == len(peers) and node in peers:
+        return found[peers.index(node)]
+    return found[0] if found and (len(found) == 1 or node.shape) else None

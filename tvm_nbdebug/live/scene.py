@@ -1,0 +1,136 @@
+"""What a rule can ask about a running program."""
+
+import re
+import sys
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from tvm_nbdebug.live.graph import Graph, Node
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.live.stack import LiveFrame
+from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named
+from tvm_nbdebug.probe.recording import Call, Recording, Site
+from tvm_nbdebug.trace.exception import chain_of
+
+
+@dataclass
+class Scene:
+    """`error` is None for a cell that worked, and for one whose process died."""
+
+    error: BaseException | None
+    recording: Recording
+    program: Program
+    #: The Python frames, outermost first.
+    stack: list[LiveFrame] = field(default_factory=list)
+    #: The model around the failure, the operator that failed in it, and where that one's bad value came from.
+    graph: Graph = field(default_factory=Graph)
+    culprit: Node | None = None
+    origin: Node | None = None
+
+    @property
+    def tvm(self) -> Any:
+        """The `tvm` module, or None if the program has not imported it."""
+        return sys.modules.get("tvm")
+
+    @property
+    def has_relay(self) -> bool:
+        return self.tvm is not None and not hasattr(self.tvm, "compile")
+
+    def blame(self, culprit: Node | None = None, origin: Node | None = None) -> None:
+        """Record what a rule found out. What is known already stands."""
+        self.culprit, self.origin = self.culprit or culprit, self.origin or origin
+
+    def frame(self, pattern: str) -> LiveFrame | None:
+        """The innermost frame whose "module:function" holds the pattern."""
+        return next((live for live in reversed(self.stack) if re.search(pattern, live.place)), None)
+
+    def local(self, name: str, pattern: str = r"^tvm\b") -> Any:
+        """A variable of the innermost such frame that has it, or None."""
+        frames = (live for live in reversed(self.stack) if name in live.locals and re.search(pattern, live.place))
+        return next((live.locals[name] for live in frames), None)
+
+    @cached_property
+    def call(self) -> Call | None:
+        """The build or pass that raised the error."""
+        failed = self.recording.failed_call
+        return failed if failed and self.error and any(failed.error is e for e in chain_of(self.error)) else None
+
+    @cached_property
+    def module(self) -> Any:
+        """What that build or pass was given."""
+        if self.call:
+            return self.call.module
+        entry = next((live for live in self.stack if live.module.startswith("tvm.")), None)
+        given = [entry.locals.get(name) for name in ("ir_mod", "mod")] if entry else []
+        return next((value for value in given if isinstance(value, self.tvm.IRModule)), None)
+
+    @cached_property
+    def target(self) -> Any:
+        """The target as the user gave it: a string, a dict or a Target. None if none is in play."""
+        given = self.call.arguments.get("target") if self.call else None
+        return self.local("target", r"^tvm\.(?!script)") if given is None else given
+
+    @cached_property
+    def user_frame(self) -> LiveFrame | None:
+        """The innermost frame of the user's own code."""
+        sources = (live for live in reversed(self.stack) if self.program.source_of(live.site.f_code.co_filename))
+        return next(sources, None)
+
+    @cached_property
+    def user_call(self) -> UserCall | None:
+        """The call that that frame was making."""
+        call = call_at(self.program, self.user_frame.site) if self.user_frame else None
+        callee = self.callee
+        if call and call.function is None and callee:  # reached through a local name
+            function = callee.site.f_globals.get(callee.frame.function)
+            call.function = getattr(callee.locals.get("self"), callee.frame.function, function)
+        return call
+
+    @cached_property
+    def callee(self) -> LiveFrame | None:
+        """The frame that the user's code called."""
+        later = self.stack[self.stack.index(self.user_frame) + 1 :] if self.user_frame else []
+        return later[0] if later else None
+
+    def written(self, call: Call | None) -> UserCall | None:
+        """A watched call as the user wrote it."""
+        return call_at(self.program, call.site) if call else None
+
+    def calls_named(self, *names: str) -> list[UserCall]:
+        """The user's calls to a function or method of these names, in the latest cell that has any; the last first."""
+        calls = list(calls_named(self.program, *names))
+        return [call for call in calls if call.source is calls[0].source]
+
+    def made_by(self, node: Node) -> UserCall | None:
+        """The user's call that made an operator or an input, where only one can have."""
+        if node.kind == "input":
+            declarations = calls_named(self.program, "var", "Var")
+            return next((call for call in declarations if call.text(0) in (f'"{node.name}"', f"'{node.name}'")), None)
+        if node.kind != "operator":
+            return None
+        if site := self.site_of(node):
+            call = call_at(self.program, site)  # which may be to an importer or a layer class
+            return call if call and call.name == node.label.rpartition(".")[2] else None
+        if node.name:  # an importer made it
+            return None
+        calls = self.calls_named(node.label.rpartition(".")[2])
+        calls = [call for call in calls if str(getattr(call.function, "__module__", "")).startswith("tvm.")]
+        return calls[0] if len(calls) == 1 else None
+
+    def site_of(self, node: Node) -> Site | None:
+        """Where the watched cell made an operator."""
+        if node.expr is None and node is self.culprit and self.user_frame:  # it failed in the making
+            return self.user_frame.site
+        made = [(call, site) for call, site in self.recording.made if _is_call_to(call, node)]
+        if exact := [site for call, site in made if self.graph.find(call) is node]:
+            return exact[0]
+        scratch = self.graph.copy()
+        twins = [(scratch.read(call), site) for call, site in made]
+        prints = scratch.fingerprints()
+        sites = {site[:3]: site for twin, site in twins if node in prints and prints[twin] == prints[node]}
+        return next(iter(sites.values())) if len(sites) == 1 else None
+
+
+def _is_call_to(expr: Any, node: Node) -> bool:
+    return str(getattr(getattr(expr, "op", None), "name", "")).removeprefix("relax.") == node.label

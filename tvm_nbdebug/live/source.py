@@ -1,0 +1,113 @@
+"""The text of one cell or script, and edits to it."""
+
+import ast
+import linecache
+import textwrap
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+Located = ast.expr | ast.stmt | ast.keyword | ast.alias
+
+
+@dataclass(frozen=True)
+class Edit:
+    """New text for a range of a source. Offsets count UTF-8 bytes, as `ast` does."""
+
+    source: "Source"
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(eq=False)
+class Source:
+    """Python as it ran: IPython has already turned a cell's magics into calls."""
+
+    file: str
+    text: str
+    #: For a notebook cell: its execution count, and the frontend's id for it.
+    cell: int | None = None
+    cell_id: str | None = None
+    #: False for an earlier cell that failed: a fix never runs its statements again, unless it edits them.
+    completed: bool = True
+
+    @classmethod
+    def of_file(cls, file: str, cell: int | None = None) -> "Source":
+        return cls(file, "".join(linecache.getlines(file)), cell)
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        try:
+            return ast.parse(self.text)
+        except SyntaxError:
+            return ast.Module([], [])
+
+    @cached_property
+    def data(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate(map(len, self.data.splitlines(keepends=True)), initial=0))
+
+    @cached_property
+    def _parents(self) -> dict[ast.AST, ast.AST]:
+        return {child: parent for parent in ast.walk(self.tree) for child in ast.iter_child_nodes(parent)}
+
+    def offset(self, line: int, column: int = 0) -> int:
+        return self._line_starts[line - 1] + column
+
+    def span(self, node: Located) -> tuple[int, int]:
+        return self.offset(node.lineno, node.col_offset), self.offset(last_line(node), node.end_col_offset or 0)
+
+    def text_of(self, node: Located) -> str:
+        start, end = self.span(node)
+        return self.data[start:end].decode()
+
+    def operand(self, node: ast.expr) -> str:
+        """The text of an expression, in brackets if `.method()` could not follow it otherwise."""
+        is_tight = isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript)
+        return self.text_of(node) if is_tight else f"({self.text_of(node)})"
+
+    def parent(self, node: ast.AST) -> ast.AST | None:
+        return self._parents.get(node)
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        """The innermost statement that holds a node."""
+        while not isinstance(node, ast.stmt):
+            node = self._parents[node]
+        return node
+
+    def replace(self, node: Located, text: str) -> Edit:
+        return Edit(self, *self.span(node), text)
+
+    def insert_before(self, node: ast.AST, lines: str) -> Edit:
+        """Put lines above the statement that holds a node, at its indentation."""
+        statement = self.statement_of(node)
+        start = self.offset(first_line(statement))
+        return Edit(self, start, start, textwrap.indent(lines.removesuffix("\n") + "\n", self._indentation(statement)))
+
+    def rewrite(self, node: ast.AST, lines: str) -> Edit:
+        """Replace the statement that holds a node by lines at its indentation."""
+        statement = self.statement_of(node)
+        return self.replace(statement, textwrap.indent(lines, self._indentation(statement)).strip())
+
+    def enclose(self, node: ast.AST, header: str) -> Edit:
+        """Put the statement that holds a node under a line such as `with target:`."""
+        statement = self.statement_of(node)
+        indented = textwrap.indent(self._indentation(statement) + self.text_of(statement), "    ")
+        return self.replace(statement, f"{header}\n{indented}")
+
+    def _indentation(self, statement: ast.stmt) -> str:
+        line = self.data[self.offset(statement.lineno) : self.offset(statement.lineno, statement.col_offset)]
+        return line[: len(line) - len(line.lstrip())].decode()
+
+
+def first_line(statement: ast.stmt) -> int:
+    """Where a statement starts, its decorators included."""
+    return min(node.lineno for node in [statement, *getattr(statement, "decorator_list", ())])
+
+
+def last_line(node: Located) -> int:
+    return node.end_lineno or node.lineno

@@ -1,0 +1,135 @@
+"""Frames that keep their variables."""
+
+import ast
+import linecache
+import reprlib
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+import executing
+
+from tvm_nbdebug.highlight import highlight
+from tvm_nbdebug.live.graph import dtype_of, shape_of, shape_text
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.probe.recording import Recording, Site
+from tvm_nbdebug.report import Cause, Code, Frame
+from tvm_nbdebug.trace.exception import entries, read_exception
+
+_CONTEXT_LINES = 3
+_MOST_LOCALS = 40
+
+
+@dataclass
+class LiveFrame:
+    """A Python frame of the report, and the running frame that it describes."""
+
+    frame: Frame
+    site: Site
+    locals: Mapping[str, Any]
+
+    @property
+    def module(self) -> str:
+        return str(self.site.f_globals.get("__name__", ""))
+
+    @property
+    def place(self) -> str:
+        """Such as "tvm.relay.op.nn.nn:conv2d"."""
+        return f"{self.module}:{self.frame.function}"
+
+    def statement(self) -> ast.stmt | None:
+        """The innermost statement on the frame's line."""
+        statements: set[Any] = executing.Source.for_frame(self.site).statements_at_line(self.site.f_lineno)  # type: ignore[arg-type]
+        return min(statements, key=lambda statement: statement.col_offset, default=None)
+
+
+def read_stack(error: BaseException, recording: Recording, program: Program) -> tuple[list[Cause], list[LiveFrame]]:
+    """One exception's errors, the root cause first, and its Python frames."""
+    stack: list[LiveFrame] = []
+    in_callbacks = (entry for first in recording.callback_tracebacks for entry in entries(first))
+    real = {_position(entry): entry for entry in in_callbacks if not _is_stand_in(entry)}
+    native = {(stack.caller, stack.instruction): stack.text for stack in recording.native_stacks}
+
+    def python_frame(entry: TracebackType) -> Frame:
+        if _is_stand_in(entry):
+            entry = real.get(_position(entry), entry)
+        site = Site(entry.tb_frame.f_code, entry.tb_lasti, entry.tb_lineno, entry.tb_frame.f_globals)
+        frame = frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, program)
+        stack.append(LiveFrame(frame, site, entry.tb_frame.f_locals))
+        return frame
+
+    return read_exception(error, python_frame, lambda entry: native.get((entry.tb_frame, entry.tb_lasti))), stack
+
+
+def frame_at(file: str, line: int, function: str, program: Program) -> Frame:
+    """A Python frame. A notebook cell is named by its number: its file is a temporary name."""
+    source = program.source_of(file)
+    if source and source.cell is not None:
+        lines = source.text.replace("#%%tvmdebug", "%%tvmdebug", 1).split("\n")
+        code = _excerpt([f"{text}\n" for text in lines], line, "python")
+        return Frame("python", function, None, line, "user", source=code, cell=source.cell, cell_id=source.cell_id)
+    return Frame("python", function, file, line)
+
+
+def add_source(frame: Frame) -> None:
+    """Give a frame the lines around it, where its file is on this machine."""
+    if frame.file and frame.line and not frame.source and not frame.plumbing:
+        lines = linecache.getlines(frame.file) or linecache.getlines(_shipped_source(frame.file))
+        frame.source = _excerpt(lines, frame.line, "python" if frame.language == "python" else "cpp")
+
+
+def add_locals(live: LiveFrame) -> None:
+    """Give a frame its variables, each described in a line. A cell's are the globals that its statement names."""
+    code = live.site.f_code
+    names = [name for name in live.locals if code.co_name != "<module>" or name in code.co_names]
+    live.frame.locals = {name: describe(live.locals[name]) for name in names[:_MOST_LOCALS]}
+
+
+class _Describer(reprlib.Repr):
+    """Never calls an object's own repr: that may print a whole model or its weights, or crash."""
+
+    def repr_instance(self, value: Any, level: int) -> str:
+        kind = type(value)
+        if kind.__module__ == "builtins" or kind.__name__ in ("IntImm", "FloatImm", "String", "Op", "Target", "dtype"):
+            return super().repr_instance(value, level)
+        if hasattr(kind, "shape") and (shape := shape_of(value)) is not None:
+            return f"<{kind.__name__} {shape_text(shape)} {dtype_of(value)}>"
+        return f"<{kind.__name__}>"
+
+    def repr_Array(self, value: Any, level: int) -> str:  # noqa: N802
+        return self.repr_list(list(value), level)
+
+
+def describe(value: object) -> str:
+    describer = _Describer()
+    describer.maxstring = describer.maxother = 120
+    try:
+        return describer.repr(value)
+    except Exception:
+        return f"<{type(value).__name__}>"
+
+
+def _is_stand_in(entry: TracebackType) -> bool:
+    """tvm-ffi rebuilds the frames under C++ from text, without their variables."""
+    return "__name__" not in entry.tb_frame.f_globals
+
+
+def _position(entry: TracebackType) -> tuple[str, str, int]:
+    return entry.tb_frame.f_code.co_filename, entry.tb_frame.f_code.co_name, entry.tb_lineno
+
+
+def _shipped_source(file: str) -> str:
+    """Wheels carry part of TVM's C++ source, while frames name it by its path on the build machine."""
+    package = getattr(sys.modules.get("tvm"), "__file__", None)
+    return str(Path(package).parent / "src" / file.rpartition("/src/")[2]) if package and "/src/" in file else ""
+
+
+def _excerpt(lines: list[str], line: int, language: str) -> Code | None:
+    if not 0 < line <= len(lines):
+        return None
+    first = max(line - _CONTEXT_LINES, 1)
+    text = "".join(lines[first - 1 : line + _CONTEXT_LINES]).rstrip()
+    return highlight(text, language, first_line=first, marked=[line])

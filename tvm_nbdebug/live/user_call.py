@@ -1,0 +1,107 @@
+"""A call as the user wrote it, whose arguments a fix can read and change."""
+
+import ast
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import executing
+
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.live.source import Edit, Located, Source
+from tvm_nbdebug.probe.recording import Site
+
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+@dataclass
+class UserCall:
+    """`function` is what was called, where that is known: it names the positional arguments."""
+
+    source: Source
+    node: ast.Call
+    function: Any
+
+    @property
+    def name(self) -> str:
+        """The last part of what was called: "conv2d"."""
+        return getattr(self.node.func, "attr", None) or getattr(self.node.func, "id", "")
+
+    def argument(self, parameter: str | int) -> ast.expr | None:
+        """What was written for a parameter, by its name or its position."""
+        names, args = self._positional_names(), self.node.args
+        position = parameter if isinstance(parameter, int) else [*names, parameter].index(parameter)
+        name = parameter if isinstance(parameter, str) else names[parameter] if parameter < len(names) else None
+        is_known = isinstance(parameter, int) or parameter in names
+        if is_known and position < len(args) and not any(isinstance(arg, ast.Starred) for arg in args[: position + 1]):
+            return args[position]
+        return next((keyword.value for keyword in self.node.keywords if name and keyword.arg == name), None)
+
+    def text(self, parameter: str | int) -> str | None:
+        argument = self.argument(parameter)
+        return self.source.text_of(argument) if argument else None
+
+    def set(self, parameter: str, text: str) -> Edit:
+        """Replace an argument, or add it by keyword."""
+        if argument := self.argument(parameter):
+            return self.source.replace(argument, text)
+        before_bracket = self.source.data[: self.source.span(self.node)[1] - 1].rstrip()
+        separator = "" if before_bracket.endswith(b"(") else " " if before_bracket.endswith(b",") else ", "
+        return Edit(self.source, len(before_bracket), len(before_bracket), f"{separator}{parameter}={text}")
+
+    def drop(self, parameter: str) -> Edit:
+        """Remove a keyword argument."""
+        kept: list[Located] = [
+            *self.node.args,
+            *(keyword for keyword in self.node.keywords if keyword.arg != parameter),
+        ]
+        return self.replace(f"{self.source.text_of(self.node.func)}({', '.join(map(self.source.text_of, kept))})")
+
+    def replace(self, text: str) -> Edit:
+        return self.source.replace(self.node, text)
+
+    def _positional_names(self) -> list[str]:
+        with suppress(TypeError, ValueError):
+            return [p.name for p in inspect.signature(self.function).parameters.values() if p.kind in _POSITIONAL]
+        return []
+
+
+def running_at(program: Program, site: Site | None) -> tuple[Source, ast.AST] | None:
+    """The expression that the program was evaluating at a site."""
+    if not site or not (source := program.source_of(site.f_code.co_filename)):
+        return None
+    found: Any = executing.Source.executing(site).node  # type: ignore[arg-type]
+    if not isinstance(found, ast.expr):
+        return None
+    twins = (node for node in ast.walk(source.tree) if type(node) is type(found))
+    return next(((source, node) for node in twins if source.span(node) == source.span(found)), None)
+
+
+def call_at(program: Program, site: Site | None) -> UserCall | None:
+    """The call that the program was making at a site."""
+    source, node = running_at(program, site) or (None, None)
+    if source and isinstance(node, ast.Call):
+        return UserCall(source, node, look_up(node.func, program.namespace))
+    return None
+
+
+def calls_named(program: Program, *names: str) -> Iterator[UserCall]:
+    """Calls to a function or method with one of these names, the latest first."""
+    for source in reversed(program.sources):
+        if any(name in source.text for name in names):
+            nodes = sorted((n for n in ast.walk(source.tree) if isinstance(n, ast.Call)), key=source.span, reverse=True)
+            calls = (UserCall(source, node, look_up(node.func, program.namespace)) for node in nodes)
+            yield from (call for call in calls if call.name in names)
+
+
+def look_up(node: ast.AST | None, namespace: Mapping[str, Any]) -> Any:
+    """The value of a literal or a dotted name, or None. It calls nothing."""
+    with suppress(Exception):
+        if isinstance(node, ast.Name):
+            return namespace.get(node.id)
+        if isinstance(node, ast.Attribute):
+            return getattr(look_up(node.value, namespace), node.attr)
+        return ast.literal_eval(node)  # type: ignore[arg-type]
+    return None

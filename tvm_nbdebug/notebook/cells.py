@@ -1,0 +1,135 @@
+"""Watches cells as IPython runs them, and reports on how each ended."""
+
+import logging
+import sys
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from tvm_nbdebug.notebook.failures import Failures
+from tvm_nbdebug.notebook.options import Options, drop_header, header_options
+from tvm_nbdebug.probe import Watch
+from tvm_nbdebug.probe.recording import Recording
+
+if TYPE_CHECKING:
+    from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
+
+    from tvm_nbdebug.live.program import Program
+    from tvm_nbdebug.report import Report
+
+log = logging.getLogger(__name__)
+
+
+class CellWatcher:
+    """IPython runs a watched cell itself, so `await`, `;`, line numbers and the cell's status all stay its own."""
+
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self.failures = Failures()
+        #: The options for cells without a header, after `%tvmdebug on`.
+        self.always: Options | None = None
+        self._failed_cells: set[int] = set()
+        self._cell_ids: dict[int | None, str | None] = {}
+        self._running_id: str | None = None
+        self._cell: tuple[str | None, Options, Watch] | None = None
+        self._undo = ExitStack()
+
+    def attach(self) -> None:
+        self.shell.input_transformers_cleanup.append(drop_header)
+        self.shell.events.register("pre_run_cell", self._before_cell)
+        self.shell.events.register("post_run_cell", self._after_cell)
+
+    def detach(self) -> None:
+        self.stop()
+        self.shell.input_transformers_cleanup.remove(drop_header)
+        self.shell.events.unregister("pre_run_cell", self._before_cell)
+        self.shell.events.unregister("post_run_cell", self._after_cell)
+
+    def stop(self) -> None:
+        """Stop watching the running cell, if one is watched."""
+        self._cell = None
+        self._undo.close()
+
+    def program(self, error: BaseException | None) -> "Program":
+        from tvm_nbdebug.notebook.history import program_of
+
+        program = program_of(error, failed=self._failed_cells)
+        for source in program.sources:
+            source.cell_id = self._cell_ids.get(source.cell, self._running_id)
+        return program
+
+    def report(self, error: BaseException, options: Options, watch: Watch | None = None) -> "Report | None":
+        """Show and keep the report of an exception, if it is TVM's."""
+        from tvm_nbdebug.live.diagnosis import diagnose
+
+        recording, output = (watch.recording, watch.output()) if watch else (Recording(), "")
+        found = diagnose(error, recording, self.program(error), output=output, with_locals=options.locals)
+        if found:
+            self.failures.add(*found)
+            self.show(found[0], options)
+        return found and found[0]
+
+    def show(self, report: "Report", options: Options) -> None:
+        from tvm_nbdebug.notebook.display import show
+
+        show(report, widget=not options.no_widget)
+
+    def _before_cell(self, info: "ExecutionInfo") -> None:
+        if self._cell:  # a magic in the watched cell is running another
+            return
+        self._running_id = info.cell_id
+        if options := header_options(info.raw_cell or "") or self.always:
+            watch = Watch(keep_ir=options.passes)
+            self._cell = info.raw_cell, options, watch
+            self._undo.callback(watch.stop)
+            self._intercept_tracebacks(options, watch)
+
+    def _after_cell(self, result: "ExecutionResult | None") -> None:
+        if result and result.info and result.execution_count:
+            self._cell_ids[result.execution_count] = result.info.cell_id
+            if not result.success:
+                self._failed_cells.add(result.execution_count)
+        if not self._cell or (result and result.info and result.info.raw_cell != self._cell[0]):
+            return
+        _, options, watch = self._cell
+        self.stop()
+        if result and result.success and watch.recording.calls and not watch.recording.failed_call:
+            self._review(options, watch)
+
+    def _intercept_tracebacks(self, options: Options, watch: Watch) -> None:
+        original, was_own = self.shell.showtraceback, "showtraceback" in vars(self.shell)
+
+        def showtraceback(exc_tuple: Any = None, *args: Any, **kwargs: Any) -> Any:
+            error = (exc_tuple or sys.exc_info())[1]
+            if error is not None and error is not getattr(sys, "last_value", None):  # `%tb` asks for the full one
+                self._replace_traceback(error, options, watch)
+            return original(exc_tuple, *args, **kwargs)
+
+        self.shell.showtraceback = showtraceback
+        if was_own:
+            self._undo.callback(setattr, self.shell, "showtraceback", original)
+        else:
+            self._undo.callback(delattr, self.shell, "showtraceback")
+
+    def _replace_traceback(self, error: BaseException, options: Options, watch: Watch) -> None:
+        try:
+            from tvm_nbdebug.notebook.display import one_line
+            from tvm_nbdebug.trace.exception import hide_our_frames
+
+            watch.stop()  # making the report runs passes of its own
+            hide_our_frames(error)
+            if report := self.report(error, options, watch):
+                line = one_line(error, report)
+                vars(error)["_render_traceback_"] = lambda: [line]
+                self._undo.callback(vars(error).pop, "_render_traceback_", None)
+        except Exception:
+            log.debug("no report, so the traceback stands", exc_info=True)
+
+    def _review(self, options: Options, watch: Watch) -> None:
+        try:
+            from tvm_nbdebug.live.diagnosis import review
+
+            if report := review(watch.recording, self.program(None), output=watch.output()):
+                self.failures.add(report)
+                self.show(report, options)
+        except Exception:
+            log.debug("no note on a cell that worked", exc_info=True)

@@ -1,0 +1,138 @@
+"""`%%tvmdebug`, `%tvmdebug` and `%%tvmexplain`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+from IPython.core.error import UsageError
+from IPython.core.magic import Magics, cell_magic, line_cell_magic, magics_class, no_var_expand
+
+from tvm_nbdebug.notebook.cells import CellWatcher
+from tvm_nbdebug.notebook.options import Options
+
+
+@magics_class
+class TvmMagics(Magics):
+    """Each subcommand of `%tvmdebug` is a `_do_` method."""
+
+    def __init__(self, shell: Any) -> None:
+        super().__init__(shell)
+        self.cells = CellWatcher(shell)
+
+    @no_var_expand
+    @line_cell_magic
+    def tvmdebug(self, line: str, cell: str | None = None) -> None:
+        """Say what failed in TVM, where, why, and what to run next.
+
+        As a cell's first line::
+
+            %%tvmdebug [--isolate] [--passes] [--locals] [--no-widget]
+
+        The cell runs as usual, and a TVM failure shows as a report instead of a traceback.
+
+        --isolate     Run in a forked copy of the kernel, which survives a crash. Variables are not kept.
+        --passes      Record what each pass changed, also when the cell works.
+        --locals      Record the frames' variables. They are saved in the notebook.
+        --no-widget   Static output only.
+
+        On a line of its own::
+
+            %tvmdebug on [OPTIONS]      Watch every cell, without the header.
+            %tvmdebug off               Stop that.
+            %tvmdebug last [OPTIONS]    Report on the exception that an ordinary cell just raised.
+            %tvmdebug verify [ID]       Try the report's fixes in a forked copy of the kernel.
+            %tvmdebug reduce [ID]       Shrink the model to a short script that fails the same way.
+            %tvmdebug export PATH [ID]  Write the report to a new .html, .md, .json or .ipynb file.
+        """
+        self.cells.stop()
+        if cell is not None:
+            self._run(line, cell)
+            return
+        try:
+            command, *arguments = [word.strip("\"'") for word in shlex.split(line, posix=False)] or [""]
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        if not (action := getattr(self, f"_do_{command}", None)):
+            raise UsageError("use %tvmdebug on, off, last, verify, reduce or export; %tvmdebug? says more")
+        action(arguments)
+
+    @no_var_expand
+    @cell_magic
+    def tvmexplain(self, line: str, cell: str) -> None:
+        """Explain a pasted log. It needs no TVM.
+
+        Usage::
+
+            %%tvmexplain [--no-widget]
+            Traceback (most recent call last):
+              ...
+        """
+        from tvm_nbdebug.hints import add_hints
+        from tvm_nbdebug.trace.log import read_log
+
+        # A paste may start on the header's line.
+        options, text = (Options.parse(line), cell) if line.startswith("--no") else (Options(), f"{line}\n{cell}")
+        if not (reports := read_log(text)):
+            print("This text holds no failure.")
+        for report in reports:
+            self.cells.failures.add(add_hints(report))
+            self.cells.show(report, options)
+
+    def _run(self, line: str, cell: str) -> None:
+        """Reached by `run_cell_magic`, and by a header that `drop_header` has left."""
+        Options.parse(line)
+        result = self.cells.shell.run_cell(f"%%tvmdebug {line}\n{cell}")
+        if error := result.error_before_exec or result.error_in_exec:
+            vars(error)["_render_traceback_"] = list  # it has been shown
+            raise error
+
+    def _do_on(self, arguments: list[str]) -> None:
+        options = Options.parse(" ".join(arguments))
+        if options.isolate:
+            raise UsageError("--isolate keeps no variables, so it is for single cells")
+        self.cells.always = options
+
+    def _do_off(self, _: list[str]) -> None:
+        self.cells.always = None
+
+    def _do_last(self, arguments: list[str]) -> None:
+        options = Options.parse(" ".join(arguments))
+        if not (error := getattr(sys, "last_value", None)):
+            raise UsageError("no cell has raised an exception yet")
+        if not self.cells.report(error, options):
+            print(f"The last exception, {type(error).__name__}, is not TVM's.")
+
+    def _do_export(self, arguments: list[str]) -> None:
+        from tvm_nbdebug.export import export
+
+        if len(arguments) not in (1, 2):
+            raise UsageError("use %tvmdebug export PATH [ID]")
+        report = self.cells.failures.report(arguments[1] if arguments[1:] else None)
+        try:
+            export(report, Path(arguments[0]).expanduser())
+        except (OSError, ValueError) as error:
+            raise UsageError(f"cannot write {arguments[0]}: {getattr(error, 'strerror', error)}") from None
+        print(f"Wrote {arguments[0]}")
+
+
+def load(shell: Any) -> None:
+    magics = TvmMagics(shell)
+    shell.register_magics(magics)
+    magics.cells.attach()
+    shell.display_formatter.ipython_display_formatter.for_type_by_name("tvm_nbdebug.report", "Report", _display)
+
+
+def unload(shell: Any) -> None:
+    magics = shell.magics_manager.registry.pop(TvmMagics.__name__)
+    magics.cells.detach()
+    for kind, table in magics.magics.items():
+        for name in table:
+            del shell.magics_manager.magics[kind][name]
+    shell.display_formatter.ipython_display_formatter.pop("tvm_nbdebug.report.Report", None)
+
+
+def _display(report: Any) -> None:
+    from tvm_nbdebug.notebook.display import show
+
+    show(report)

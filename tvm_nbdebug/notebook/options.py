@@ -1,0 +1,45 @@
+"""The `%%tvmdebug` header."""
+
+import re
+from dataclasses import dataclass
+
+from IPython.core.error import UsageError
+
+_HEADER = re.compile(r"\s*%%tvmdebug(?:[ \t]+([^\r\n]*))?\r?(?:\n|$)")
+
+
+@dataclass(frozen=True)
+class Options:
+    """One field for each flag."""
+
+    isolate: bool = False
+    passes: bool = False
+    locals: bool = False
+    no_widget: bool = False
+
+    @classmethod
+    def parse(cls, line: str) -> "Options":
+        flags = {f"--{name.replace('_', '-')}": name for name in cls.__dataclass_fields__}
+        words = line.partition("#")[0].split()
+        if unknown := [word for word in words if word not in flags]:
+            raise UsageError(f"unknown option {unknown[0]}; the options are {', '.join(flags)}")
+        return cls(**{flags[word]: True for word in words})
+
+
+def header_options(cell: str) -> Options | None:
+    """The options of a cell that IPython is to run as an ordinary one. Any other header is left to the magic itself."""
+    if not (header := _HEADER.match(cell)):
+        return None
+    try:
+        options = Options.parse(header[1] or "")
+    except UsageError:
+        return None
+    return None if options.isolate else options
+
+
+def drop_header(lines: list[str]) -> list[str]:
+    """An input transformer. The header becomes a comment, so that line numbers stay those of the editor."""
+    if not lines or not header_options(lines[0]):
+        return lines
+    is_stacked = lines[1:] and lines[1].startswith("%%")
+    return lines[1:] if is_stacked else [f"#{lines[0]}", *lines[1:]]

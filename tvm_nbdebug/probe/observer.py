@@ -1,0 +1,22 @@
+"""Events for whoever must know of them at once, because the process may not live to be asked."""
+
+from tvm_nbdebug.probe.recording import Call, Lowering, PassRun
+
+
+class Observer:
+    """Ignores every event. An exception in a method fails the user's build."""
+
+    def tvm_loaded(self) -> None:
+        """TVM has been imported, before or during the watch."""
+
+    def call_started(self, call: Call) -> None:
+        """The user's code has called a build or a pass."""
+
+    def call_ended(self) -> None:
+        """That call has returned or raised."""
+
+    def passes_changed(self, running: list[PassRun]) -> None:
+        """A pass has started or ended."""
+
+    def operator_lowered(self, lowering: Lowering) -> None:
+        """Relay has chosen an implementation for a call."""

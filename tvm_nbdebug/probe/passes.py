@@ -1,0 +1,118 @@
+"""Follows passes with a PassInstrument, without disturbing the user's own instruments."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from time import perf_counter
+from typing import Any
+
+from tvm_nbdebug.probe.observer import Observer
+from tvm_nbdebug.probe.patches import Patches
+from tvm_nbdebug.probe.recording import PassRun, Recording
+
+#: A cell that compiles in a loop keeps only about this many of its latest passes.
+MOST_PASSES = 20_000
+
+_tracking: list["PassTracker"] = []
+
+
+class PassTracker:
+    """Keeps `recording.passes` and `recording.running`."""
+
+    def __init__(self, recording: Recording, observer: Observer, keep_ir: bool) -> None:
+        self._recording, self._observer, self._keep_ir = recording, observer, keep_ir
+        #: Contexts that were entered as a copy, with the copy.
+        self._copies: list[tuple[Any, Any]] = []
+        #: The passes that were running at the innermost failure.
+        self.abandoned: list[PassRun] = []
+        self.interrupted = False
+
+    def install(self, patches: Patches, context_class: Any) -> None:
+        """Replacing a context's instruments restarts them, so one that has any is entered as a copy that has ours."""
+        patches.wrap(context_class.__enter__, self._enter)
+        patches.wrap(context_class.__exit__, self._exit)
+        patches.wrap(context_class.override_instruments, self._override)
+
+    @contextmanager
+    def tracking(self) -> Iterator[Any]:
+        """Follow the passes that run in the current context, which is yielded."""
+        context = sys.modules["tvm.ir.transform"].PassContext.current()
+        running, borrowed = self._recording.running, not len(context.instruments)
+        depth = len(running)
+        _tracking.append(self)
+        if borrowed:
+            context.override_instruments([_instrument()])
+        try:
+            yield context
+        finally:
+            if borrowed:
+                context.override_instruments([])
+            _tracking.pop()
+            # TVM does not tell an instrument about a pass that failed.
+            if len(running) > depth and not self.abandoned:
+                self.abandoned = running.copy()
+                for run in running:
+                    run.ended = perf_counter()
+            del running[depth:]
+
+    def before_pass(self, module: Any, name: str) -> None:
+        if self.interrupted:
+            raise RuntimeError("interrupted")
+        self.abandoned = []  # that failure was caught
+        passes, running = self._recording.passes, self._recording.running
+        if not running and len(passes) > MOST_PASSES:
+            del passes[: -MOST_PASSES // 2]
+        run = PassRun(name, len(running), perf_counter(), module, before=self._functions(module))
+        passes.append(run)
+        running.append(run)
+        self._observer.passes_changed(running)
+
+    def after_pass(self, module: Any, name: str) -> None:
+        running = self._recording.running
+        while running:  # C++ may have caught the failure of an inner pass
+            run = running.pop()
+            run.ended, run.module = perf_counter(), None
+            if run.name == name:
+                run.after = self._functions(module)
+                break
+        self._observer.passes_changed(running)
+
+    def _functions(self, module: Any) -> dict[str, Any] | None:
+        # Later passes change a module in place, but not its functions.
+        return {var.name_hint: function for var, function in module.functions.items()} if self._keep_ir else None
+
+    def _enter(self, original: Callable[..., Any], context: Any) -> Any:
+        instruments = list(context.instruments)
+        if instruments and not any(map(_instrument().same_as, instruments)) and not getattr(context, "trace_stack", ()):
+            passes = list(context.required_pass), list(context.disabled_pass)
+            copy = type(context)(int(context.opt_level), *passes, [*instruments, _instrument()], dict(context.config))
+            original(copy)
+            self._copies.append((context, copy))
+            return context
+        return original(context)
+
+    def _exit(self, original: Callable[..., Any], context: Any, *error: Any) -> Any:
+        if self._copies and self._copies[-1][0].same_as(context):
+            context = self._copies.pop()[1]
+        return original(context, *error)
+
+    def _override(self, original: Callable[..., Any], context: Any, instruments: Any) -> Any:
+        copy = next((copy for entered, copy in reversed(self._copies) if entered.same_as(context)), None)
+        return original(context, instruments) if copy is None else original(copy, [*instruments, _instrument()])
+
+
+@cache
+def _instrument() -> Any:
+    """One for the process: C++ holds an instrument's methods, so it is never collected."""
+
+    def run_before_pass(_: object, module: Any, info: Any) -> None:
+        if _tracking:
+            _tracking[-1].before_pass(module, str(info.name))
+
+    def run_after_pass(_: object, module: Any, info: Any) -> None:
+        if _tracking:
+            _tracking[-1].after_pass(module, str(info.name))
+
+    methods = {"run_before_pass": run_before_pass, "run_after_pass": run_after_pass}
+    return type("tvm_nbdebug", (sys.modules["tvm.ir.instrument"].PassInstrument,), methods)()

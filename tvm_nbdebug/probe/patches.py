@@ -1,0 +1,83 @@
+"""Changes to other people's objects that can all be undone."""
+
+import logging
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from importlib.machinery import ModuleSpec
+from types import FunctionType, ModuleType
+from typing import Any
+
+Hook = Callable[[Any], None]
+
+
+class Patches(ExitStack):
+    """Closing it undoes every change, the last one first."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._awaited: defaultdict[str, list[Hook]] = defaultdict(list)
+
+    def set(self, owner: object, name: str, value: object) -> None:
+        """Replace an attribute that exists."""
+        self.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+
+    def wrap(self, function: Any, wrapper: Callable[..., Any]) -> None:
+        """Send calls to `wrapper(original, *args, **kwargs)`.
+
+        The function is changed in place, so that names imported earlier see the wrapper and names imported meanwhile
+        do not keep it.
+        """
+        original = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
+        original.__kwdefaults__ = function.__kwdefaults__
+        self.set(function, "__code__", _trampoline.__code__)
+        self.set(function, "__kwdefaults__", {"_wrapper": partial(wrapper, original)})
+        function.__wrapped__ = original  # for `inspect.signature`
+        self.callback(delattr, function, "__wrapped__")
+
+    def after_import(self, name: str, hook: Hook) -> None:
+        """Call `hook(module)` now, or as soon as the module has been imported. A hook that fails is skipped."""
+        if name in sys.modules:
+            _attempt(hook, sys.modules[name])
+            return
+        if not self._awaited:
+            finder = _ImportWatcher(self._awaited)
+            sys.meta_path.insert(0, finder)
+            self.callback(sys.meta_path.remove, finder)
+            self.callback(self._awaited.clear)
+        self._awaited[name].append(hook)
+
+
+def _trampoline(*args: Any, _wrapper: Any = None, **kwargs: Any) -> Any:
+    return _wrapper(*args, **kwargs)
+
+
+def _attempt(hook: Hook, module: ModuleType) -> None:
+    try:
+        hook(module)
+    except Exception:
+        logging.getLogger(__name__).debug("cannot watch %s in this TVM", module.__name__, exc_info=True)
+
+
+class _ImportWatcher:
+    def __init__(self, awaited: dict[str, list[Hook]]) -> None:
+        self._awaited = awaited
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in self._awaited:
+            return None
+        later_finders = sys.meta_path[sys.meta_path.index(self) + 1 :]
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later_finders)), None)
+        if spec and spec.loader:
+            vars(spec.loader)["exec_module"] = partial(self._execute, spec.loader)
+        return spec
+
+    def _execute(self, loader: Any, module: ModuleType) -> None:
+        del loader.exec_module
+        loader.exec_module(module)
+        hooks = self._awaited.get(module.__name__, [])
+        while hooks:
+            _attempt(hooks.pop(0), module)

@@ -1,0 +1,133 @@
+"""What was seen while TVM was watched. It holds references only: nothing is printed or copied before it is needed."""
+
+import inspect
+import os
+import sys
+import sysconfig
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from time import perf_counter
+from types import CodeType, FrameType, TracebackType
+from typing import Any, NamedTuple
+
+#: Errors that TVM raises and catches itself are recorded too, so only the latest are kept.
+_RECENT_ERRORS = 16
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_LIBRARY_FOLDERS = {"tvm", "tvm_ffi", "tvm_nbdebug", "site-packages", "dist-packages"}
+
+
+class Site(NamedTuple):
+    """The instruction that a frame was running. The names are a frame's, so that `executing` can read it."""
+
+    f_code: CodeType
+    f_lasti: int
+    f_lineno: int
+    f_globals: dict[str, Any]
+
+
+@lru_cache(maxsize=1024)
+def _is_library(file: str) -> bool:
+    return file.startswith((_STANDARD_LIBRARY, "<frozen")) or not _LIBRARY_FOLDERS.isdisjoint(file.split(os.sep)[:-1])  # noqa: PTH206
+
+
+def user_site() -> Site | None:
+    """Where the user's own code is, on the current stack."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and _is_library(frame.f_code.co_filename):
+        frame = frame.f_back
+    return Site(frame.f_code, frame.f_lasti, frame.f_lineno, frame.f_globals) if frame else None
+
+
+@dataclass
+class Call:
+    """A call from the user's code to a watched function, such as "relay.build"."""
+
+    name: str
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    site: Site | None
+    #: The PassContext, for a call that runs passes.
+    context: Any = None
+    error: BaseException | None = None
+    started: float = field(default_factory=perf_counter)
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """The arguments that were given, by parameter name; none if they do not fit the function."""
+        try:
+            return dict(inspect.signature(self.function).bind(*self.args, **self.kwargs).arguments)
+        except TypeError:
+            return {}
+
+    @property
+    def module(self) -> Any:
+        """What a build or a pass was given to work on."""
+        return next(
+            (self.arguments[name] for name in ("mod", "ir_mod", "inputs", "inp") if name in self.arguments), None
+        )
+
+
+@dataclass(eq=False)
+class PassRun:
+    """One run of a pass. `module` is its input, held only while it runs or after it failed."""
+
+    name: str
+    depth: int
+    started: float
+    module: Any
+    ended: float | None = None
+    #: Its functions by name, before and after; kept only on request.
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+
+
+class Lowering(NamedTuple):
+    """A Relay call, and the TE tensors that the chosen implementation computes for it."""
+
+    call: Any
+    outputs: Any
+    target: Any
+
+
+class NativeStack(NamedTuple):
+    """The C++ frames under one call through the FFI, as TVM prints them."""
+
+    caller: FrameType
+    instruction: int
+    text: str
+
+
+@dataclass
+class Recording:
+    """Everything that one cell showed."""
+
+    #: The latest call from each place, oldest first, so that a loop costs no memory.
+    calls: dict[object, Call] = field(default_factory=dict)
+    passes: list[PassRun] = field(default_factory=list)
+    #: The passes that are running, outermost first.
+    running: list[PassRun] = field(default_factory=list)
+    #: The latest call that raised, and the passes that were running inside it.
+    failed_call: Call | None = None
+    failed_passes: list[PassRun] = field(default_factory=list)
+    #: Operator calls that the user's code made, with where.
+    made: list[tuple[Any, Site]] = field(default_factory=list)
+    #: Relay's lowered calls, one list for each fused function.
+    lowered: list[list[Lowering]] = field(default_factory=list)
+    #: AutoTVM's fallback configs, by workload.
+    fallbacks: dict[Any, Any] = field(default_factory=dict)
+    native_stacks: deque[NativeStack] = field(default_factory=lambda: deque(maxlen=_RECENT_ERRORS))
+    #: The real tracebacks of Python callbacks, which tvm-ffi replaces by frames without variables.
+    callback_tracebacks: deque[TracebackType] = field(default_factory=lambda: deque(maxlen=_RECENT_ERRORS))
+
+    def calls_to(self, *names: str) -> list[Call]:
+        """The calls to these functions, oldest first."""
+        return [call for call in self.calls.values() if call.name in names]
+
+    def clear(self) -> None:
+        """Let go of every model and frame now, without waiting for the cycle collector."""
+        for call in (*self.calls.values(), *filter(None, [self.failed_call])):
+            vars(call).clear()
+        vars(self).update(vars(Recording()))

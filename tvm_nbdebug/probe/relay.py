@@ -1,0 +1,86 @@
+"""Hooks for TVM 0.19 and older: Relay, AutoTVM and the ctypes FFI."""
+
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from types import FrameType, ModuleType
+from typing import Any
+
+from tvm_nbdebug.probe.calls import Probe
+from tvm_nbdebug.probe.recording import Lowering, NativeStack
+
+
+def install(probe: Probe) -> None:
+    """Watch whichever of these parts the cell has imported or imports later."""
+    probe.compiles("relay.build", "tvm.relay.build_module", "build")
+    probe.compiles("relay.optimize", "tvm.relay.build_module", "optimize")
+    probe.compiles("BuildModule.build", "tvm.relay.build_module", "BuildModule.build")
+    probe.compiles("relay.vm.compile", "tvm.relay.backend.vm", "compile")
+    for method in ("lower", "codegen", "optimize"):
+        probe.compiles(f"VMCompiler.{method}", "tvm.relay.backend.vm", f"VMCompiler.{method}")
+    probe.compiles("Interpreter", "tvm.relay.backend.interpreter", "Interpreter._make_executor")
+    probe.compiles("tvm.lower", "tvm.driver.build_module", "lower")
+    probe.notes("relay.from_onnx", "tvm.relay.frontend.onnx", "from_onnx")
+    probe.notes("GraphModule.set_input", "tvm.contrib.graph_executor", "GraphModule.set_input")
+
+    patches = probe.patches
+    patches.after_import("tvm._ffi.base", partial(_keep_native_stacks, probe))
+    patches.after_import("tvm.relay", lambda _: _watch_operators(probe))
+    patches.after_import("tvm.relay.backend.te_compiler", partial(_watch_lowering, probe))
+    patches.after_import("tvm.autotvm.task.dispatcher", partial(_watch_fallbacks, probe))
+
+
+def _keep_native_stacks(probe: Probe, base: Any) -> None:
+    """Under a Python callback TVM records the C++ stack, keeps only frames that have a file, and drops the record."""
+    drop = base._LIB.TVMDropLastPythonError
+
+    def read_then_drop() -> Any:
+        caller: FrameType = sys._getframe(1)
+        while caller.f_back and caller.f_globals.get("__name__", "").startswith("tvm._ffi."):
+            caller = caller.f_back
+        if text := base._LIB.TVMGetLastBacktrace():
+            probe.recording.native_stacks.append(NativeStack(caller, caller.f_lasti, text.decode(errors="replace")))
+        return drop()
+
+    probe.patches.set(base._LIB, "TVMDropLastPythonError", read_then_drop)
+
+
+def _watch_operators(probe: Probe) -> None:
+    for module in _operator_modules():
+        probe.makes_operators(module, "_make")
+
+
+@cache
+def _operator_modules() -> list[ModuleType]:
+    modules = [m for name, m in sys.modules.copy().items() if name.startswith(("tvm.relay.op.", "tvm.relay.qnn.op."))]
+    return [module for module in modules if hasattr(module, "_make") and not hasattr(module, "__path__")]
+
+
+def _watch_lowering(probe: Probe, te_compiler: Any) -> None:
+    # `lower_call` itself cannot be replaced: C++ keeps a pointer to it after the first build.
+    recording = probe.recording
+    latest_pass: object = None
+
+    def select(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        nonlocal latest_pass
+        implementation, outputs = original(*args, **kwargs)
+        caller = sys._getframe(2)
+        if caller.f_code.co_name == "lower_call" and recording.passes and probe.is_watched_thread():
+            # Each fused function goes through the TIR passes before the next one is lowered.
+            if recording.passes[-1] is not latest_pass:
+                latest_pass = recording.passes[-1]
+                recording.lowered.append([])
+            lowering = Lowering(caller.f_locals["call"], outputs, caller.f_locals["target"])
+            recording.lowered[-1].append(lowering)
+            probe.observer.operator_lowered(lowering)
+        return implementation, outputs
+
+    probe.patches.wrap(te_compiler.select_implementation, select)
+
+
+def _watch_fallbacks(probe: Probe, dispatcher: Any) -> None:
+    def query(original: Callable[..., Any], context: Any, target: Any, workload: Any) -> Any:
+        config = probe.recording.fallbacks[workload] = original(context, target, workload)
+        return config
+
+    probe.patches.wrap(dispatcher.FallbackContext._query_inside, query)
