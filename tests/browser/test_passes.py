@@ -17,7 +17,7 @@ def test_the_pipeline_marks_the_failing_chain_and_shows_what_each_pass_changed(l
     expect(panel.locator(".tvm-marked")).to_contain_text("%2 = nn.conv2d")
 
     panel.get_by_role("treeitem", name="SimplifyExpr").click()
-    expect(panel.locator(".tvm-removed [data-token=changed]")).to_have_text(["add", "0f"])
+    expect(panel.locator(".tvm-removed [data-token=changed]")).to_have_text(["add", ", 0f"])
     expect(panel.locator(".tvm-added .tvm-text")).to_have_text("copy(%x)")
     panel.get_by_role("treeitem", name="FuseOps").click()
     expect(panel).to_contain_text("the size cap left its diff out")
@@ -25,6 +25,19 @@ def test_the_pipeline_marks_the_failing_chain_and_shows_what_each_pass_changed(l
     panel.get_by_label("Hide unchanged").uncheck()
     panel.get_by_label("Search passes").fill("infer")
     expect(names).to_have_text(["InferType"])
+
+
+def test_a_very_long_line_keeps_its_change_in_view_and_unfolds(lab):
+    report = samples.recorded_passes()
+    line = f"fn ({'first, ' * 100}OP, {'last, ' * 100})"
+    report.passes[2].diff = samples.diff(line.replace("OP", "add"), line.replace("OP", "copy"))
+    explorer = lab.show(saved_cell(report))
+    explorer.get_by_role("button").click()
+    added = explorer.locator(".tvm-added .tvm-text")
+    expect(added.locator("[data-token=changed]")).to_have_text("copy")
+    for _ in range(2):
+        added.get_by_role("button", name="characters").first.click()
+    expect(added).to_have_text(line.replace("OP", "copy"))
 
 
 def test_the_operator_graph_has_shapes_marks_and_no_overlapping_nodes(lab):

@@ -31,13 +31,13 @@ def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
     page = _Page(color, max(width, 40))
     blocks = [
         page.summary(report),
-        *(page.hint(hint, wording.hint_kind(report, index)) for index, hint in enumerate(report.hints)),
         page.reduced(report),
+        *(page.hint(hint, wording.hint_kind(report, index)) for index, hint in enumerate(report.hints)),
         page.section("Stack, outermost call first", page.stack(Stack.of(report))),
         *(page.cause(cause) for cause in report.causes[:_CAUSES]),
         page.left_out(len(report.causes) - _CAUSES, "related error"),
         page.section("Operator", page.operator(report)),
-        page.section(f"Passes ({wording.pass_totals(report.passes)})", page.passes(report)),
+        page.section(f"Pipeline ({wording.pass_totals(report.passes)})", page.passes(report)),
         page.ir(report),
         page.section("TVM's output", page.verbatim(report.output, _OUTPUT_LINES)),
         page.versions(report),

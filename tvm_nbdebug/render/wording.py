@@ -105,7 +105,8 @@ def user_lines(report: Report) -> list[tuple[str, Frame]]:
 
 def tensor_text(tensor: Tensor) -> str:
     """Such as "data x (1, 32, 32, 16) float32 NHWC"."""
-    shape = None if tensor.shape is None else f"({', '.join(map(str, tensor.shape))})"
+    sizes = tensor.shape
+    shape = None if sizes is None else f"({', '.join(map(str, sizes))}{',' * (len(sizes) == 1)})"
     name = None if tensor.name in (None, tensor.role) else f"“{tensor.name}”"
     return " ".join(filter(None, [tensor.role, name, shape, tensor.dtype, tensor.layout]))
 

@@ -54,6 +54,15 @@ function plumbingLayer(caller: Call | undefined, callee: Call | undefined, plumb
   return from.layer !== to.layer && from.language !== to.language ? "ffi" : from.layer;
 }
 
+/** Each layer's calls, in the order that the layers were entered. The failing one is placed at the failure. */
+export function layersOf(runs: Run[]): Run[] {
+  const layers = [...new Set(runs.map((run) => run.layer))].map((layer) => {
+    const calls = runs.flatMap((run) => (run.layer === layer ? run.calls : []));
+    return { layer, calls, place: (calls.find((call) => call.failing) ?? calls[0])?.number ?? 0 };
+  });
+  return layers.sort((a, b) => a.place - b.place);
+}
+
 /** The call that best stands for several: the failing one, or else the innermost that is not plumbing. */
 export function representative(calls: Call[]): Call | undefined {
   return calls.find((call) => call.failing) ?? calls.findLast((call) => !call.folded) ?? calls.at(-1);

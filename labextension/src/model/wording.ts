@@ -134,7 +134,8 @@ function named(what: string, name: string | null): string {
 }
 
 export function tensorText({ role, name, shape, dtype, layout }: Tensor): string {
-  return joined(" ", named(role, name === role ? null : name), shape && `(${shape.join(", ")})`, dtype, layout);
+  const sizes = shape && `(${shape.join(", ")}${shape.length === 1 ? "," : ""})`;
+  return joined(" ", named(role, name === role ? null : name), sizes, dtype, layout);
 }
 
 export function nodeText(node: GraphNode): string {

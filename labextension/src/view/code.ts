@@ -1,13 +1,18 @@
 /** Source, IR, diffs and plain text. Long ones are drawn a page at a time. */
 
-import { codeLines, diffLines, excerpt, type Line } from "../model/lines";
+import { diffLines } from "../model/diff";
+import { codeLines, excerpt, type Line, lineText, sliceRuns } from "../model/lines";
 import type { Code } from "../model/report";
+import { stretches } from "../model/stack";
 import { count, visible } from "../model/wording";
 import { button } from "./controls";
-import { all, element } from "./dom";
+import { all, centredOn, element } from "./dom";
 import type { Host } from "./host";
 
 const PAGE_LINES = 400;
+/** Characters that stay at each end of a very long line. */
+const KEPT_OF_CODE = 70;
+const KEPT_OF_TEXT = 500;
 
 export function codeView(code: Code, label: string): HTMLElement {
   return linesView(codeLines(code), label);
@@ -57,24 +62,31 @@ function linesView(lines: Line[], label: string): HTMLElement {
 
   const [start, end] = excerpt(lines, PAGE_LINES);
   view.append(all([rest(0, start, "earlier"), page(start, end), rest(end, lines.length, "later")]));
-  centreMarkedLine(view);
-  return view;
+  return centredOn(".tvm-marked", view);
 }
 
 function lineView({ numbers, kind, runs }: Line): HTMLElement {
   const gutter = numbers.map((number) => element("span.number", { "aria-hidden": true }, String(number ?? "")));
-  const text = runs.map(([style, part]) => (style ? element("span", { "data-token": style }, part) : part));
-  return element(`div.line.${kind}`, ...gutter, element("span.text", all(text)));
+  const keep = kind === "marked" || !numbers.length ? KEPT_OF_TEXT : KEPT_OF_CODE;
+  const parts = stretches(runs, ([style]) => style === "changed").map(([, stretch]) => withMiddleFolded(stretch, keep));
+  const text = element("span.text", all(parts));
+  text.style.setProperty("--tvm-indent", `${Math.min(lineText({ runs }).search(/[^ ]|$/), 16) + 4}ch`);
+  return element(`div.line.${kind}`, ...gutter, text);
 }
 
-/** Waits until the view has a size: it may be built in a hidden tab, or before it joins the page. */
-function centreMarkedLine(view: HTMLElement): void {
-  const marked = view.querySelector<HTMLElement>(".tvm-marked");
-  if (!marked) return;
-  const observer = new ResizeObserver(() => {
-    if (!view.clientHeight) return;
-    view.scrollTop = marked.offsetTop - Math.max(0, view.clientHeight - marked.offsetHeight) / 2;
-    observer.disconnect();
-  });
-  observer.observe(view);
+function runsView(runs: Line["runs"]): Node {
+  return all(runs.map(([style, part]) => (style ? element("span", { "data-token": style }, part) : part)));
+}
+
+/** One line of Relay can spell out a whole target for each parameter, which would push the change out of view. */
+function withMiddleFolded(runs: Line["runs"], keep: number): Node {
+  const { length } = lineText({ runs });
+  if (length < 5 * keep) return runsView(runs);
+  const part = (start: number, end: number) => runsView(sliceRuns(runs, start, end));
+  const unfold = () => {
+    fold.closest<HTMLElement>(".tvm-code")?.focus({ preventScroll: true });
+    fold.replaceWith(part(keep, length - keep));
+  };
+  const fold = button("folded-text", unfold, `⋯ ${count(length - 2 * keep, "character")}`);
+  return all([part(0, keep), fold, part(length - keep, length)]);
 }

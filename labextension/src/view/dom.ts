@@ -54,6 +54,21 @@ export function titled(title: string, ...body: Child[]): HTMLElement {
   return element("section.titled", element("div.caption", title), ...body);
 }
 
+/** Scroll `view` to its part that matches, once it has a size: it may be in a hidden tab, or not yet in the page. */
+export function centredOn(selector: string, view: HTMLElement): HTMLElement {
+  const target = view.querySelector(selector);
+  const observer = new ResizeObserver(() => {
+    if (!target || !view.clientHeight) return;
+    const [inner, outer] = [target.getBoundingClientRect(), view.getBoundingClientRect()];
+    const centred = (offset: number, slack: number) => offset - Math.max(0, slack) / 2;
+    view.scrollLeft += centred(inner.left - outer.left, outer.width - inner.width);
+    view.scrollTop += centred(inner.top - outer.top, outer.height - inner.height);
+    observer.disconnect();
+  });
+  if (target) observer.observe(view);
+  return view;
+}
+
 let ids = 0;
 
 export function uniqueId(): string {

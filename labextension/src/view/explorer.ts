@@ -74,14 +74,11 @@ function tabsOf(report: Report, host: Host): Tab[] {
 }
 
 function causeView(cause: Cause, open: boolean, version: string, host: Host): HTMLElement {
-  const [firstLine = "", ...rest] = cause.error.message.trim().split("\n");
+  const [firstLine] = cause.error.message.trim().split("\n");
   return disclosure("cause", {
     open,
     label: [element("b", errorName(cause.error)), element("span.statement", firstLine)],
-    body: () => [
-      (rest.length > 0 || firstLine.length > 80) && messageView(cause.error.message),
-      cause.frames.length > 0 && stackView(callsOf(cause), version, host),
-    ],
+    body: () => [messageView(cause.error.message), cause.frames.length > 0 && stackView(callsOf(cause), version, host)],
   });
 }
 

@@ -34,6 +34,6 @@ export function frameDetails({ frame, number, hints }: Call, total: number, vers
     frame.signature && titled("Signature", element("div.signature", frame.signature)),
     frame.library && titled("Library", element("div.signature", frame.library)),
     Boolean(frame.locals?.length) && titled("Locals", labelled(frame.locals ?? [])),
-    !source && element("div.empty", "The source of this frame was not at hand when the report was made."),
+    !source && element("div.empty", "The report has no source for this frame."),
   ]);
 }

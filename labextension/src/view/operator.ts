@@ -3,13 +3,13 @@
 import { layOut, type Slot } from "../model/layout";
 import type { GraphNode, Operator } from "../model/report";
 import { GRAPH_MARKS, joined, nodeText, tensorText } from "../model/wording";
-import { element, labelled, svg, titled } from "./dom";
+import { centredOn, element, labelled, svg, titled } from "./dom";
 
 // In pixels. The text is monospaced at a fixed size, so its width follows from its length.
 const CHARACTER = 7.3;
 const BOX = 40;
 const LABEL = 26;
-const ROW = 96;
+const ROW = 88;
 const MARGIN = 12;
 const MOST_CHARACTERS = 44;
 
@@ -17,7 +17,7 @@ export function operatorView({ graph, inputs, attributes }: Operator): HTMLEleme
   const tensors = inputs.map((tensor) => [tensor.role, tensorText(tensor).slice(tensor.role.length).trim()] as const);
   return element(
     "div.operator",
-    graph.length > 0 && element("div.drawing", { tabindex: 0 }, graphView(graph)),
+    graph.length > 0 && centredOn(".tvm-failing", element("div.drawing", { tabindex: 0 }, graphView(graph))),
     element(
       "div.properties",
       tensors.length > 0 && titled("Inputs", labelled(tensors)),
@@ -65,7 +65,7 @@ function edges({ node, x, consumers }: Slot, top: number): string {
   const curves = consumers.map(({ slot, input }) => {
     const to = slot.x + (slot.node ? ((input + 0.5) / slot.node.inputs.length - 0.5) * boxWidth(slot.node) * 0.6 : 0);
     const arrow = slot.node ? "m-3.5 -5l3.5 5l3.5 -5" : "";
-    return `M${x} ${start}C${x} ${start + 18} ${to} ${end - 22} ${to} ${end}${arrow}`;
+    return `M${x} ${start}C${x} ${start + 13} ${to} ${end - 18} ${to} ${end}${arrow}`;
   });
   return stem + curves.join("");
 }
@@ -76,7 +76,7 @@ function nodeView(node: GraphNode, x: number, y: number): SVGElement {
     joined(".", "g.node", node.mark),
     { transform: `translate(${x} ${y})` },
     svg("title", joined("\n", nodeText(node), node.type)),
-    svg("rect", { x: -width / 2, width, height: BOX, rx: node.inputs.length ? 6 : BOX / 2 }),
+    svg("rect", { x: -width / 2, width, height: BOX, rx: 6 }),
     svg("text.node-label", { y: second ? 17 : 24 }, fitted(node.label)),
     svg("text.node-name", { y: 32 }, fitted(second)),
     svg("text.node-type", { y: BOX + 19 }, fitted(node.type ?? "")),

@@ -1,10 +1,10 @@
 /** The pass pipeline: durations, the failing chain, and what each pass changed. */
 
-import { diffSize } from "../model/lines";
+import { diffSize } from "../model/diff";
 import type { Pass, Report } from "../model/report";
 import { count, digits, duration, joined, passTotals } from "../model/wording";
-import { searchBox, searchTest } from "./controls";
 import { codeView, diffView } from "./code";
+import { searchBox, searchTest } from "./controls";
 import { all, type Child, element, icon, prose } from "./dom";
 import { filterBar, type Item, Tree } from "./tree";
 
@@ -18,7 +18,7 @@ interface Step extends Item {
 export function passesView(report: Report): HTMLElement {
   const { roots, steps } = pipeline(report);
   const recorded = report.passes.some((pass) => pass.changed !== null);
-  const tree = new Tree("Passes");
+  const tree = new Tree("Passes", recorded ? Infinity : steps.length);
   const search = searchBox("Search passes");
   const onlyChanges = element("input", { type: "checkbox", checked: recorded ? "" : null }) as HTMLInputElement;
   const tally = element("span.tally", { role: "status" });

@@ -1,7 +1,8 @@
 /** The frames: a strip of the layers that the call crossed, filters, and a tree of runs. */
 
 import { location, sourceLine } from "../model/places";
-import { type Call, representative, type Run, runsOf, stretches } from "../model/stack";
+import type { Frame } from "../model/report";
+import { type Call, layersOf, representative, type Run, runsOf, stretches } from "../model/stack";
 import { count, digits, joined, LANGUAGES, layerTitle } from "../model/wording";
 import { button, filterMenu, searchBox, searchTest } from "./controls";
 import { all, element, icon } from "./dom";
@@ -11,8 +12,7 @@ import { filterBar, type Item, Tree } from "./tree";
 
 export function stackView(calls: Call[], version: string, host: Host): HTMLElement {
   const runs = runsOf(calls);
-  const layers = [...new Set(runs.map((run) => run.layer))];
-  const callsIn = (layer: string) => runs.flatMap((run) => (run.layer === layer ? run.calls : []));
+  const layers = layersOf(runs);
   const details = (call: Call | undefined) => call && frameDetails(call, calls.length, version, host);
   const items = new Map(calls.map((call) => [call, frameItem(call, details)]));
   const itemsOf = (some: Call[]) => some.flatMap((call) => items.get(call) ?? []);
@@ -33,12 +33,12 @@ export function stackView(calls: Call[], version: string, host: Host): HTMLEleme
   };
   const everything = runs.map((run) => runItem(run, foldPlumbing(run.calls)));
 
-  const tree = new Tree("Stack frames");
+  const tree = new Tree("Stack frames", calls.length + runs.length);
   const search = searchBox("Search frames");
   const layerMenu = filterMenu(
     "Layer",
     "All layers",
-    layers.map((layer) => [layer, layerTitle(layer)]),
+    layers.map(({ layer }) => [layer, layerTitle(layer)]),
   );
   const languageMenu = filterMenu("Language", "Python and C++", Object.entries(LANGUAGES));
   const tally = element("span.tally", { role: "status" });
@@ -68,7 +68,7 @@ export function stackView(calls: Call[], version: string, host: Host): HTMLEleme
     tree.show(foundItems, foundItems[0]?.children[0]);
   }
 
-  const steps = layers.map((layer) => layerStep(layer, callsIn(layer), showAll));
+  const steps = layers.map((layer) => layerStep(layer, showAll));
   showAll(representative(calls));
   return element(
     "div",
@@ -78,7 +78,7 @@ export function stackView(calls: Call[], version: string, host: Host): HTMLEleme
   );
 }
 
-function layerStep(layer: string, calls: Call[], jump: (call: Call | undefined) => void): HTMLElement {
+function layerStep({ layer, calls }: Run, jump: (call: Call | undefined) => void): HTMLElement {
   const failing = calls.some((call) => call.failing);
   const step = button(
     failing ? "step.failing" : "step",
@@ -92,13 +92,18 @@ function layerStep(layer: string, calls: Call[], jump: (call: Call | undefined) 
   return step;
 }
 
+/** A row has no room for C++ namespaces, which TVM spells in lower case. */
+function rowName(frame: Frame): string {
+  return frame.function.replace(/^tvm::(?:[a-z_]+::)*/, "");
+}
+
 function runLabel({ layer, calls }: Run): HTMLElement[] {
   const main = representative(calls);
   return [
     element("span.swatch"),
     element("span.title", layerTitle(layer)),
     element("span.count", digits(calls.length)),
-    element("span.aside.preview", main && !main.folded && main.frame.function),
+    element("span.aside.preview", main && !main.folded && rowName(main.frame)),
   ];
 }
 
@@ -106,7 +111,7 @@ function frameItem(call: Call, details: (call: Call) => Node | undefined): Item 
   const { frame, failing, folded, hints } = call;
   const label = () => [
     element(`span.language.${frame.language}`, frame.language === "python" ? "py" : "c++"),
-    element("span.name", { title: frame.function }, frame.function),
+    element("span.name", { title: frame.function }, rowName(frame)),
     failing && element("span.mark", { role: "img", "aria-label": "fails here" }, icon("failure")),
     hints.length > 0 && element("span.mark", { role: "img", "aria-label": "has a hint" }, icon("hint")),
     element("span.aside", { title: location(frame) }, location(frame).split(/[/\\]/).at(-1)),

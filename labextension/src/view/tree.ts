@@ -48,11 +48,13 @@ export class Tree {
   private selected: Item | undefined;
   private firstDrawn = 0;
 
-  constructor(label: string) {
+  /** The height is fixed, so that the page does not jump: enough for `mostRows`, within the style's bounds. */
+  constructor(label: string, mostRows: number) {
     this.list = element("div.tree", { role: "tree", tabindex: 0, "aria-label": label }, this.canvas);
     this.pane = element("div.details", { role: "group", "aria-label": `${label}: selected item` });
     this.node = element("div.browser", this.list, this.pane);
-    this.list.style.setProperty("--tvm-row", `${ROW_PIXELS}px`);
+    this.node.style.setProperty("--tvm-row", `${ROW_PIXELS}px`);
+    this.node.style.setProperty("--tvm-rows", String(mostRows));
     this.list.addEventListener("keydown", (event) => this.onKey(event));
     this.list.addEventListener("scroll", () => {
       if (Math.abs(this.firstWanted() - this.firstDrawn) > SPARE_ROWS / 2) this.draw();

@@ -46,14 +46,15 @@ def _frame(stack: Stack, index: int, version: str, limits: Limits) -> Html:
         " ",
         tinted(GREY, "· ", location(frame)) if location(frame) else None,
     )
-    lines = limits.ir_lines if stack.is_notable(index) else limits.source_lines
+    in_full = limits.frames is None or stack.is_notable(index)
+    lines = limits.ir_lines if in_full else limits.source_lines
     url = upstream_url(frame, version)
     variables = [(key, excerpts.shorten(value, limits.line_width)) for key, value in (frame.locals or {}).items()]
     body = join(
         markup.text_block(frame.signature or "", limits),
         markup.code_block(excerpts.excerpt(frame.source, lines), limits.line_width) if frame.source else None,
         *(tag("div", tinted(AMBER, tag("b", "↳ ")), markup.prose(hint.title)) for hint in stack.hints_at(index)),
-        markup.labelled(variables) if limits.frames is None or stack.is_notable(index) else None,
+        details(tinted(GREY, "Locals"), markup.labelled(variables)) if variables and in_full else None,
         url and tag("a", "View on GitHub", href=url, target="_blank", rel="noopener", style=f"color:{markup.BLUE}"),
     )
     if not body:

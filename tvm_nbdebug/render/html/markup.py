@@ -114,7 +114,7 @@ def _token(style: str, text: str) -> Html:
 
 def grid(rows: list[list[str]], *, header: bool = False) -> Html:
     """A table made of <div>s: Jupyter stripes, centres and right-aligns a real one."""
-    cell = "display:table-cell;padding:1px 16px 1px 0"
+    cell = "display:table-cell;padding-right:16px"
     heading = f"{cell};color:{GREY};border-bottom:{RULE}"
     lines = (
         tag(

@@ -14,7 +14,7 @@ _LINES_AT_ONCE = 10
 def summary(report: Report, limits: Limits) -> Html:
     notices = [tag("div", tinted(AMBER, "Note: "), prose(notice)) for notice in wording.notices(report)]
     hints = [_hint(report, index) for index in range(len(report.hints))]
-    return join(_failure(report, limits), *notices, *hints, _reduced(report))
+    return join(_failure(report, limits), *notices, _reduced(report), *hints)
 
 
 def _failure(report: Report, limits: Limits) -> Html:
@@ -71,4 +71,4 @@ def _reduced(report: Report) -> Html:
 
 def _script(code: str) -> Html:
     """Whole and unnumbered, because people copy it."""
-    return markup.code_block(highlight(code, "python"), numbered=False)
+    return markup.code_block(highlight(code.strip("\n"), "python"), numbered=False)

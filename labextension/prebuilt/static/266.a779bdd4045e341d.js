@@ -30,7 +30,7 @@
 }
 
 .tvm-step.tvm-failing {
-  background: var(--jp-error-color1);
+  background: color-mix(in srgb, var(--jp-error-color1) 88%, black);
   color: white;
   font-weight: 600;
 }
@@ -67,7 +67,7 @@
 .tvm-browser {
   display: grid;
   grid-template-columns: minmax(300px, 42%) minmax(0, 1fr);
-  height: var(--tvm-pane-height);
+  height: clamp(240px, var(--tvm-rows) * var(--tvm-row), var(--tvm-pane-height));
   border-top: 1px solid var(--tvm-rule);
 }
 
@@ -323,8 +323,8 @@
 /* A wrapped line hangs under its own start. */
 .tvm-text {
   min-width: 0;
-  padding-left: calc(14px + 4ch);
-  text-indent: -4ch;
+  padding-left: calc(16px + var(--tvm-indent));
+  text-indent: calc(-1 * var(--tvm-indent));
 }
 
 .tvm-marked {
@@ -372,6 +372,16 @@
   color: var(--tvm-blue);
 }
 
+.tvm-folded-text {
+  margin: 0 3px;
+  padding: 0 6px;
+  border-radius: 8px;
+  background: var(--tvm-hover);
+  color: var(--tvm-blue);
+  font: 11px / 16px var(--jp-ui-font-family);
+  text-indent: 0;
+}
+
 .tvm-inline-hint {
   display: flex;
   flex: none;
@@ -389,7 +399,7 @@
 
 .tvm-code [data-token="changed"] {
   border-radius: 2px;
-  background: color-mix(in srgb, var(--tvm-change) 30%, transparent);
+  background: color-mix(in srgb, var(--tvm-change) 24%, transparent);
 }
 
 /* Pygments classes, in the colours of the notebook's own editor. */
@@ -410,7 +420,7 @@
 .tvm-code [data-token="c"],
 .tvm-code [data-token="c1"],
 .tvm-code [data-token="cm"] {
-  color: var(--jp-mirror-editor-comment-color);
+  color: var(--tvm-dim);
 }
 
 .tvm-code [data-token="nf"],
@@ -824,7 +834,6 @@
 
 .tvm-explanation {
   flex: 1 1 380px;
-  max-width: 110ch;
   line-height: 1.55;
   white-space: pre-wrap;
 }
@@ -877,12 +886,15 @@
   padding: 4px 16px;
 }
 
+.tvm-toggle[aria-expanded="true"] > .tvm-statement {
+  display: none;
+}
+
 .tvm-cause .tvm-toggle > b {
   flex: none;
 }
 
-@container (width < 560px) {
-  .tvm-failure .tvm-actions,
+@container (width < 640px) {
   .tvm-tags {
     margin-left: 0;
   }

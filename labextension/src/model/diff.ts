@@ -1,0 +1,70 @@
+/** A pass's unified diff as lines, with the words that changed picked out. */
+
+import { diffArrays } from "diff";
+
+import { type Line, lineText } from "./lines";
+import { stretches } from "./stack";
+
+/** Comparing takes time quadratic in the edits, and lines that differ by more are better read whole. */
+const MOST_WORD_EDITS = 300;
+
+function diffBody(diff: string): string[] {
+  return diff
+    .replace(/\n$/, "")
+    .split("\n")
+    .slice(diff.startsWith("--- ") ? 2 : 0);
+}
+
+export function diffSize(diff: string): { added: number; removed: number } {
+  const signs = diffBody(diff).map((line) => line[0]);
+  return { added: signs.filter((s) => s === "+").length, removed: signs.filter((s) => s === "-").length };
+}
+
+export function diffLines(diff: string): Line[] {
+  let [before, after] = [1, 1];
+  const lines = diffBody(diff).map((text): Line => {
+    const hunk = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
+    if (hunk) {
+      [before, after] = [Number(hunk[1]), Number(hunk[2])];
+      return { numbers: [null, null], kind: "gap", runs: [["", text]] };
+    }
+    const kind = text.startsWith("+") ? "added" : text.startsWith("-") ? "removed" : "plain";
+    const numbers = [kind === "added" ? null : before++, kind === "removed" ? null : after++];
+    return { numbers, kind, runs: [["", text.slice(1)]] };
+  });
+  stretches(lines, (line) => line.kind).forEach(([kind, added], index, all) => {
+    const [previousKind, removed = []] = all[index - 1] ?? [];
+    if (kind === "added" && previousKind === "removed") markChangedWords(removed, added);
+  });
+  return lines;
+}
+
+function words(lines: Line[]): string[] {
+  return lines.flatMap((line) => [...(lineText(line).match(/[\w%@.]+|[^]/gu) ?? []), "\n"]);
+}
+
+/** Lines of equal number are compared pair by pair, and others as two blocks. */
+function markChangedWords(removed: Line[], added: Line[]): void {
+  if (removed.length === added.length && added.length > 1) {
+    added.forEach((line, index) => markChangedWords(removed.slice(index, index + 1), [line]));
+    return;
+  }
+  const changes = diffArrays(words(removed), words(added), { maxEditLength: MOST_WORD_EDITS });
+  if (!changes) return;
+  const rewrite = (lines: Line[], otherSide: "added" | "removed") => {
+    for (const line of lines) line.runs = [];
+    let row = 0;
+    for (const change of changes.filter((change) => !change[otherSide])) {
+      for (const [index, part] of change.value.join("").split("\n").entries()) {
+        if (index) row++;
+        if (part) lines[row]?.runs.push([(change.added || change.removed) && part.trim() ? "changed" : "", part]);
+      }
+    }
+    // A line that is new as a whole has its colour already.
+    for (const line of lines) {
+      if (line.runs.every(([style, part]) => style || !part.trim())) line.runs = [["", lineText(line)]];
+    }
+  };
+  rewrite(removed, "added");
+  rewrite(added, "removed");
+}
