@@ -9,7 +9,8 @@ _MISMATCHES = (
     r"Expected `(?P<wanted>[^`]{1,200})` but got `(?P<got>[^`]{1,200})`",
     r"Cannot convert from type `(?P<got>[^`]{1,200})` to `(?P<wanted>[^`]{1,200})`",
     r'has wrong type\. Expected "(?P<wanted>[^"]{1,200})", but gets: "(?P<got>[^"]{1,200})"',
-    r"(?:\) ?:? +|\d: |Error: |false: |^)[Ee]xpect(?:ed)? (?:type )?(?P<wanted>[\w.<>\[\]]{1,80}),? but g[eo]t "
+    r"(?:\) ?:? +|\d: |Error: |false: |^)[Ee]xpect(?:ed)? (?:type )?(?P<wanted>(?:[\w.<>\[\]]|, (?!but)){1,80}),? "
+    r"but g[eo]t "
     r"(?:type )?(?P<got>[a-zA-Z][\w.<>\[\]]*(?: \d+: [\w.]+\])?)",
 )
 #: What the function wants, what it got, and the remedy. The first row that fits wins.
@@ -24,7 +25,7 @@ _REMEDIES = (
     (r"", r"^(NULL|None|nullptr)", "The value is `None`: look for a function or visitor that does not `return`."),
     (r"TVMType|DLDataType", r"bytes", "Pass the dtype as a `str`, not as `bytes`."),
     (r"(?<!Prim)Expr|^Object", r"^(int|float)|Tensor|NDArray", "Wrap the value with `relay.const` or `relax.const`."),
-    (r"Array", r"^(?!.*Array)", "Pass a list or tuple, even for one value."),
+    (r"Array|^list", r"^(?!.*Array)", "Pass a list or tuple, even for one value."),
     (r"Tensor|NDArray", r"", "Pass a TVM tensor: `tvm.runtime.tensor(x)`, or `tvm.nd.array(x)` before 0.22."),
 )
 
@@ -33,7 +34,11 @@ _REMEDIES = (
 def argument_type(evidence: Evidence) -> Advice | None:
     """A function of TVM's library got an argument of the wrong type."""
     match = evidence.search(*_MISMATCHES)
-    if not match or evidence.search(r"ErrorContext\(|Target creation from|Downcast from"):
+    if (
+        not match
+        or evidence.search(r"ErrorContext\(|Target creation from|[ \[]tirx?\.Any\b")
+        or pass_not_called(evidence)
+    ):
         return None
     wanted, got = match["wanted"], match["got"].rstrip(".")
     call = evidence.search(r"(?:In function |when calling:\s+`)([\w.]+)\(", r'In "([\w.]+)", "\w+" has wrong type')
@@ -74,24 +79,6 @@ def unconvertible_value(evidence: Evidence) -> Advice | None:
     return Advice(f"TVM cannot take a {code(match[1])} here", remedy)
 
 
-@rule("not-a-module", "ffi-arg-mismatch")
-def not_a_module(evidence: Evidence) -> Advice | None:
-    """A build function or an executor was given the result of the wrong step."""
-    if evidence.search(r"Module has no function '(?:set_input|get_input_index)'"):
-        remedy = 'Create the executor from the built library first: `GraphModule(lib["default"](device))`.'
-        return Advice("`GraphModule` was given the library, not an executor", remedy)
-    if evidence.search(r"Expect the rt_mod to be an? runtime\.Module"):
-        remedy = "Compile it first: `relax.VirtualMachine(tvm.compile(mod, target), device)`."
-        return Advice("The virtual machine needs a compiled module", remedy)
-    if not evidence.search(r"input parameter mod must be tvm\.IRModule|Function input must be a PrimFunc or IRModule"):
-        return None
-    return Advice(
-        "The build needs an `IRModule`",
-        "Unpack a `(mod, params)` pair, take a schedule's `sch.mod`, or wrap an expression with "
-        "`tvm.IRModule.from_expr`.",
-    )
-
-
 @rule("invalid-type-code", "ffi-arg-mismatch")
 def invalid_type_code(evidence: Evidence) -> Advice | None:
     """A value arrived over the FFI with a type tag that is not valid for it."""
@@ -105,4 +92,19 @@ def invalid_type_code(evidence: Evidence) -> Advice | None:
         "different versions of the FFI.",
         confidence="medium",
         fault="unknown",
+    )
+
+
+@rule("pass-not-called", "ffi-arg-mismatch")
+def pass_not_called(evidence: Evidence) -> Advice | None:
+    """A pass's constructor was used as if it were the pass."""
+    given_module = evidence.search(r"\w\.\w*transform\.(\w+)\(.{0,1000}?but got `?(?:ir\.)?IRModule")
+    in_list = evidence.frame(r"transform\.py:__init__") and evidence.search(r"FunctionHandle|\d: ffi\.Function")
+    if not (given_module or in_list):
+        return None
+    name = given_module[1] if given_module else "SomePass"
+    return Advice(
+        "A pass must be created before it is used",
+        f"Call it once to make the pass, and again to run it: {code(name + '()(mod)')}. In a `Sequential`, list "
+        f"{code(name + '()')}, with the parentheses.",
     )

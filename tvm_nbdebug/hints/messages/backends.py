@@ -5,34 +5,31 @@ import re
 from tvm_nbdebug.hints.messages.phrases import code, listed
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
+_OWN_FLAG = (
+    "cudnn cublas cutlass thrust curand miopen rocblas hipblas nnpack dnnl mkl mps nccl coreml tflite clml "
+    "arm_compute_lib llvm cuda opencl opengl vulkan metal rocm hexagon micro rpc"
+)
 #: A word in a backend's or function's name, and the CMake flag that builds it. The first that occurs wins.
 _FLAGS = {
-    **{
-        word: f"USE_{word.upper()}"
-        for word in ["cudnn", "cublas", "cutlass", "thrust", "curand", "miopen", "rocblas", "hipblas"]
-    },
-    **{
-        word: f"USE_{word.upper()}"
-        for word in ["nnpack", "dnnl", "mkl", "mps", "random", "sort", "nccl", "coreml", "tflite", "clml"]
-    },
     "cblas": "USE_BLAS",
+    "contrib_random": "USE_RANDOM",
+    "contrib_sort": "USE_SORT",
     "tensorrt": "USE_TENSORRT_RUNTIME",
-    "arm_compute_lib": "USE_ARM_COMPUTE_LIB",
-    "cuda_graph": "USE_GRAPH_EXECUTOR_CUDA_GRAPH",
+    "graph_executor_cuda_graph": "USE_GRAPH_EXECUTOR_CUDA_GRAPH",
     "graph_executor_debug": "USE_PROFILER",
     "graph_runtime_debug": "USE_GRAPH_RUNTIME_DEBUG",
-    **{
-        word: f"USE_{word.upper()}"
-        for word in ["llvm", "cuda", "opencl", "opengl", "vulkan", "metal", "rocm", "hexagon", "micro", "rpc"]
-    },
-    "gpu": "USE_CUDA",
+    **{word: f"USE_{word.upper()}" for word in _OWN_FLAG.split()},
+    **dict.fromkeys(("gpu", "ptx", "cubin"), "USE_CUDA"),
+    **dict.fromkeys(("nvptx", "ll"), "USE_LLVM"),
     "cl": "USE_OPENCL",
-    "nvptx": "USE_LLVM",
 }
 
 
 def flag_for(name: str) -> str | None:
     """The CMake flag behind a backend, loader or global function, if it is an optional part of TVM."""
+    # A fused kernel's name holds its operators' names, which say nothing about the build.
+    if "fused" in name:
+        return None
     words = re.sub(r"[\W_]+", "_", f"_{name.lower()}_")
     return next((flag for word, flag in _FLAGS.items() if f"_{word}_" in words), None)
 
@@ -81,7 +78,7 @@ def loader_not_built(evidence: Evidence) -> Advice | None:
         r"Binary was created using \{?([\w.]+)\}? but a loader",
         r"loadbinary_(\w+)\)? is not present",
         r"load_from_bytes\.([\w.]+) is not (?:enabled|registered)",
-        r"Library binary was created using \{?([\w.]+)",
+        r"(?:loadfile_|load_from_file\.)(ptx|cubin|cl|vulkan|metal|ll)\)",
     )
     # The loaders of TVM's own formats are in every build of their age: see `module-format`.
     if not match or re.search(r"Factory|Executable|metadata|const_loader", match[1]):
@@ -105,8 +102,7 @@ def feature_not_built(evidence: Evidence) -> Advice | None:
     )
     name = (match[1] or "rpc").rstrip(".") if match else ""
     told = evidence.search(r"(?:[Pp]lease|not built|Did you|Set) [^\n]{0,40}?\b(USE_[A-Z_]+)")
-    # A fused kernel's name holds its operators' names, which say nothing about the build.
-    flag = told[1] if told else None if re.search(r"fused|vm\.builtin", name) else flag_for(name)
+    flag = told[1] if told else flag_for(name)
     if not flag:
         return None
     missing = f"{code(name)} is missing because that part" if name else "The call needs a part that"

@@ -1,13 +1,17 @@
 """What several rules ask of the evidence, beyond a search of its text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import wraps
+from typing import get_args
 
+from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.rules import RULES, Advice, Check, Evidence
-from tvm_nbdebug.report import Frame
+from tvm_nbdebug.report import Confidence, Frame
 
-_LAST_RESORTS: set[Check] = set()
+#: Each catch-all rule as it is registered, and as it was written.
+_LAST_RESORTS: dict[Check, Check] = {}
 
 
 def error_type(evidence: Evidence) -> str:
@@ -28,13 +32,22 @@ def line_of(match: re.Match[str]) -> str:
     return re.sub(r"^(?:[\w.]{0,60}[Ee]rror: ){1,3}", "", match.string[start:].partition("\n")[0].strip())
 
 
-def failing_frame(evidence: Evidence, pattern: str = "") -> Frame | None:
+def failing_frame(evidence: Evidence, pattern: str) -> Frame | None:
     """The frame where the failure arose, if its "file:function" holds the pattern."""
     report = evidence.report
     if report.failing_frame is None:
         return None
     frame = report.frames[report.failing_frame]
     return frame if re.search(pattern, f"{frame.file or ''}:{frame.function}".replace("\\", "/")) else None
+
+
+def raised_in(evidence: Evidence, pattern: str) -> str | None:
+    """The failing function, or else the file of the failed C++ check, if its place holds the pattern."""
+    if frame := failing_frame(evidence, pattern):
+        return frame.function
+    error = evidence.report.error
+    site = (error.raised_at or "").replace("\\", "/") if error else ""
+    return site.rpartition("/")[2] if re.search(pattern, site) else None
 
 
 def statement(frame: Frame | None) -> str:
@@ -50,27 +63,37 @@ def user_statement(evidence: Evidence) -> str:
     return statement(next((frame for frame in reversed(evidence.report.frames) if frame.layer == "user"), None))
 
 
-def operator_name(evidence: Evidence) -> str | None:
-    """The failing operator, as the report or a Relax message names it."""
-    if evidence.report.operator:
-        return evidence.report.operator.name
-    match = evidence.search(r"\bOp\(([\w.]+)\)", r'\bir\.Op\(.{0,80}?name="([\w.]+)"', r"Error in operator (\w+)")
-    return match[1] if match else None
+def in_operator(evidence: Evidence) -> str:
+    """The words " in `name`" for the failing operator, or "" if neither the report nor a message names it."""
+    operator = evidence.report.operator
+    match = evidence.search(r"\bOp\(([\w.]+)\)", r'ir\.Op\(.{0,80}?name="([\w.]+)"', r"Error in operator (\w+)")
+    name = operator.name if operator else match[1] if match else None
+    return f" in {code(name)}" if name else ""
 
 
 def specific_advice(evidence: Evidence, *, besides: Check | None = None) -> Iterator[Advice]:
     """What the text rules say, without the last resorts."""
     checks = (r.check for r in RULES.values() if not (r.live or r.on_success or r.check in _LAST_RESORTS))
-    return (advice for check in checks if check is not besides and (advice := check(evidence)))
+    return _advice_of((check for check in checks if check is not besides), evidence)
 
 
 def last_resort(check: Check) -> Check:
-    """Keep a catch-all rule silent when a specific rule explains the failure, since the two would disagree."""
+    """Keep a catch-all rule silent when a specific rule or a surer catch-all speaks, since they would disagree."""
 
     @wraps(check)
     def guarded(evidence: Evidence) -> Advice | None:
-        advice = check(evidence)
-        return advice if advice and not any(specific_advice(evidence)) else None
+        if not (advice := check(evidence)) or any(specific_advice(evidence)):
+            return None
+        rivals = _advice_of(_LAST_RESORTS.values(), evidence)
+        return advice if advice == min(rivals, key=lambda rival: get_args(Confidence).index(rival.confidence)) else None
 
-    _LAST_RESORTS.add(guarded)
+    _LAST_RESORTS[guarded] = check
     return guarded
+
+
+def _advice_of(checks: Iterable[Check], evidence: Evidence) -> Iterator[Advice]:
+    for check in checks:
+        # A rule that raises is logged when its own turn comes.
+        with suppress(Exception):
+            if advice := check(evidence):
+                yield advice

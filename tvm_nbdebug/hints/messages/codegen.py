@@ -2,7 +2,7 @@
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import failing_frame, last_resort, message
+from tvm_nbdebug.hints.messages.clues import last_resort, message, raised_in
 from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -78,18 +78,23 @@ def llvm_rejected(evidence: Evidence) -> Advice | None:
     """LLVM rejected the code that TVM generated, or stopped the process."""
     match = evidence.search(
         r"LLVM module verification failed with the following errors:\s*(.*)",
-        r"LLVM ERROR: (?!out of memory)(.+)",
+        r"LLVM ERROR: (?!out of memory|64-bit code)(.+)",
         r"llvm::.{0,1000}?Assertion `(.+)' failed",
     )
     if not match:
         return None
-    instruction = re.search(r"Cannot select|bad signature|[Ii]ntrinsic|split the result|64-bit code", match[1])
+    instruction = re.search(r"Cannot select|bad signature|[Ii]ntrinsic|split the result", match[1])
     remedy = (
         "This is typical of a CPU-specific instruction, such as VNNI or a dot product, that does not fit the `mcpu` "
         "or this LLVM version. Try an older `mcpu` that suits the `mtriple`."
         if instruction
         else "TVM's generator and this LLVM version disagree. Try a TVM built with another LLVM, and report both."
     )
+    if "dbg_declare" in match[1]:
+        remedy = (
+            "This TVM's debug information for common subexpressions is not valid in new LLVM releases. Build under "
+            '`PassContext(config={"tir.disable_cse_tir": True})`.'
+        )
     words = re.search(r'&& "([^"]{1,200})"', match[1]) or match
     return Advice("LLVM rejected the generated code", f"It said: {quoted(words[1])} {remedy}", fault="tvm")
 
@@ -98,11 +103,11 @@ def llvm_rejected(evidence: Evidence) -> Advice | None:
 @last_resort
 def generator_failed(evidence: Evidence) -> Advice | None:
     """A code generator met a construct that it cannot emit."""
-    frame = failing_frame(evidence, r"codegen::|spirv::|target/(?:llvm|source|spirv)/")
-    if not (frame and message(evidence)):
+    place = raised_in(evidence, r"codegen::(?!Build$)|(?:target|codegen)/(?:llvm|source|spirv)/|codegen/codegen_")
+    if not (place and message(evidence)):
         return None
     return Advice(
-        f"The code generator failed in {code(frame.function)}",
+        f"The code generator failed in {code(place)}",
         f"It said: {quoted(message(evidence))} Build for plain `llvm` to see whether the target is the cause. If so, "
         "look for an unusual dtype or vector width in the operator.",
         fault="tvm",

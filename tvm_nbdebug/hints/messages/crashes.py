@@ -5,7 +5,7 @@ from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 _SIGNALS = {
-    "SIGSEGV": r"SIGSEGV|SIGBUS|Segmentation fault|Segfault encountered|Bus error|access violation",
+    "SIGSEGV": r"SIGSEGV|SIGBUS|Segmentation fault|Segfault|Bus error|access violation",
     "SIGFPE": r"SIGFPE|Floating[ -]point exception",
     "SIGILL": r"SIGILL|Illegal instruction",
     "SIGABRT": r"SIGABRT|Aborted|free\(\): invalid|double free|munmap_chunk|corrupted (?:size|double)",
@@ -59,27 +59,36 @@ def integer_division(evidence: Evidence) -> Advice | None:
 @last_resort
 def native_crash(evidence: Evidence) -> Advice | None:
     """The process died in native code. The hint says what it was doing, and the usual causes of a crash there."""
-    if not (signal := _signal(evidence)):
+    signal = _signal(evidence)
+    # An uncaught C++ error aborts too, but then the error is the cause.
+    if not signal or (signal == "SIGABRT" and evidence.search(r"Check failed|terminate called|TVMError")):
         return None
+    during, causes = _activity(evidence)
+    return Advice(f"The process died of `{signal}` {during}", causes, fault="unknown", confidence="medium")
+
+
+def _activity(evidence: Evidence) -> tuple[str, str]:
+    """What the process was doing, and what usually crashes it there."""
     report = evidence.report
-    if evidence.frame(r"tvm/.*:<module>"):
-        during, cause = "while importing TVM", (
+    if evidence.frame(r"/tvm/(?:\w+/)*__init__\.py:<module>"):
+        return "while importing TVM", (
             "The usual cause is a second LLVM or TVM in the process, as PyTorch and TensorFlow bring, or a library "
             "older than the Python package. Import `tvm` first and alone; if that works, rebuild it with "
             "`HIDE_PRIVATE_SYMBOLS` and a static LLVM."
-        )  # fmt: skip
-    elif report.failed_pass or report.layer in ("graph-pass", "type-inference", "te-compiler", "tir", "codegen"):
-        during, cause = f"in {code(report.failed_pass)}" if report.failed_pass else "while compiling", (
+        )
+    if report.failed_pass or report.layer in ("graph-pass", "type-inference", "te-compiler", "tir", "codegen"):
+        return f"in {code(report.failed_pass)}" if report.failed_pass else "while compiling", (
             "A pass or visitor written in Python must return its result: one that returns None crashes TVM. A very "
             "deep graph overflows the stack (`ulimit -s`). Anything else is TVM's defect, and worth a reduced report."
-        )  # fmt: skip
-    elif report.layer == "runtime":
-        during, cause = "while running compiled code", (
+        )
+    if report.layer == "runtime":
+        return "while running compiled code", (
             "Kernels do not check bounds. Check index inputs, the sizes and devices of the tensors, and that the "
             "runtime is the version that compiled the model."
-        )  # fmt: skip
-    elif evidence.frame(r"(?i)tvm"):
-        during, cause = "inside TVM", "Check for a `None` where TVM needs an object, and for two TVM or LLVM libraries."
-    else:
-        during, cause = "in native code", "No frame is TVM's, so the cause may be another library in this process."
-    return Advice(f"The process died of `{signal}` {during}", cause, fault="unknown", confidence="low")
+        )
+    if evidence.frame(r"(?i)tvm"):
+        return "inside TVM", (
+            "Look for a `None` where TVM needs an object: a pass written in Python must return its result. Then check "
+            "for two copies of TVM or LLVM in the process."
+        )
+    return "in native code", "No frame is known to be TVM's, so the cause may be another library in this process."

@@ -1,8 +1,8 @@
-"""Dtypes, type arguments and missing types."""
+"""Dtypes, tuples and function signatures that do not agree."""
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import last_resort, line_of
+from tvm_nbdebug.hints.messages.clues import line_of
 from tvm_nbdebug.hints.messages.phrases import code, listed, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -72,43 +72,24 @@ def type_arguments(evidence: Evidence) -> Advice | None:
 
 @rule("free-variables", "shape-type-mismatch")
 def free_variables(evidence: Evidence) -> Advice | None:
-    """A Relay function uses variables that are not among its parameters."""
-    if not (match := evidence.search(r"(?:contains|There are) free variables:? ?(.*)")):
+    """A function uses variables that are not among its parameters."""
+    match = evidence.search(r"(?:contains|There are) free variables:? ?(.*)", r"false: (Var \w+) is not defined")
+    if not match:
         return None
-    names = re.findall(r"Var\(([^,)]{1,80})", match[1])
+    names = re.findall(r"Var[( ]([^,)]{1,80})", match[1])
     return Advice(
         f"The function uses {listed(names) or 'variables'} without declaring them",
-        "Variables are matched by identity, so a second `relay.var` of the same name is another variable. Build the "
-        "function as `relay.Function(relay.analysis.free_vars(body), body)`.",
+        "Variables are matched by identity, so a second one of the same name is another variable. List each as a "
+        "parameter; `relay.analysis.free_vars(body)` and `relax.analysis.free_vars(body)` find them.",
     )
 
 
-@rule("type-not-inferred", "shape-type-mismatch")
-@last_resort
-def type_not_inferred(evidence: Evidence) -> Advice | None:
-    """Relay could not work out an expression's type, usually because an input has no shape."""
-    if not evidence.search(r"unable to infer a type for this expression|Cannot resolve type of|could not solve"):
+@rule("tuple-for-tensor", "shape-type-mismatch")
+def tuple_for_tensor(evidence: Evidence) -> Advice | None:
+    """An operator that returns several results was used as one tensor, or the reverse."""
+    if evidence.search(r"TupleGetItem expect input type to be TupleType"):
+        return Advice("A tensor was indexed as a tuple", "Take elements of a tensor with `take` or `strided_slice`.")
+    if not evidence.search(r"to be a tensor\. +However, the argument .{1,200}? is instead of type \w\.Tuple"):
         return None
-    return Advice(
-        "Relay cannot work out a type",
-        "No operator reported a conflict, so something is undeclared. Give every input `relay.var` a `shape`, give a "
-        "convolution `channels` and `kernel_size` when its weight has no shape, and index an operator that returns a "
-        "tuple, such as `batch_norm(...)[0]`.",
-        confidence="medium",
-    )
-
-
-@rule("diagnostics-missing", "shape-type-mismatch")
-@last_resort
-def diagnostics_missing(evidence: Evidence) -> Advice | None:
-    """Relay's type inference failed, and printed its reason apart from the exception."""
-    emitted = evidence.search(r"one or more error diagnostics were emitted|an internal invariant was violated while")
-    if not (emitted and evidence.report.layer == "type-inference"):
-        return None
-    return Advice(
-        "Type inference failed, and the reason is not in the exception",
-        "Relay writes the reason to the process's stderr, above the traceback or in the terminal that started Jupyter. "
-        "Look there for two shapes or dtypes that disagree, or run the cell under `%%tvmdebug`, which captures it.",
-        fault="unknown",
-        confidence="low",
-    )
+    remedy = "The operator before returns several results, as `split` and `batch_norm` do. Take one, as in `y[0]`."
+    return Advice("A tuple was passed where a tensor is needed", remedy)

@@ -46,7 +46,8 @@ def symbolic_size(evidence: Evidence) -> Advice | None:
         r"int\(\) argument must be .{0,80}?not '(?:Any|Var|SizeVar|Mul|Add|FloorDiv)'",
         r"\.(?:Any|Var|SizeVar)'> has no attribute value|tir\.(?:Any|Var|SizeVar) object has no attributed? value",
         r"Expect value to be constant int|Can only handle constant size stack allocation|Need constant extent",
-        r"Do not support symbolic shape|Expect(?:ed)? \S*IntImm,? but g[eo]t \S*(?:Any|Var)\b",
+        r"Do not support symbolic shape|Downcast from \w+\.(?:Any|Var|SizeVar) to \S{0,9}IntImm",
+        r"Expect(?:ed)? \S{0,9}Int\S{0,9} but g[eo]t .{0,30}?tirx?\.(?:Any|Var|SizeVar)\b",
         r"does not have an known symbolic shape|[Dd]ynamic (?:input )?shapes? (?:is |are )?not supported",
     )
     if not match and evidence.report.layer != "user" and evidence.frame(r"topi/|relay/op/|/frontend/"):

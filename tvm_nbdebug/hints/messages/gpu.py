@@ -2,7 +2,7 @@
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import error_type, line_of, user_statement
+from tvm_nbdebug.hints.messages.clues import error_type, line_of, message, user_statement
 from tvm_nbdebug.hints.messages.phrases import code, listed, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -43,8 +43,8 @@ _DRIVER_ERRORS = {
         "A kernel faulted, and maybe an earlier one than this call. Check index inputs and buffer sizes, and run under "
         "`compute-sanitizer`. Restart the process, since the device context stays broken."
     ),
-    r"OpenCL build error|BUILD_PROGRAM_FAILURE": (
-        "The device's OpenCL compiler rejected the kernel, and its log follows the message. Check that the device has "
+    r"OpenCL build error|BUILD_PROGRAM_FAILURE|compile metal": (
+        "The device's own compiler rejected the kernel, and its log follows the message. Check that the device has "
         "the extensions that the model's dtypes need, such as `cl_khr_fp16`."
     ),
 }
@@ -123,6 +123,7 @@ def driver_error(evidence: Evidence) -> Advice | None:
     match = evidence.search(
         r"\b(?:CUDA_ERROR|VK_ERROR|CUBLAS_STATUS|CUDNN_STATUS)_(?!SUCCESS)[A-Z_]+|\bhipError[A-Z]\w+",
         r"OpenCL Error, code=-?\d+:? ?\w*|OpenCL build error|No OpenCL device|Invalid device id -?\d+",
+        r"Fail to compile metal (?:source|lib)",
         r"(?:CUDA(?: Runtime Error)?|ROCM HIP|Vulkan Error|cuDNN): [a-zA-Z].+",
     )
     if not match or out_of_memory(evidence) or kernel_too_large(evidence):
@@ -135,4 +136,15 @@ def driver_error(evidence: Evidence) -> Advice | None:
         "every tensor is on the device and has no empty axis.",
         fault="environment",
         confidence="high" if meaning else "medium",
+    )
+
+
+@rule("threads-on-cpu", "target-config")
+def threads_on_cpu(evidence: Evidence) -> Advice | None:
+    """A schedule with GPU thread bindings was built for a CPU."""
+    if not (message(evidence) == "not implemented" and evidence.frame(r"CodeGenLLVM::GetThreadIndex")):
+        return None
+    return Advice(
+        "The schedule binds GPU threads, but the target is a CPU",
+        "Build it for a GPU target, or use `parallel` and `vectorize` in place of `bind`.",
     )

@@ -31,7 +31,7 @@ _FRAMEWORKS = {
 def _framework(evidence: Evidence) -> str:
     frame = evidence.frame(rf"frontend/.{{0,20}}(?:{'|'.join(_FRAMEWORKS)})")
     named = evidence.search(r"frontend:? (\w+)|aten::")
-    place = (frame.file or "").rpartition("frontend")[2] if frame else (named[1] or "torch") if named else ""
+    place = (frame.file or "").partition("frontend")[2] if frame else (named[1] or "torch") if named else ""
     return next((title for word, title in _FRAMEWORKS.items() if word in place.lower()), "model")
 
 
@@ -43,10 +43,12 @@ def no_converter(evidence: Evidence) -> Advice | None:
         r"Unsupported (?:function|module) types?:? (?:<class )?(.+)",
         r"Operator:? \"?([\w.:]+)\"? (?:is )?not (?:supported (?:for|in) frontend|implemented)",
         r"(?:Keras layer|Layer|Unsupported operator:?) (\w+) (?:is )?not supported",
-        r"(?:OpNotImplemented|NotImplementedError): (?:Operator|Unsupported op\w*):? ([\w.:]+)",
+        r"NotImplementedError: (?:Operator|Unsupported op\w*):? ([\w.:]+)",
+        r"KeyError: '((?:aten|prim|quantized)::\w+)'",
     )
-    if not match or not (names := names_in(match[1])):
+    if not match and error_type(evidence) != "OpNotImplemented":
         return None
+    names = names_in(match[1]) if match else []
     framework = _framework(evidence)
     if framework == "PyTorch":
         scripted = any(name.startswith("prim::") or "__" in name for name in names)
@@ -63,29 +65,16 @@ def no_converter(evidence: Evidence) -> Advice | None:
     else:
         remedy = "Replace those operators in the model, cut the graph before them, or export the model through ONNX."
     return Advice(
-        f"The {framework} importer has no converter for {listed(names)}",
+        f"The {framework} importer has no converter for {listed(names) or 'an operator'}",
         f"The model may be valid: this TVM does not translate all of it, and a later one might. {remedy}",
         fault="tvm",
-    )
-
-
-@rule("importer-package", "library-load")
-def importer_package(evidence: Evidence) -> Advice | None:
-    """An importer needs the framework's Python package, which is not installed."""
-    match = evidence.search(r"No module named '(\w+)'")
-    if not (match and any(word in match[1] for word in _FRAMEWORKS) and evidence.frame(r"/frontend/")):
-        return None
-    return Advice(
-        f"The importer needs the package {code(match[1])}",
-        "TVM does not install the frameworks that it imports from. Install it in this kernel's environment.",
-        fault="environment",
     )
 
 
 @rule("unsupported-attribute", "frontend-converter")
 def unsupported_attribute(evidence: Evidence) -> Advice | None:
     """The importer knows the operator, but not this attribute or this form of it."""
-    refused = evidence.report.layer == "frontend" and re.search(
+    refused = failing_frame(evidence, r"/frontend/(?!nn/)") and re.search(
         r"(?i)not (?:yet |currently )?(?:supported|implemented)|unsupported|only supports?", message(evidence)
     )
     if not (refused or error_type(evidence).startswith("OpAttribute")) or no_converter(evidence):
@@ -153,3 +142,14 @@ def converter_broke(evidence: Evidence) -> Advice | None:
         confidence="low",
         frame=frame,
     )
+
+
+@rule("importer-given-a-path", "frontend-converter")
+def importer_given_a_path(evidence: Evidence) -> Advice | None:
+    """An importer was given a file's name, where it takes the loaded model."""
+    if not (
+        evidence.search(r"'(?:str|\w*Path)' object has no attribute") and failing_frame(evidence, r"frontend/.*:from_")
+    ):
+        return None
+    remedy = "Load the file with its framework first, as in `from_onnx(onnx.load(path))`."
+    return Advice("The importer takes a model, not a path", remedy)

@@ -109,17 +109,18 @@ def copy_size(evidence: Evidence) -> Advice | None:
 @rule("input-name", "runtime-input-mismatch")
 def input_name(evidence: Evidence) -> Advice | None:
     """The executor has no input or output under that name or index."""
-    if match := evidence.search(r"< outputs_\.size\(\) \((\d+) vs\. (\d+)\)"):
-        return Advice(f"The model has no output {match[1]}", f"Outputs count from 0, and there are {match[2]}.")
+    if match := evidence.search(r"< (in|out)put(?:s|_nodes)_\.size\(\) \((\d+) vs\. (\d+)\)"):
+        return Advice(f"The model has no {match[1]}put {match[2]}", f"They count from 0, and there are {match[3]}.")
+    unnamed = evidence.search(r"'NoneType' object has no attribute 'copyfrom'")
     match = evidence.search(
         r"Could not find '([^']{0,200})' in (?:graph|model)'s inputs",
         r"(?<!\S)(\S{1,200}) is not a valid input name",
         r'cannot find "([^"]{0,200})" among input',
     )
-    if not match:
+    if not (match or unnamed):
         return None
     return Advice(
-        f"The model has no input named {code(match[1])}",
+        f"The model has no input named {code(match[1])}" if match else "The model has no input of that name",
         "Inputs keep the names that they had in the imported model, and bound weights are no longer inputs. "
         "`module.get_input_info()` lists them.",
     )
@@ -158,12 +159,12 @@ def array_dtype(evidence: Evidence) -> Advice | None:
 
 @rule("tensor-check", "runtime-input-mismatch")
 def tensor_check(evidence: Evidence) -> Advice | None:
-    """A kernel library built on tvm-ffi checked its tensors and rejected one."""
+    """A kernel library, or a zero-copy input, checked a tensor and rejected it."""
     match = evidence.search(
         r"Root cause: (\w+ mismatch.+)",
         r"(Tensor match failed.+)",
-        r"(?<!\w)((?:input|kernel|\w+) [\w ]{0,60}?(?:shape|dtype|ndim|device\w*|strides?)\S{0,8} (?:mismatch, )?"
-        r"expected:? \w+,? but got.+)",
+        r"(input \w+ (?:shape|dtype|ndim|device_\w+|strides)\S{0,8} (?:mismatch, )?expected.+)",
+        r"(Check failed: (?:old_t|internal)->(?:shape|ndim|device|ctx).+)",
     )
     if not match:
         return None

@@ -2,7 +2,8 @@
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import last_resort
+from tvm_nbdebug.hints.messages.backends import flag_for
+from tvm_nbdebug.hints.messages.clues import error_type, last_resort
 from tvm_nbdebug.hints.messages.phrases import code, listed, quoted
 from tvm_nbdebug.hints.messages.versions import tvm_symbol
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
@@ -77,7 +78,6 @@ def wrong_binary(evidence: Evidence) -> Advice | None:
         r"invalid ELF header|wrong ELF class: \w+|file too short|only ET_DYN and ET_EXEC can be loaded",
         r"incompatible architecture|not a (?:valid )?mach-o file|not a valid Win32 application|has bad ELF magic",
         r"unexpected e_machine: \d+|is (?:32|64)-bit instead of (?:32|64)-bit",
-        r"Cannot run module, architecture mismatch.{0,120}",
     )
     if not match:
         return None
@@ -116,13 +116,13 @@ def not_a_module_file(evidence: Evidence) -> Advice | None:
             "`load_params` takes the whole output of `save_param_dict`, written and read in binary mode. The file is "
             "cut short, was opened as text, or is in another format such as NumPy's or a framework's.",
         )
-    if not (match := evidence.search(r"(?:loadfile_|load_from_file\.)(\w*)\)")):
+    match = evidence.search(r"(?:loadfile_|load_from_file\.)(\w*)\)")
+    if not match or flag_for(match[1]):
         return None
     return Advice(
         f"This runtime has no loader for {code('.' + match[1])} files",
         "`load_module` picks a loader by the file's extension, and reads the `.so`, `.dylib`, `.dll` or `.tar` that "
-        "`export_library` wrote. A framework's model must be imported and compiled first. Device code such as `.ptx` "
-        "or `.cl` needs a runtime that was built with that backend.",
+        "`export_library` wrote. A framework's model must be imported and compiled first.",
     )
 
 
@@ -131,10 +131,11 @@ def not_a_module_file(evidence: Evidence) -> Advice | None:
 def library_not_loaded(evidence: Evidence) -> Advice | None:
     """The system refused to load a shared library, for a reason that no other hint covers."""
     match = evidence.search(r"Failed to load dynamic shared library (\S+)", r"OSError: dlopen\(([^,]{1,300}),")
-    if not match:
+    in_loader = error_type(evidence) == "OSError" and evidence.frame(r":_?load_\w*lib\w*$")
+    if not (match or in_loader or evidence.search(r"UnsatisfiedLinkError")):
         return None
     return Advice(
-        f"The system would not load {code(match[1])}",
+        f"The system would not load {code(match[1]) if match else 'the library'}",
         "Check with `file` that it is a shared library for this machine, and with `ldd` or `otool -L` that everything "
         "it needs is installed. Pass an absolute path.",
         fault="environment",

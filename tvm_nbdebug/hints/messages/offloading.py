@@ -1,6 +1,6 @@
 """Bring Your Own Codegen: composite and offloaded functions."""
 
-from tvm_nbdebug.hints.messages.clues import failing_frame, line_of, message
+from tvm_nbdebug.hints.messages.clues import failing_frame, line_of, message, raised_in
 from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -10,10 +10,8 @@ def composite_not_partitioned(evidence: Evidence) -> Advice | None:
     """Functions made by `MergeComposite` reached the ordinary build without being handed to a code generator."""
     named = evidence.search(r"primitive functions not set on Relay function|Functions can not contain nested functions")
     # Older releases fail on the tensor constant that the composite function holds.
-    if not (named or failing_frame(evidence, r"(?:ScheduleBuilder|ScheduleGetter|LowerToTECompute)::VisitExpr_")):
-        return None
-    frame = failing_frame(evidence)
-    if not named and not (frame and "ConstantNode" in (frame.signature or "")):
+    frame = failing_frame(evidence, r"(?:ScheduleBuilder|ScheduleGetter|LowerToTECompute)::VisitExpr_")
+    if not (named or (frame and "ConstantNode" in (frame.signature or ""))):
         return None
     return Advice(
         "A composite function has no code generator",
@@ -49,7 +47,7 @@ def external_codegen_refused(evidence: Evidence) -> Advice | None:
         r"Only composite functions are supported",
     )
     if not (
-        match or (failing_frame(evidence, r"backend/contrib/|(?:relay|relax|backend)::contrib::") and message(evidence))
+        match or (raised_in(evidence, r"backend/contrib/|(?:relay|relax|backend)::contrib::") and message(evidence))
     ):
         return None
     return Advice(

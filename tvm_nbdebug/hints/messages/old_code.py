@@ -2,8 +2,8 @@
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import user_statement
-from tvm_nbdebug.hints.messages.moved_api import RENAMED_MEMBERS, RENAMES, later_names, removal_of
+from tvm_nbdebug.hints.messages.clues import last_resort, user_statement
+from tvm_nbdebug.hints.messages.moved_api import REMOVED, RENAMED_MEMBERS, RENAMES, later_names, removal_of
 from tvm_nbdebug.hints.messages.phrases import code, listed
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -15,7 +15,7 @@ def _missing_name(evidence: Evidence) -> str | None:
         r"module '(?P<home>[\w.]+)' has no attribute '(?P<name>\w+)'",
         r"No module named '?(?P<home>)(?P<name>[\w.]+)",
     )
-    if not match:
+    if not match or evidence.frame(r"script/(?:\w+/)?parser"):
         return None
     name = f"{match['home']}.{match['name']}".lstrip(".")
     member = re.search(rf"\b{re.escape(match['name'])}(\.\w+)", user_statement(evidence))
@@ -25,10 +25,13 @@ def _missing_name(evidence: Evidence) -> str | None:
 @rule("name-moved", "api-moved")
 def name_moved(evidence: Evidence) -> Advice | None:
     """The code uses a module or function that TVM has since moved, renamed or removed."""
-    name = _missing_name(evidence)
-    if not name or evidence.report.layer == "script":
+    if not (name := _missing_name(evidence)):
         return None
-    if later := later_names(name):
+    # A module that lacks a member is itself still there, so only the member's own entry counts.
+    whole_module = evidence.search(r"No module named")
+    later = later_names(name) if whole_module or name in RENAMES else ()
+    removal = removal_of(name) if whole_module else REMOVED.get(name)
+    if later:
         since = f", and later {listed(later[1:])}" if later[1:] else ""
         gone = removal_of(later[-1])
         end = f" That too was removed after {gone.last}: {gone.instead}." if gone else ""
@@ -36,15 +39,14 @@ def name_moved(evidence: Evidence) -> Advice | None:
             f"{code(name)} was renamed",
             f"This code was written for an older TVM. The name became {code(later[0])}{since}.{end}",
         )
-    if not (removal := removal_of(name)):
+    if not removal:
         return None
-    # A missing member of a module that was imported does not show that the module is gone.
-    if removal_of(name.rpartition(".")[0]) is removal and not evidence.search(r"No module named"):
-        return None
+    unimported = evidence.search(r"module 'tvm(?:\.contrib)?' has no attribute '(?!lower|TVMError)")
     return Advice(
         f"{removal.what} was removed after TVM {removal.last}",
-        f"{code(name)} is not in this TVM, and nothing is wrong with the installation. Either use TVM {removal.last} "
-        f"in an environment of its own, or {removal.instead}.",
+        (f"If this TVM is no newer than that, it lacks only {code('import ' + name)}. " if unimported else "")
+        + f"To keep {code(name)}, use TVM {removal.last} in an environment of its own. Otherwise {removal.instead}.",
+        confidence="medium" if unimported else "high",
     )
 
 
@@ -52,7 +54,7 @@ def name_moved(evidence: Evidence) -> Advice | None:
 def name_too_new(evidence: Evidence) -> Advice | None:
     """The code uses a name from a later TVM than the one installed."""
     name = _missing_name(evidence)
-    if not name or later_names(name) or removal_of(name) or evidence.report.layer == "script":
+    if not name or later_names(name) or removal_of(name):
         return None
     earlier = [old for old, later in RENAMES.items() if name in later]
     if not earlier and name not in ("tvm.relax", "tvm.s_tir", "tvm.compile", "tvm.script", "tvm.ir"):
@@ -98,4 +100,20 @@ def te_build_call(evidence: Evidence) -> Advice | None:
         "`build` no longer takes these arguments",
         "Since 0.20 it takes one function or module and a target. Write "
         "`tvm.build(te.create_prim_func([A, B, C]), target=target)`, and give the host as `Target(target, host=...)`.",
+    )
+
+
+@rule("name-unknown", "api-moved")
+@last_resort
+def name_unknown(evidence: Evidence) -> Advice | None:
+    """A TVM module lacks a name that is not among the known renames."""
+    name = _missing_name(evidence)
+    if not (name and name.startswith(("tvm.", "topi."))):
+        return None
+    return Advice(
+        f"This TVM has no {code(name)}",
+        "If it is a submodule, import it first: `import tvm` does not load them all. Otherwise it is misspelt, or the "
+        "code is for another release than `tvm.__version__`. `tvm.__file__` shows whether a folder named `tvm` is "
+        "hiding the real package.",
+        confidence="low",
     )

@@ -1,6 +1,6 @@
 """Checks that fail inside TVM's passes."""
 
-from tvm_nbdebug.hints.messages.clues import failing_frame, last_resort, message
+from tvm_nbdebug.hints.messages.clues import last_resort, message, raised_in
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -15,15 +15,6 @@ def types_not_inferred(evidence: Evidence) -> Advice | None:
         "Run `mod = relay.transform.InferType()(mod)` first, and read expressions from the module that it returns. "
         "A pass called on its own does not run its prerequisites, and every rewrite makes nodes without types.",
     )
-
-
-@rule("no-builder-scope", "api-misuse")
-def no_builder_scope(evidence: Evidence) -> Advice | None:
-    """A Relax `BlockBuilder` was asked to emit outside a function."""
-    if not evidence.search(r"no block is being built"):
-        return None
-    remedy = 'Call `bb.emit` inside `with bb.function("main", params):`, and end with `bb.emit_func_output`.'
-    return Advice("The builder is not inside a function", remedy)
 
 
 @rule("layout-list-too-short", "pass-internal-check")
@@ -63,8 +54,7 @@ def internal_check(evidence: Evidence) -> Advice | None:
         r"Check failed|InternalError|Downcast from|Do not have a default for|out of bounds|indexing \d+ on an array"
     ):
         return None
-    frame = failing_frame(evidence)
-    name = report.failed_pass or (frame.function if frame else None)
+    name = report.failed_pass or raised_in(evidence, r"::|\.(?:cc|h)\b")
     disable = f"`disabled_pass=[...]` with {code(report.failed_pass)}" if report.failed_pass else "a lower `opt_level`"
     return Advice(
         f"An internal check failed in {code(name) if name else 'a pass'}",

@@ -17,6 +17,7 @@ def code(value: object) -> str:
 def quoted(words: str) -> str:
     """TVM's or a tool's own words as one sentence, without the failed C++ condition before them."""
     words = re.sub(r"Check failed: .{0,300}?(?: is false:|vs\. [^)]{1,40}\) ?:) *(?=\S)", "", words[:2000])
+    words = re.sub(r'ir\.Op\(.{0,80}?name="([\w.]+)".{0,1500}?support_level=\d+\)', r"\1", words)
     words = _clip(words, _LONGEST_QUOTE).rstrip(".:; ")
     return f"“{words.replace('`', '') if words.count('`') % 2 else words}”."
 

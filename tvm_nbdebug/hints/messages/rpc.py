@@ -13,7 +13,7 @@ _TRACKER_QUERY = "`python -m tvm.exec.query_rpc_tracker --host HOST --port PORT`
 def remote_error(evidence: Evidence) -> Advice | None:
     """The RPC server raised an error and sent it back. The cause is on the remote device, not on this machine."""
     match = evidence.search(r"(?:Error|Except) caught from (?:RPC call|session constructor)", r"\bRPCError\b")
-    if not match or evidence.search(r"MeasureResult|RPCRunner: |RPCSessionTimeoutError"):
+    if not match or evidence.search(r"MeasureResult|error_no=|RPCRunner: |RPCSessionTimeoutError"):
         return None
     inner = next(specific_advice(evidence, besides=remote_error), None)
     words = re.sub(r"(?:RPCError: )?(?:Error|Except) caught from RPC call:", "", message(evidence)).strip()

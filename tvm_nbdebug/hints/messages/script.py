@@ -20,7 +20,7 @@ def _marked_line(evidence: Evidence) -> str:
 @rule("script-undefined", "tvmscript-parse")
 def script_undefined(evidence: Evidence) -> Advice | None:
     """TVMScript uses a name that is not in scope there."""
-    if not (match := evidence.search(r"(?:error|ParserError): (?:Undefined variable:|Unknown identifier) (\w+)")):
+    if not (match := evidence.search(r"(?:Undefined variable:|Unknown identifier) (\w+)")):
         return None
     name, line = match[1], _marked_line(evidence)
     remedy = (
@@ -96,7 +96,7 @@ def script_source(evidence: Evidence) -> Advice | None:
 @last_resort
 def script_rejected(evidence: Evidence) -> Advice | None:
     """The TVMScript parser rejected a line. The hint gives its reason and the line."""
-    match = evidence.search(r"(?m)(?:^|: )error: (.+)")
+    match = evidence.search(r"(?m)^(?:\w+: )?(?:error: )?(.+)\n *--> ", r"(?m)(?:^|: )error: (.+)")
     if not (match and _in_parser(evidence)):
         return None
     return Advice(

@@ -2,22 +2,9 @@
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import (
-    error_type,
-    failing_frame,
-    last_resort,
-    line_of,
-    message,
-    operator_name,
-    statement,
-)
+from tvm_nbdebug.hints.messages.clues import failing_frame, in_operator, statement
 from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
-
-
-def _in_operator(evidence: Evidence) -> str:
-    name = operator_name(evidence)
-    return f" in {code(name)}" if name else ""
 
 
 @rule("broadcast", "shape-type-mismatch")
@@ -31,7 +18,8 @@ def broadcast(evidence: Evidence) -> Advice | None:
     if not match:
         return None
     return Advice(
-        f"{code(match[1])} and {code(match[2])} do not broadcast{_in_operator(evidence)}",
+        f"{'Shapes' if match[1][0] in '[(' else 'Sizes'} {code(match[1])} and {code(match[2])} do not broadcast"
+        f"{in_operator(evidence)}",
         "Shapes are aligned from the last axis, and each pair of sizes must be equal or hold a 1. Reshape a "
         "per-channel operand so that its size lands on the channel axis. In an imported model, check the input shape "
         "that you gave and the opset: sizes that differ by one usually come from padding or rounding further up.",
@@ -114,19 +102,22 @@ def wrong_rank(evidence: Evidence) -> Advice | None:
         else "Check for a missing or extra batch axis, and that the layout or axis list is meant for this tensor."
     )
     got = match["got"] or "more"
-    return Advice(f"A tensor has {got} axes where {match['wanted']} are needed{_in_operator(evidence)}", cause)
+    return Advice(f"A tensor has {got} axes where {match['wanted']} are needed{in_operator(evidence)}", cause)
 
 
 @rule("axis-out-of-range", "shape-type-mismatch")
 def axis_out_of_range(evidence: Evidence) -> Advice | None:
     """An `axis` argument names an axis that the tensor does not have."""
     match = evidence.search(
-        r"the input axis -?\d+ is out of range.+", r"Axis out of bounds.+", r"only accepts `axis` in \[.+"
+        r"the input axis -?\d+ is out of range.+",
+        r"Axis out of bounds.+",
+        r"only accepts `axis` in \[.+",
+        r"Wrong axis \(.+",
     )
     if not match:
         return None
     return Advice(
-        f"The axis is out of range{_in_operator(evidence)}",
+        f"The axis is out of range{in_operator(evidence)}",
         f"TVM said: {quoted(match[0])} A tensor with n axes takes -n to n - 1. A reduction without `keepdims`, a "
         "`squeeze` or a flatten before this operator may have removed the axis.",
     )
@@ -142,47 +133,4 @@ def negative_shape(evidence: Evidence) -> Advice | None:
         "A convolution's kernel or a `pool_size` is larger than its input, which type inference lets through: use a "
         "larger input, padding, or `global_avg_pool2d`. A -1 in an input's shape does the same, since it does not "
         "mean a dynamic size here: give the real one.",
-    )
-
-
-@rule("types-do-not-unify", "shape-type-mismatch")
-def types_do_not_unify(evidence: Evidence) -> Advice | None:
-    """Relay inferred one type for a value that was declared with another."""
-    match = evidence.search(
-        r"unable to show the following types match:\s+(.+)\n\s*(.+)",
-        r"In particular `([^`]{1,300})` does not match `([^`]{1,300})`",
-        r"[Uu]nable to unify:? `([^`]{1,300})` and `([^`]{1,300})`",
-        r"Error unifying `([^`]{1,300})` and `([^`]{1,300})`",
-    )
-    if not match:
-        return None
-    axis = evidence.search(r"dimension (\d+) conflicts:? (\d+) does not match (\d+)")
-    detail = f"They differ on axis {axis[1]}: {axis[2]} against {axis[3]}. " if axis else ""
-    return Advice(
-        f"{code(match[1])} does not match {code(match[2])}",
-        f"{detail}One type is what an operator derives from its data and attributes, and the other is what its weight, "
-        "bias or scale really has. Check the input's shape and layout, `channels` and `kernel_size`, and for "
-        "per-channel values the operator's `axis`.",
-    )
-
-
-@rule("shapes-disagree", "shape-type-mismatch")
-@last_resort
-def shapes_disagree(evidence: Evidence) -> Advice | None:
-    """An operator's type rule rejected its inputs, in a way that no other hint covers."""
-    match = evidence.search(
-        r"requires all tensors have the same|only support \w+ layouts that|cannot squeeze axis",
-        r"Shape inconsistent|(?:expects|requires) [^\n]{1,300}?\. +However, |Error in operator \w+:",
-        r"Incompatible attr in node",
-    )
-    in_rule = evidence.frame(r"\w+Rel$|InferStructInfo\w|relax::InferType\w|TypeSolver::|infer_shape$")
-    words = line_of(match) if match else message(evidence)
-    if not (match or (in_rule and words and error_type(evidence) != "DiagnosticError")):
-        return None
-    words = re.sub(r"In ir\.Op\(.{0,1500}?support_level=\d+\), ", "", words)
-    return Advice(
-        f"The inputs' shapes or types are not accepted{_in_operator(evidence)}",
-        f"The operator's type rule said: {quoted(words)} Compare its inputs' shapes, dtypes and layouts with its "
-        "attributes. In an imported model, start with the input shapes that you gave.",
-        confidence="medium",
     )

@@ -1,6 +1,7 @@
 """Targets that are malformed, incomplete or missing."""
 
 import json
+import re
 
 from tvm_nbdebug.hints.messages.phrases import choices, code, names_in, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
@@ -43,7 +44,7 @@ def target_string(evidence: Evidence) -> Advice | None:
     if not (match := evidence.search(r'Cannot parse target string "(\w+)([^"]{0,500})"\. CLI target string form')):
         return None
     config: dict[str, object] = {"kind": match[1]}
-    for key, _, value in (option.lstrip("-").partition("=") for option in match[2].split()):
+    for key, _, value in re.findall(r" -{1,2}([\w-]+)([= ](?!-))?(\S*)", match[2]):
         several = key in ("mattr", "keys", "libs")
         config[key] = value.split(",") if several else int(value) if value.isdecimal() else value or 1
     return Advice(
@@ -81,6 +82,7 @@ def target_attribute_missing(evidence: Evidence) -> Advice | None:
         r'"(\w+)" is not defined in the target',
         r"missing attribute `(\w+)` in the target",
         r"(arch)\(sm_xy\) is not passed",
+        r"please either add -(\w+)=",
     )
     if not match:
         return None
@@ -121,4 +123,17 @@ def llvm_triple(evidence: Evidence) -> Advice | None:
         f"LLVM cannot generate code for {code(match[1]) if match[1] else 'this triple'}",
         "Check `mtriple` against what `gcc -dumpmachine` prints on the device, such as `aarch64-linux-gnu`. If it is "
         "right, TVM's LLVM was built without that backend: see `llvm-config --targets-built`.",
+    )
+
+
+@rule("llvm-cpu", "target-config")
+def llvm_cpu(evidence: Evidence) -> Advice | None:
+    """LLVM stopped because the target's `mcpu` does not belong to its `mtriple`."""
+    if not evidence.search(r"64-bit code requested on a subtarget"):
+        return None
+    cpu = evidence.search(r"'([\w.-]{1,40})' is not a recognized processor")
+    return Advice(
+        f"{code(cpu[1]) if cpu else 'The `mcpu`'} is not a 64-bit CPU of this triple",
+        "Without `mtriple` the code is for this machine's architecture, whatever `mcpu` says. Give both, or correct "
+        "the CPU's name; `llc -mcpu=help` lists them.",
     )

@@ -92,3 +92,15 @@ def thread_name(evidence: Evidence) -> Advice | None:
         return None
     axes = [f"{kind}.{axis}" for kind in ("threadIdx", "blockIdx", "vthread") for axis in "xyz"]
     return Advice(f"{code(match[1])} is not a thread axis", choices(match[1], axes))
+
+
+@rule("which-function", "schedule-primitive")
+def which_function(evidence: Evidence) -> Advice | None:
+    """The schedule's module has several functions, or none in TIR, and no function was chosen."""
+    if not evidence.search(r"does not know which function to be working on"):
+        return None
+    return Advice(
+        "The schedule does not know which function you mean",
+        "Call `sch.work_on(name)` first; `sch.mod.get_global_vars()` lists the names. A Relax module has TIR functions "
+        "to schedule only after `LegalizeOps`.",
+    )

@@ -67,12 +67,14 @@ def compiler_missing(evidence: Evidence) -> Advice | None:
 def gpu_architecture_unknown(evidence: Evidence) -> Advice | None:
     """The installed CUDA toolkit does not support the target's GPU architecture."""
     match = evidence.search(
-        r"Unsupported gpu architecture '(\w+)'", r"Value '(\w+)' is not defined for option 'gpu-(?:architecture|name)'"
+        r"Unsupported gpu architecture '(\w+)'",
+        r"invalid value for --gpu-architecture",
+        r"Value '(\w+)' is not defined for option 'gpu-(?:architecture|name)'",
     )
     if not match:
         return None
     return Advice(
-        f"This CUDA toolkit does not know {code(match[1])}",
+        f"This CUDA toolkit does not know {code(match[1]) if match.lastindex else 'the architecture'}",
         "The toolkit is older than the GPU, or has dropped so old an architecture; TVM assumes an old one when it "
         "detects no GPU. Set the target's `arch` to one from `nvcc --list-gpu-code` that your GPU runs, or put "
         "another toolkit first on the `PATH`.",
@@ -84,9 +86,7 @@ def gpu_architecture_unknown(evidence: Evidence) -> Advice | None:
 @last_resort
 def compiler_failed(evidence: Evidence) -> Advice | None:
     """An external compiler or linker failed. The hint lifts the tool's own first error out of its output."""
-    ran = evidence.search(
-        r"Compilation error|NVRTC_ERROR_COMPILATION|Linking error|nvcc fatal|[Cc]ompilation [Ff]ailed"
-    )
+    ran = evidence.search(r"Compilation error|NVRTC_ERROR_COMPILATION|Linking error|nvcc fatal|== NVRTC_SUCCESS")
     if not (ran or failing_frame(evidence, _DRIVERS)):
         return None
     error = evidence.search(

@@ -1,9 +1,9 @@
-"""Tuning: candidates that cannot be measured, cost models, and configs that do not fit their schedule."""
+"""Tuning candidates that cannot be built or measured."""
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import error_type, failing_frame, last_resort, message, statement
-from tvm_nbdebug.hints.messages.phrases import code, quoted
+from tvm_nbdebug.hints.messages.clues import last_resort, raised_in, statement
+from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 _TIMEOUT = "Raise the {}'s `timeout` (`timeout_sec` in MetaSchedule); a few timeouts among many trials are normal."
@@ -64,7 +64,9 @@ def no_device(evidence: Evidence) -> Advice | None:
 @last_resort
 def no_valid_trial(evidence: Evidence) -> Advice | None:
     """Tuning ended, or went into debug mode, without one successful measurement."""
-    if not evidence.search(r"Could not find any valid schedule|Too many errors happen|No valid schedule found"):
+    if not evidence.search(
+        r"Could not find any valid schedule|Too many errors happen|No valid (?:schedule|state) found"
+    ):
         return None
     log = evidence.search(r"errors has been written to (\S+?\.log)")
     where = f"Each trial's error is in {code(log[1])}." if log else "The tuner's debug log has each trial's error."
@@ -89,72 +91,16 @@ def unknown_task(evidence: Evidence) -> Advice | None:
     )
 
 
-@rule("feature-length", "tuning-cost-model")
-def feature_length(evidence: Evidence) -> Advice | None:
-    """AutoTVM's XGBoost model got feature vectors of different lengths from one task."""
-    match = evidence.search(r"could not broadcast input array from shape \((\d+),?\) into shape \((\d+),?\)")
-    if not (match and evidence.frame(r"xgboost_cost_model")):
+@rule("measuring-failed", "tuning-measure")
+@last_resort
+def measuring_failed(evidence: Evidence) -> Advice | None:
+    """The tuner's builder or runner itself failed, as opposed to one of its trials."""
+    if not (place := raised_in(evidence, r"(?:autotvm|auto_scheduler)/measure|meta_schedule/(?:builder|runner)/")):
         return None
     return Advice(
-        f"The cost model's features differ in length: {match[1]} and {match[2]}",
-        "The default `itervar` features depend on the loop structure, which varies between this template's configs. "
-        'Use `XGBTuner(task, feature_type="knob")`, or a tuner without a model such as `GATuner`.',
-        fault="tvm",
-    )
-
-
-@rule("xgboost", "tuning-cost-model")
-def xgboost(evidence: Evidence) -> Advice | None:
-    """The tuner's cost model needs XGBoost, which is missing or of a version that this TVM does not support."""
-    if evidence.search(r"XGBoost is required|No module named '?xgboost"):
-        remedy = "Run `pip install xgboost` in this environment, or use a tuner or cost model that is random."
-        return Advice("The cost model needs XGBoost", remedy, fault="environment")
-    if evidence.search(r"Use 'rank-binary' instead of 'rank'|label must be either 0 or 1"):
-        remedy = 'XGBoost 2 changed its ranking loss. Pass `loss_type="rank-binary"` or `"reg"` to `XGBTuner`.'
-        return Advice("This XGBoost does not take AutoTVM's `rank` loss", remedy, fault="environment")
-    in_model = evidence.frame(r"xgboost_cost_model|xgb_model") and failing_frame(evidence, r"xgb")
-    if not (in_model or evidence.search(r"from 'xgboost[\w.]*'|XGBoostError|module 'xgboost")):
-        return None
-    return Advice(
-        "The XGBoost cost model failed",
-        f"It said: {quoted(message(evidence) or error_type(evidence))} XGBoost has changed its callback interface "
-        "more than once, so install a release of about the same age as this TVM (`xgboost<1.6` up to TVM 0.9). "
-        "A random or genetic tuner needs no model.",
-        fault="environment",
-        confidence="medium",
-    )
-
-
-@rule("knob-does-not-fit", "fallback-config")
-def knob_does_not_fit(evidence: Evidence) -> Advice | None:
-    """An AutoTVM config, usually the fallback, gives a knob a different number of factors than its schedule reads."""
-    match = evidence.search(r"values to unpack \(expected (\d+)(?:, got (\d+))?\)")
-    frame = failing_frame(evidence, r"topi/|autotvm/")
-    knob = re.search(r"""cfg\[["'](\w+)["']\]""", statement(frame))
-    if not (match and knob):
-        return None
-    nhwc = any("NHWC" in statement(caller) or "nhwc" in caller.function for caller in evidence.report.frames)
-    layout = " Or convert the layout to NCHW with `ConvertLayout`, under `opt_level=3`." if nhwc else ""
-    return Advice(
-        f"AutoTVM's config for {code(knob[1])} does not fit this schedule",
-        f"The schedule reads {match[1]} factors from {code(knob[1])}, but the config has {match[2] or 'more'}. "
-        "With no tuning record for this workload, that config is TVM's own fallback. Tune the task, or apply a "
-        f"record that gives each split {match[1]} factors, such as `[-1, 2, 4]` for three.{layout}",
-        fault="tvm",
-    )
-
-
-@rule("stale-config", "fallback-config")
-def stale_config(evidence: Evidence) -> Advice | None:
-    """A schedule reads a knob that its tuning record or fallback config does not have."""
-    missing = evidence.search(r"KeyError: '(\w+)'") if failing_frame(evidence, r"autotvm/task/space") else None
-    match = missing or evidence.search(r"Cannot find feasible fallback split entity for node: (\w+)")
-    if not match:
-        return None
-    return Advice(
-        f"The AutoTVM config has no usable {code(match[1])}",
-        "The tuning record was made for another template or TVM version, or the fallback does not cover this shape. "
-        "Build without `apply_history_best` to tell which, then tune this workload again with this TVM.",
+        f"The tuner could not set up measuring, in {code(place)}",
+        'Builders and runners work in other processes. Run tuning under `if __name__ == "__main__":`, define templates '
+        "and build functions in a module that those can import, and check that the task builds without tuning.",
         fault="unknown",
-        confidence="medium",
+        confidence="low",
     )

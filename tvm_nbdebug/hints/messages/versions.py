@@ -72,7 +72,10 @@ def type_not_registered(evidence: Evidence) -> Advice | None:
         r"Cannot find type `?([\w.]*\w)`?\. Did you forget to register",
         r"(?:Node type|Object type|TypeKey) [`']([\w.]+)[`'] is not registered",
         r"JSONReader: cannot find field (\w+)",
+        r"Attrs: does not have field '(\w+)'",
     )
+    if not match and evidence.frame(r"tvm/.*:<module>"):
+        match = evidence.search(r"Operator ([\w.]+) is not registered")
     if not match:
         return None
     return _skew(
@@ -108,42 +111,14 @@ def module_format(evidence: Evidence) -> Advice | None:
         r"(?:Factory|Executable|metadata|const_loader)",
         r"Module has no function '(?:vm_load_executable|_metadata)'",
         r"(?:fload_exec|vm_load_executable)[^\n]{0,80}?(?:cannot|is false|not found)",
-        r"Client protocol version mismatch",
+        r"Client protocol version mismatch|no such function in module: ",
     )
     if not match:
         return None
     return _skew(
         "The model and the runtime come from different TVM versions",
-        f"The runtime said: {quoted(line_of(match))} TVM's formats are not stable between releases. {_SAME_MODEL}",
-    )
-
-
-@rule("onnx-too-new", "version-skew")
-def onnx_too_new(evidence: Evidence) -> Advice | None:
-    """This TVM's ONNX importer needs `onnx.mapping`, which onnx 1.19 removed."""
-    if not evidence.search(
-        r"No module named 'onnx\.mapping'|module 'onnx' has no attribute 'mapping'|import name 'mapping' from 'onnx'"
-    ):
-        return None
-    return Advice(
-        "The installed onnx is too new for this TVM",
-        "onnx is installed, whatever TVM's message suggests, but 1.19 removed `onnx.mapping`. "
-        'Run `pip install "onnx<1.19"` and restart the kernel.',
-        fault="environment",
-    )
-
-
-@rule("numpy-too-new", "version-skew")
-def numpy_too_new(evidence: Evidence) -> Advice | None:
-    """This TVM uses a NumPy alias that the installed NumPy has removed."""
-    match = evidence.search(r"`np\.(\w+)` was removed in the NumPy 2", r"module 'numpy' has no attribute '(\w+)'")
-    if not (match and evidence.frame(r"(?:^|/)tvm/") and evidence.report.layer != "user"):
-        return None
-    limit = "1.24" if match[1] in ("int", "float", "bool", "object", "str") else "2"
-    return Advice(
-        "The installed NumPy is too new for this TVM",
-        f'TVM uses {code("np." + match[1])}, which NumPy removed. Run `pip install "numpy<{limit}"`, or update TVM.',
-        fault="environment",
+        f"The runtime said: {quoted(line_of(match))} TVM's formats are not stable between releases. {_SAME_MODEL}"
+        + " A library that holds only kernels, with no Relax model, fails this way too." * ("vm_load" in match[0]),
     )
 
 
