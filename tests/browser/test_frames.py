@@ -75,6 +75,8 @@ def test_the_keyboard_walks_the_tree_and_the_tabs_without_running_notebook_comma
     expect(explorer.get_by_role("tab", name="Raw traceback")).to_be_focused()
     expect(explorer.get_by_role("tabpanel")).to_contain_text("Traceback (most recent call last)")
     assert [cell["cell_type"] for cell in lab.cells()] == ["code"]
+    lab.page.keyboard.press("Escape")
+    expect(lab.page.locator(".jp-Cell")).to_be_focused()
 
 
 def test_a_related_error_has_a_stack_of_its_own(explorer):

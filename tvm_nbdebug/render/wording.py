@@ -118,7 +118,7 @@ def node_text(node: GraphNode) -> str:
 def hint_kind(report: Report, index: int) -> str:
     if report.error is None:
         return "Note"
-    return "Also" if index else "Hint"
+    return f"Hint {index + 1}" if index else "Hint"
 
 
 def hint_tags(hint: Hint) -> list[str]:

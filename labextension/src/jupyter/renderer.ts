@@ -26,6 +26,9 @@ export class ReportRenderer extends Widget implements IRenderMime.IRenderer {
 
   constructor(private readonly services: Services) {
     super();
+    this.node.addEventListener("keydown", (event) => {
+      if (event.key === "Escape") homeOf(this)?.cell.node.focus({ preventScroll: true });
+    });
   }
 
   renderModel(model: IRenderMime.IMimeModel): Promise<void> {

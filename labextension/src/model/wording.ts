@@ -144,7 +144,7 @@ export function nodeText(node: GraphNode): string {
 
 export function hintKind(report: Report, index: number): string {
   if (!report.error) return "Note";
-  return index ? "Also" : "Hint";
+  return index ? `Hint ${index + 1}` : "Hint";
 }
 
 export function hintTags(hint: Hint): string[] {

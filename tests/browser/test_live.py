@@ -1,0 +1,87 @@
+"""The whole product: a real TVM kernel behind a real JupyterLab."""
+
+import re
+
+import nbformat
+import pytest
+
+from tests.browser.lab import MALI_CELL, Lab, expect, selected_row
+from tvm_nbdebug.report import MIME_TYPE
+
+pytestmark = pytest.mark.system
+
+
+def run_mali_cell(lab):
+    name = lab.server.write(["%load_ext tvm_nbdebug", MALI_CELL])
+    lab.open(name, kernel=True)
+    lab.run(0)
+    lab.run(1)
+    return name
+
+
+def explore(lab):
+    explorer = lab.explorers.first
+    expect(explorer.locator(".tvm-headline")).to_have_text("ValueError in TOPI schedule")
+    expect(explorer.locator(".tvm-details .tvm-marked")).to_contain_text("tile_co")
+
+    run = explorer.get_by_role("treeitem", name="TOPI schedule").last
+    frame = explorer.get_by_role("treeitem", name="_schedule_spatial_pack", level=2)
+    for count in (0, 1):
+        run.click()
+        expect(frame).to_have_count(count)
+
+    explorer.get_by_label("Search frames").fill("LowerTensorExpr")
+    expect(selected_row(explorer)).to_contain_text("c++")
+    explorer.get_by_label("Search frames").fill("")
+    for key in ("Enter", "Home", "ArrowRight", "ArrowDown"):
+        lab.page.keyboard.press(key)
+    expect(explorer.locator(".tvm-details .tvm-marked")).to_contain_text("relay.vm.compile")
+
+    explorer.get_by_role("tab", name="Passes").click()
+    expect(selected_row(explorer)).to_contain_text("LowerTensorExpr")
+    explorer.get_by_role("treeitem", name="FuseOps").first.click()
+    expect(explorer.locator(".tvm-added", has_text="Primitive=1").first).to_be_visible()
+
+
+def test_explore_the_mali_failure_run_its_fix_and_explore_it_again_with_no_kernel(lab):
+    name = run_mali_cell(lab)
+    explore(lab)
+
+    lab.explorers.get_by_role("button", name=re.compile(r"Cell \[2\], line 9")).first.click()
+    lab.page.wait_for_function("getSelection().toString().startsWith('executable = ')")
+
+    lab.explorers.get_by_role("button", name="Insert fix").first.click()
+    assert lab.cells()[2]["execution_count"] is None
+    fix = lab.run(2)
+    assert fix["execution_count"] == 3
+    assert not [output for output in fix["outputs"] if output["output_type"] == "error"]
+
+    lab.page.evaluate("panel.context.save().then(() => panel.sessionContext.shutdown())")
+    outputs = nbformat.read(lab.server.path(name), 4).cells[1].outputs
+    [saved] = [output.data for output in outputs if MIME_TYPE in output.get("data", {})]
+    assert set(saved) == {MIME_TYPE, "text/html", "text/plain"}
+    lab.open(name)
+    explore(lab)
+
+
+def test_verify_and_reduce_run_in_cells_of_their_own(lab):
+    run_mali_cell(lab)
+    for action, result in [("Verify", "verified: "), ("Reduce", "Reduced ")]:
+        lab.explorers.first.get_by_role("button", name=action).click()
+        expect(lab.page.locator(".jp-Cell[data-windowed-list-index='2'] .tvm-nbdebug-explorer")).to_contain_text(result)
+        assert re.fullmatch(rf"%tvmdebug {action.lower()} [0-9a-f]{{8}}", lab.cells()[2]["source"])
+
+
+def test_without_the_extension_the_widget_shows_the_report_and_its_buttons_work(browser, server):
+    with server.without_extension():
+        lab = Lab(browser, server)
+    run_mali_cell(lab)
+    widget = lab.page.locator(".widget-vbox")
+    expect(widget.get_by_text("ValueError in TOPI schedule").first).to_be_visible()
+    expect(widget.get_by_text("_schedule_spatial_pack").first).to_be_visible()
+    widget.locator(".jupyter-widget-Collapse-header", has_text="Bug report").click()
+    expect(widget.get_by_text("## ValueError in TOPI schedule")).to_be_visible()
+    widget.get_by_role("button", name="Verify").click()
+    expect(widget).to_contain_text("Fix (verified: ")
+    expect(lab.explorers).to_have_count(0)
+    lab.close()
