@@ -127,7 +127,7 @@ class _Assembler:
         else:
             self._stack = (self._nest() if self._holds_traceback(heading) else self._start()).leading
         assert self._trace
-        self._trace.has_heading |= len(self._trace.levels) == 1 and not heading.trailing
+        self._trace.has_heading |= not (heading.trailing or heading.inline or self._trace.levels[0].leading)
         self._trace.announced_type = heading.type or self._trace.announced_type
         self._in_message = False
         return True
@@ -151,15 +151,15 @@ class _Assembler:
             level = self._open_level()
             self._stack, self._in_message = level.leading, False
             if level.leading and level.leading.last.rank == 0:
-                level.strays += reversed(self._loose)
+                level.strays = level.strays or list(reversed(self._loose))
         level.site = level.site or site.place
         return True
 
     def _take_error(self, raised: Raised) -> bool:
         level = self._level
         if level and level.raised and self._in_message and not level.introduces:
-            # A record of TVM's log is never quoted on a line of its own, and a warning never quotes a typed error.
-            starts_anew = raised.site or (level.raised.doubtful and (raised.type or raised.doubtful))
+            # What may be only a warning quotes no error.
+            starts_anew = level.raised.doubtful and (raised.type or raised.doubtful)
             if self._is_message or (raised.quotable and not starts_anew):
                 return False
         elif raised.doubtful and self._stack is not None and level and not level.raised and not level.site:
@@ -207,4 +207,4 @@ class _Assembler:
         """A one-line message is over at an empty line, unless it promises more or code follows."""
         if not self._blanks or len(level.lines) != 1:
             return True
-        return level.lines.last.rstrip().endswith(":") or bool(_CODE.search(line))
+        return level.lines.last.rstrip().endswith((":", "--")) or bool(_CODE.search(line))

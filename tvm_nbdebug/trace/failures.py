@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from tvm_nbdebug.report import Cause, Error, Report
 from tvm_nbdebug.trace.excerpt import join_ends, shorten
-from tvm_nbdebug.trace.formats.crashes import OTHER_THREAD, SIGNALS
+from tvm_nbdebug.trace.formats.crashes import OTHER_THREAD, is_signal
 from tvm_nbdebug.trace.layers import concerns_tvm
 from tvm_nbdebug.trace.notices import notices_for
 from tvm_nbdebug.trace.traces import MAX_TEXT, Trace
@@ -24,7 +24,8 @@ _TVM_RECORD = re.compile(
     r"\[[\d:]{8}\] \S+:\d+: |Cannot find config for target|not been tuned|^Error converting operator"
 )
 _PROSE_OR_PROGRESS = re.compile(
-    r"^\s*(?:```|[$>#])|:$|\bI\b|\b(?:INFO|WARNING|DEBUG)\b|not been tuned|Cannot find config"
+    r"^\s*(?:```|[$>#])|(?i:error|log|output|below|follows|following|message|got|get):$|\bI\b"
+    r"|\b(?:INFO|WARNING|DEBUG)\b|not been tuned|Cannot find config"
 )
 #: Code often catches these on purpose, to try something else.
 _PROBES = {"KeyError", "StopIteration", "ImportError", "ModuleNotFoundError", "Empty", "AttributeError"}
@@ -80,7 +81,7 @@ def _take_preamble(report: Report, error: Error, trace: Trace) -> None:
     for line in reversed(trace.preamble):
         if _PROSE_OR_PROGRESS.search(line) and not re.search(r"type checker|In particular|-->", line):
             break
-        said.insert(0, line)
+        said[:0] = [line] if line.strip("-") else []
     if said:
         report.causes += [Cause(Error(error.type, error.message))] if error.message else []
         error.message = "\n".join(said).strip()
@@ -95,13 +96,17 @@ def _joined(earlier: Report, later: Report, trace: Trace) -> Report | None:
         return _chained(earlier, later, trace.chain.direct)
     if len(trace.preamble) > _NEARBY or (earlier.error == later.error and earlier.frames == later.frames):
         return None
-    if _is_signal(later.error) or later.error.message == OTHER_THREAD or earlier.error.message == OTHER_THREAD:
+    bare_stack = not later.error.message and trace.levels[0].trailing is not None
+    if is_signal(later.error) or later.error.message == OTHER_THREAD or (bare_stack and not earlier.frames):
         return _crashed(earlier, later)
     if later.error.type == "DiagnosticError" and not earlier.error.type and not earlier.frames:
         earlier.error.type, earlier.frames, later.frames = later.error.type, later.frames, []
         return _merged(earlier, later, earlier)
     if _same_words(earlier.error, later.error) and not (_has_python(earlier) and _has_python(later)):
         return _merged(earlier, later, later if _has_python(later) or not earlier.frames else earlier)
+    # After a failure, TVM's destructors often fail too.
+    if later.traceback.lstrip().startswith("terminate called") and _has_python(earlier):
+        return _merged(earlier, later, earlier)
     if concerns_tvm(earlier) != concerns_tvm(later):
         return _merged(earlier, later, earlier if concerns_tvm(earlier) else later)
     return None
@@ -109,8 +114,11 @@ def _joined(earlier: Report, later: Report, trace: Trace) -> Report | None:
 
 def _chained(earlier: Report, later: Report, direct: bool) -> Report:
     assert earlier.error
+    assert later.error
     was_a_probe = not direct and earlier.error.type in _PROBES and concerns_tvm(later)
-    if was_a_probe or not earlier.error.message or (not direct and not concerns_tvm(earlier) and concerns_tvm(later)):
+    is_foreign = not direct and not concerns_tvm(earlier) and concerns_tvm(later)
+    # TVMScript's diagnostic repeats the error that it caught, and adds the user's line.
+    if was_a_probe or is_foreign or later.error.type == "DiagnosticError":
         return _merged(earlier, later, later)
     # Python starts the cause's traceback at the function that caught it. The way there is in the later traceback.
     catcher = [(frame.file, frame.function) for frame in earlier.frames[:1]]
@@ -121,12 +129,9 @@ def _chained(earlier: Report, later: Report, direct: bool) -> Report:
 
 def _crashed(earlier: Report, later: Report) -> Report | None:
     """A crash is told in parts: the reason, the native stack, each thread's Python stack, and the shell's last word."""
-    assert earlier.error
     assert later.error
-    if earlier.error.message == OTHER_THREAD:
-        return _merged(earlier, later, later)
     if later.error.message != OTHER_THREAD and later.frames:
-        if _has_python(earlier) and _has_python(later):
+        if earlier.frames and _has_python(earlier) == _has_python(later):
             return None
         stacks = (later.frames, earlier.frames) if _has_python(later) else (earlier.frames, later.frames)
         earlier.frames, later.frames = stacks[0] + stacks[1], []
@@ -140,15 +145,12 @@ def _merged(earlier: Report, later: Report, root: Report) -> Report:
     if other.frames or other.error.message not in root.error.message:
         root.causes.append(Cause(other.error, other.frames))
     root.error.type = root.error.type or (other.error.type if _same_words(root.error, other.error) else None)
-    root.causes = [*root.causes, *other.causes][:_MAX_CAUSES]
+    causes = [*root.causes, *other.causes]
+    root.causes = [cause for i, cause in enumerate(causes) if cause not in causes[:i]][:_MAX_CAUSES]
     root.output = shorten(f"{earlier.output}\n{later.output}".strip(), _MAX_OUTPUT)
     root.notices = list(dict.fromkeys(root.notices + (other.notices if other.frames else [])))
     root.traceback = shorten(f"{earlier.traceback}\n\n{later.traceback}", MAX_TEXT)
     return root
-
-
-def _is_signal(error: Error) -> bool:
-    return error.type is None and error.message.partition("\n")[0] in (*SIGNALS.values(), "access violation")
 
 
 def _has_python(report: Report) -> bool:

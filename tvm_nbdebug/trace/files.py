@@ -90,4 +90,4 @@ def _printed(cell: Any) -> str:
     outputs = cell.get("outputs", [])
     errors = ["\n".join(o.traceback) or f"{o.ename}: {o.evalue}" for o in outputs if o.output_type == "error"]
     stderr = "".join(o.text for o in outputs if o.output_type == "stream" and o.name == "stderr")
-    return "\n".join([stderr, *errors])
+    return "\n".join([stderr, *errors]) if errors else ""

@@ -5,6 +5,7 @@ import re
 from tvm_nbdebug.plugins import load_plugins
 from tvm_nbdebug.report import Error, Frame, Report
 from tvm_nbdebug.trace import layout
+from tvm_nbdebug.trace.formats.crashes import is_signal
 from tvm_nbdebug.trace.places import is_tvm_frame, place_of, register_layer
 
 __all__ = ["assign_layers", "concerns_tvm", "is_tvm_frame", "register_layer"]
@@ -19,9 +20,10 @@ _CLIENTS = {
     "tuning": {"topi-compute", "topi-schedule"},
     "topi-compute": {"topi-schedule"},
 }
+_TVM_CLASSES = {"TVMError", "InternalError", "DiagnosticError", "ScheduleError"}
 _TVM_WORDS = re.compile(
     r"""(?:module|from|named|class|object) ['"](?:tvm|nnvm|topi|tvm_ffi)\b|\btvm(?:\.(?:[a-z_]+\.)+[A-Z]|::)"""
-    r"|\b(?:TVM|NNVM|RPC|Schedule|Diagnostic)Error\b|libtvm|InternalError: Check failed"
+    r"|\b(?:TVM|NNVM|RPC|Schedule|Diagnostic)Error\b|libtvm|MeasureResult\(|InternalError: Check failed"
 )
 
 
@@ -77,8 +79,7 @@ def _failing_layer(report: Report, error: Error) -> str:
     if layout.FFI_FAILURE.search(error.message[:2000]):
         return "ffi"
     layer = _layer_from_frames(report, error)
-    innermost = place_of(report.frames[-1]) if report.frames else None
-    if layer not in _VAGUE or (innermost == "user" and not error.raised_at and not _is_tvm_class(error)):
+    if layer not in _VAGUE or _raised_by_user(report, error):
         return layer
     if report.failed_pass and (by_pass := layout.look_up(layout.PASSES, report.failed_pass)):
         return by_pass
@@ -87,17 +88,31 @@ def _failing_layer(report: Report, error: Error) -> str:
     by_message = next(filter(None, (layout.look_up(layout.MESSAGES, text) for text in texts)), None)
     if by_message and (layer != "ir" or by_message in ("type-inference", "script")):
         return by_message
-    return "runtime" if layer in ("user", "other") and error.message and _calls_compiled_code(report) else layer
+    return _layer_called(report, error, layer) or layer
 
 
-def _is_tvm_class(error: Error) -> bool:
-    return error.type in ("TVMError", "InternalError", "DiagnosticError", "ScheduleError")
+def _raised_by_user(report: Report, error: Error) -> bool:
+    from_below = error.raised_at or error.type in _TVM_CLASSES or _is_crash(report, error)
+    return bool(report.frames) and place_of(report.frames[-1]) == "user" and not from_below
 
 
-def _calls_compiled_code(report: Report) -> bool:
-    """TVM's compiler is reached through its Python wrappers. What a program calls directly is a built function."""
-    below = report.frames[(report.failing_frame or 0) + 1 :]
-    return bool(below) and place_of(below[0]) == layout.BRIDGE and below[0].function.strip("_").endswith("call")
+def _is_crash(report: Report, error: Error) -> bool:
+    return report.origin == "crash" or is_signal(error)
+
+
+def _layer_called(report: Report, error: Error, layer: str) -> str | None:
+    """What the failing frame was calling, when all that follows it is plumbing."""
+    if report.failing_frame is None:
+        return None
+    failing, *below = report.frames[report.failing_frame :]
+    called = next((frame for frame in below if frame.language == "python"), None)
+    if called and re.search(r"\bir[/\\]transform\.py$", called.file or ""):
+        return "tir" if re.search(r"[/\\]tirx?[/\\]", failing.file or "") else "graph-pass"
+    # The compiler is reached through its Python wrappers. What a program calls directly is a built function.
+    directly = (
+        called.layer == "ffi" and called.function.strip("_").endswith("call") if called else _is_crash(report, error)
+    )
+    return "runtime" if directly and layer in ("user", "other") and error.message else None
 
 
 def _layer_from_frames(report: Report, error: Error) -> str:

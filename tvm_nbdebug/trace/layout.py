@@ -45,7 +45,7 @@ PATHS = _table(
     ("topi-schedule", r"^/(topi|top|relay/op)/.*:.*schedule|/dlight/"),
     ("topi-compute", r"^/topi/|^/top/.*:compute|^/relay/op/.*:\w*(compute|shape_func)"),
     ("te-compiler", r"/strategy/|/(te_compiler|compile_engine|graph_compile|op_strategy)|^/relay/op/op\.py"),
-    ("te-compiler", r"^/relay/backend/(graph_plan_memory|\w+_codegen\.cc|vm/compiler|interpreter\.cc|utils|_backend)"),
+    ("te-compiler", r"^/relay/backend/(?!build_module|contrib/)(.*\.(cc|h):|_backend)"),
     ("codegen", r"^/(relay|relax)/backend/(contrib/|vm/(codegen|exec_builder))|^/target/(\w+/|codegen|intrin)"),
     (
         "codegen",
@@ -91,7 +91,10 @@ NAMES = _table(
     ("type-inference", r"^tvm::relay::(\w*Broadcast|TypeCheck)|^nnvm::.*Shape|^tvm::relax::.*(Infer|CheckTensor)"),
     ("topi-schedule", r"topi::.*[sS]chedule|OpImplementation::Schedule"),
     ("topi-compute", r"topi::|OpImplementation::Compute|^tvm::relay::\w+Compute$"),
-    ("te-compiler", r"::tec::|CompileEngine|ScheduleGetter|GraphCompile|StorageAlloca|GraphPlanMemory|MakeShapeFunc"),
+    (
+        "te-compiler",
+        r"::tec::|CompileEngine|ScheduleGetter|GraphCompile|(Storage|Token)Alloca|GraphPlanMemory|MakeShapeFunc",
+    ),
     ("te-compiler", r"^tvm::relay::.*((Runtime|Executor)Codegen|VMFunctionCompiler|Interpreter)"),
     ("codegen", r"^(tvm::codegen|llvm|tvm::rela[xy]::(backend::)?contrib)::|CodeGen|Codegen|ExecBuilder"),
     ("target", r"^tvm::(Target|CompilationConfig|VirtualDevice)"),
@@ -118,7 +121,7 @@ PASSES = _table(
 
 #: Messages that say converting an argument, finding a function or loading a library failed, whoever asked for it.
 FFI_FAILURE = re.compile(
-    r"[eE]xpect(ed)? (type )?\S+ but get |type_code_? ==|(Object|Node)TypeChecker|checked_type\.defined\(\)"
+    r"[eE]xpect(ed)? (type )?\w\S* but get |type_code_? ==|(Object|Node)TypeChecker|checked_type\.defined\(\)"
     r"|Mismatched type on argument|error while converting argument|Cannot convert from type|Cannot find object type"
     r"|[eE]xpects? \d+ arguments|Mismatched number of arguments|not enough argument passed"
     r"|Cannot find (global function|type info|the files|libraries)|Don't know how to (handle|convert)"

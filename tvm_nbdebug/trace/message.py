@@ -9,7 +9,7 @@ from tvm_nbdebug.trace.formats.python import HEADING
 from tvm_nbdebug.trace.paste import MAX_LINE
 
 
-def split_message(type_name: str, text: str) -> list[Cause]:
+def split_message(type_name: str | None, text: str) -> list[Cause]:
     """The root cause with every embedded frame, outermost first; then its wrappers and errors printed with it.
 
     The root cause has the exception's own class, unless the message holds the traceback of another Python exception.

@@ -16,7 +16,7 @@ _NATIVE_FUNCTION = re.compile(r"::|^_Z|^0x[0-9a-f]+$|^__pyx_|^operator\b")
 _NOISE = re.compile(r"\(anonymous namespace\)::|`anonymous namespace'::|\[abi:\w+\]|abi:cxx11| \[clone [^\]]*\]?")
 _PIECE = re.compile(
     r"(?P<lambda>\{lambda|'lambda\d*'|\$_\d+|<lambda)"
-    r"|(?P<name>operator ?(?:\(\)|\[\]|->|<<|>>|[-+*/%=!<>]=?| [\w:]+)|[\w:~.$?@]+)"
+    r"|(?P<name>[\w:~.$?@]+(?:(?<=operator)(?:\(\)|\[\]|->|<<|>>|[-+*/%=!<>]=?| [\w:]+))?)"
     r"|(?P<open>[(<{\[])|(?P<close>[)>}\]])|(?P<gap>[ ,])"
 )
 #: Templates that only call a function object. The compiler often inlines that object's body into them.

@@ -13,7 +13,7 @@ MAX_LINES = 2000
 MAX_TEXT = 100_000
 
 #: How a message ends when the real error follows it.
-_INTRODUCTION = re.compile(r"(?:CFunc Error|RPC call|raised|Error caught from \w+|MeasureResult\(.*\)|on worker \d+):$")
+_INTRODUCTION = re.compile(r"(?:\bError|RPC call|raised|Error caught from \w+|MeasureResult\(.*\)|on worker \d+):$")
 _BANNER = re.compile(
     r"(?m)^(?: *-{20,}\n)?(?: *An (?:internal invariant was violated|error occurred) during the execution of TVM\.\n"
     r"(?: *(?:Please read TVM's error|More details can be found|For more information, please see).*\n)*)(?: *-{20,}\n)?"
@@ -45,7 +45,8 @@ class Level:
     def message(self) -> str:
         first, _, rest = join_ends(self.lines).partition("\n")
         text = _BANNER.sub("", "\n".join([first, *self.strays, rest, ""]))
-        return shorten(textwrap.dedent(text).strip(), MAX_TEXT)
+        # IPython draws this rule above its next traceback.
+        return shorten(textwrap.dedent(text).strip().removesuffix("\n" + "-" * 75).rstrip(), MAX_TEXT)
 
 
 @dataclass
@@ -80,7 +81,8 @@ class Trace:
             errors.append(Error(type_name, level.message, raised_at=level.site))
         if len(errors) > 1 and not self.levels[-1].raised and errors[-2].message:
             errors[-1].message, errors[-2].message = errors[-2].message, ""
-        return [errors[-1], *(error for error in reversed(errors[:-1]) if error.message)]
+        wrappers = {error.message: error for error in reversed(errors[:-1]) if error.message}
+        return [errors[-1], *wrappers.values()]
 
     def causes(self) -> list[Cause]:
         """The root cause with the whole stack, then its wrappers."""

@@ -5,7 +5,7 @@ read line by line, `pytest` and `measure`, are rewritten into Python's form befo
 """
 
 from tvm_nbdebug.trace.formats import crashes, errors, ipython, native, python, rich, surroundings
-from tvm_nbdebug.trace.tokens import Token
+from tvm_nbdebug.trace.tokens import Call, Heading, Position, Raised, ThrowSite, Token
 
 _READERS = (python.read, native.read, ipython.read, rich.read, crashes.read, errors.read, surroundings.read)
 
@@ -17,3 +17,8 @@ def tokenize(line: str) -> list[Token]:
             if tokens := read(text):
                 return tokens
     return []
+
+
+def is_part_of_trace(line: str) -> bool:
+    """Whether the line can only be a heading, a frame or an error."""
+    return any(isinstance(token, Call | Heading | Position | Raised | ThrowSite) for token in tokenize(line))

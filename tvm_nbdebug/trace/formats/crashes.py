@@ -2,6 +2,7 @@
 
 import re
 
+from tvm_nbdebug.report import Error
 from tvm_nbdebug.trace.formats import errors
 from tvm_nbdebug.trace.tokens import Break, Heading, Raised, Token
 
@@ -27,6 +28,11 @@ _SHELL = re.compile(
 )
 _SIGNAL = re.compile(rf"(?:signal \d+[ :(]+|received signal |died with <Signals\.)({'|'.join(SIGNALS)})")
 _LLVM = re.compile(r"LLVM ERROR: |UNREACHABLE executed|(?:\S+: )?\S+:\d+: .*Assertion [`'].*failed|Assertion failed: ")
+
+
+def is_signal(error: Error) -> bool:
+    """Whether the error says only that the process died."""
+    return error.message in (*SIGNALS.values(), "access violation")
 
 
 def read(line: str) -> list[Token]:

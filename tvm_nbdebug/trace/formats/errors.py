@@ -1,6 +1,7 @@
 """The line that states an error: Python's `Type: message`, TVM's log records, diagnostics, and other hosts' errors."""
 
 import re
+from dataclasses import replace
 
 from tvm_nbdebug.trace.tokens import Raised, Token
 
@@ -30,10 +31,15 @@ def read(line: str) -> list[Token]:
         return [raised(found["type"], found["message"] or "")]
     if line.startswith(_NOTE):
         return [Raised("DiagnosticError", "")]
-    if error := _untyped(line):
-        error.quotable = True
-        return [error]
-    return []
+    if _RECORD.match(line):
+        error = raised(None, line)
+        return [replace(error, doubtful=not error.type)]
+    if found := _DIAGNOSTIC.match(line):
+        error = raised(None, found["message"])
+        return [replace(error, quotable=True, doubtful=not error.type)]
+    if found := _QUOTED.search(line) or _CHECK.search(line):
+        return [replace(raised(None, line[found.start() :]), quotable=True)]
+    return [Raised(None, line, quotable=True)] if _BARE.search(line) else []
 
 
 def raised(type_name: str | None, text: str) -> Raised:
@@ -44,23 +50,11 @@ def raised(type_name: str | None, text: str) -> Raised:
             site, text = record["site"], text[record.end() :].lstrip()
         elif (inner := _TYPED.match(text)) and inner["message"] is not None:
             type_name, text = inner["type"], inner["message"].lstrip()
-    return Raised(type_name, text, site)
+    # pytest's summary shortens a message, and often leaves only the start of the heading.
+    return Raised(type_name, "" if text.startswith("Traceback (") else text, site)
 
 
 def any_class(line: str) -> Raised | None:
     """A class whose name does not sound like an error. Only its place, after a Python frame's source, marks it."""
     found = _ANY_CLASS.match(line)
     return raised(found["dotted"] or found["plain"], found["message"] or "") if found else None
-
-
-def _untyped(line: str) -> Raised | None:
-    if _RECORD.match(line):
-        error = raised(None, line)
-    elif found := _DIAGNOSTIC.match(line):
-        error = raised(None, found["message"])
-    elif found := _QUOTED.search(line) or _CHECK.search(line):
-        return raised(None, line[found.start() :])
-    else:
-        return Raised(None, line) if _BARE.search(line) else None
-    error.doubtful = error.type is None
-    return error

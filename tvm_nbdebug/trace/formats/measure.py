@@ -20,7 +20,8 @@ def _failed_result(line: str) -> list[str]:
     if not result or line[result.end() : result.end() + 1].isdigit():
         return [line]
     outcome = _OUTCOME.search(line, result.end())
-    body = _CLOSING.sub("", line[result.end() : outcome.start() if outcome else None]).lstrip("'\"")
-    body = _REPR.sub(r"\n\1: ", body).replace("\\n", "\n").replace("\\'", "'").strip()
+    body = _REPR.sub(r"\n\1: ", line[result.end() : outcome.start() if outcome else None])
+    body = _CLOSING.sub("", body).lstrip("'\"").replace("\\n", "\n").replace("\\'", "'").strip()
     verdict = result["kind"] or f"error_no={outcome['number'] if outcome else '?'}"
-    return [PAGE_BREAK, f"Error: MeasureResult({verdict}):", *body.split("\n"), *[PAGE_BREAK] * bool(outcome)]
+    title = f"Error: MeasureResult({verdict}){':' if body else ''}"
+    return [PAGE_BREAK, title, *body.split("\n"), *[PAGE_BREAK] * bool(outcome)]

@@ -9,7 +9,7 @@ from tvm_nbdebug.trace.tokens import Call, Chain, Gap, Heading, Source, ThrowSit
 
 HEADING = "Traceback (most recent call last)"
 FRAME = re.compile(
-    r"""File ["'](?P<file>[^"]*?)["'], line (?P<line>-?\d{1,9}|\?+|None),?(?: in\b ?(?P<function>.*))?"""
+    r"""File ["'](?P<file>[^"]*?)["'], ?line ?(?P<line>-?\d{1,9}|\?+|None),?(?: ?in\b ?(?P<function>.*))?"""
 )
 _NAME_THEN_SOURCE = re.compile(r"(<[^>]*>|\S*) *(.*)")
 _NAMES_ERROR = re.compile(r"[a-zA-Z](?:Error|Exception|NotImplemented|Failed|Invalid): *$")
@@ -19,9 +19,9 @@ _GAP = re.compile(r"(?:\.{3,}|…+|\[(?:\.\.\.|…)\]|\d+ frames|\[\.\.\. skippi
 def read(line: str) -> list[Token]:
     if found := FRAME.match(line):
         return [_frame(found["file"], int(found["line"]) if found["line"].isdigit() else None, found["function"])]
-    if HEADING in line:
-        before = line.partition(HEADING)[0]
-        if re.fullmatch(r"\w+\s+", before) and before[0].isupper() and not before.isupper():
+    before, heading, _ = line.partition(HEADING.removesuffix(" call last)"))
+    if heading:
+        if re.fullmatch(r"[A-Z]\w*[a-z](?:\s+|(?<=Error))", before):
             return [Heading(type=before.strip())]
         return [*errors.read(before.strip()), Heading(inline=bool(_NAMES_ERROR.search(before)))]
     if line.startswith(("During handling of the above exception", "The above exception was the direct cause")):

@@ -9,8 +9,9 @@ PAGE_BREAK = "\f"
 
 _OTHER_OUTPUT = re.compile(
     r"\f|```|~~~|</(?:pre|code|details)>|#\d+$|#{2,4} [A-Z]"  # Markdown and forums
-    r"|[={_]{3,} .* [=_]{3,}$|-{3,} Captured |={60,}$|Ran \d+ tests? in |(?:FAILED|PASSED) "  # test runners
+    r"|[={_]{3,} .* [=_]{3,}$|-{3,} Captured |={40,}$|Ran \d+ tests? in |(?:FAILED|PASSED) "  # test runners
     r"|(?:\(\S+\) )?(?:\S+@\S+)?[$] |(?:\(\S+\) )?\S+@\S+[$#]|>>>|In \[\d+\]:|\(gdb\)|make(?:\[\d+\])?: "  # prompts
+    r'|"""$|, all_cost:'  # the end of a worker's traceback
     r"|Process finished with exit code|Exception in thread|Exception ignored|Extension modules:|\[Task +\d"
     r"|at [\w.$<>]+\([\w .:$-]*\)$"  # Java's frames
 )

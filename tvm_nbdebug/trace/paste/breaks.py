@@ -1,9 +1,13 @@
 """Line breaks that were escaped as `\\n`, or lost."""
 
+import json
 import re
+from contextlib import suppress
+
+from tvm_nbdebug.trace.formats.surroundings import PAGE_BREAK
 
 _ESCAPED_TRACE = re.compile(
-    r"""\\n\s{0,20}(?:File \\{0,3}["']|\[bt\]|\d+: \w|Stack trace|Traceback|[\w.]{0,60}Error: |-{20}|Check failed)"""
+    r"\\n(?: |\\t|File |\[bt\]|\d+[-:]|#\d|│|Stack trace|Traceback|[\w.]{0,60}Error\b|-{20}|Check failed|\\n)"
 )
 #: A Windows path with single backslashes was never escaped: its "\nnvm" is no line break.
 _ESCAPE = re.compile(r"""File "(?:\w:|[\w.~]+)\\[^\\"][^"]{0,500}"|\\r\\n|\\[nt\\"']""")
@@ -21,13 +25,16 @@ _LINE_START = re.compile(
 
 def unescape(lines: list[str]) -> list[str]:
     """Open up a traceback that sits in a JSON string or a `repr`."""
-    result = []
-    for line in lines:
-        if "\\n" in line and "MeasureResult(" not in line and _ESCAPED_TRACE.search(line):
-            result += _ESCAPE.sub(lambda found: _UNESCAPED.get(found[0], found[0]), line).split("\n")
-        else:
-            result.append(line)
-    return result
+    return [part for line in lines for part in (_unescaped(line).split("\n") if "\\n" in line else [line])]
+
+
+def _unescaped(line: str) -> str:
+    if line.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return f"\n{PAGE_BREAK}\n".join([*map(str, json.loads(line).values()), ""])
+    if "MeasureResult(" in line or not _ESCAPED_TRACE.search(line):
+        return line
+    return _ESCAPE.sub(lambda found: _UNESCAPED.get(found[0], found[0]), line)
 
 
 def split_run_on(lines: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ import re
 _COLOUR = re.compile(
     r"\x1b\[[0-?]{0,40}[@-~]|\x1b\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\)|(?:\\x1b|\\u001b|\\033|\^\[|[␛�])\[[\d;]{0,40}m"
 )
-_BARE_COLOUR = re.compile(r"\[\d[\d;]{0,40}m")
+_BARE_COLOUR = r"\[\d[\d;]{0,40}m"
 _TYPOGRAPHY = {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "\xa0": " ", "\u200b": "", "\ufeff": "", "\0": ""}
 _LINK = re.compile(r"\[([^\[\]\n]{1,500})\]\((?:https?|file|vscode[\w-]*):[^\s)]{0,1000}\)")
 _TAG = re.compile(r"</?(?:pre|code|b|strong|a|span)(?: [a-z]+=[^<>\n]{0,500})?>")
@@ -16,7 +16,10 @@ _INLINE_CODE = re.compile(r"(?m)^(?:`{1,3}(?=Traceback|File \"|[\w.]+Error)|\*\*
 
 def without_colour(text: str) -> str:
     text = _COLOUR.sub("", text)
-    return _BARE_COLOUR.sub("", text) if "[0m" in text else text
+    resets = text.count("[0m")
+    if resets and resets == text.count("e[0m"):  # Discourse shows the escape character as "e"
+        return re.sub(f"e{_BARE_COLOUR}", "", text)
+    return re.sub(_BARE_COLOUR, "", text) if resets else text
 
 
 def plain(text: str) -> str:

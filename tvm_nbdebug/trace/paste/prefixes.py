@@ -3,30 +3,31 @@
 import re
 from collections import Counter
 
+from tvm_nbdebug.trace.formats import is_part_of_trace
 from tvm_nbdebug.trace.formats.surroundings import PAGE_BREAK
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,:]\d{1,9})?"
 _LEVEL = r"(?:DEBUG|INFO|WARN(?:ING)?|ERROR|CRITICAL|FATAL)"
+#: May follow a time: a process as journald and Xcode name it, or a logger and its level.
+_SENDER = (
+    r"(?: (?:[\w.-]+ )?[\w.-]+\[\d+(?:\]:|:\w+\])"
+    rf"|(?: [-|](?: [\w.]+ [-|])?| [a-z][\w.]*)? {_LEVEL}(?: +[-|]|:| (?=\S))| -(?= ))?"
+)
 _FIELDS = (
     rf"(?:\d{{4}}-)?\d\d-\d\d {_TIME} +\d+ +\d+ [VDIWEF] [^:]{{1,40}}:",  # logcat
     rf"\d{{4}}-\d\d-\d\d {_TIME} +\d+-\d+ +\S+ +\S+ +[VDIWEF] ",  # Android Studio
     r"(?:\d+-\d+/\S+ )?[VDIWEF]/[\w.+-]{1,40} *(?:\( *\d+\))?:",  # logcat, brief
-    rf"\[?(?:\d{{4}}[-/])?\d\d[-/]\d\d[T _]{_TIME}(?:Z|[+-]\d\d:?\d\d)?(?: [\w .:]{{1,40}}\]|\])?:?(?: -)?",
-    rf"[A-Z][a-z]{{2}} [ \d]\d {_TIME}",  # syslog
-    rf"\[{_TIME}\](?! \S+:\d+:)|{_TIME}(?= )",  # TVM's own records keep their time
+    rf"\[?(?:\d{{4}}[-/])?\d\d[-/]\d\d[T _]{_TIME}(?:Z|[+-]\d\d:?\d\d)?(?: [\w .:]{{1,40}}\]|\])?:?{_SENDER}",
+    rf"[A-Z][a-z]{{2}} [ \d]\d {_TIME}{_SENDER}",  # syslog
+    rf"\[{_TIME}\](?! ?\S+:\d+:)|{_TIME}(?= )",  # TVM's own records keep their time
     rf"[IWEF]\d{{4}} {_TIME} +\d+ \S+\]",  # glog
-    r"(?:[\w.-]+ )?[\w.-]+\[\d+(?::\w+)?\]:?(?= |$)(?! [=(+*-])",  # journald, Xcode
     r"\([\w: .-]{1,40} pid=\d+[^)]{0,40}\)",  # Ray, vLLM
     r"\[(?:rank\d+|[\w./]{1,80}\.(?:py|cc):\d+)\]:?",
     rf"\[{_LEVEL}\]:?|{_LEVEL}:[\w.]+:|{_LEVEL}(?= \d| \[)",
-    r"#\d+ \d+\.\d+(?= |$)",  # Docker
+    r"#\d+ \d+\.\d+(?= |$)|[a-z][\w.-]*[-_]\d+ +\|",  # Docker
 )
-_KNOWN = re.compile(rf"(?:(?:{'|'.join(_FIELDS)}) ?){{1,8}}")
-_QUOTED_TRACE = re.compile(
-    r"(?P<marks>(?: {0,8}(?:[>#|]|//)){1,8}) *(?:E {2,})?"
-    r"(?:File \"|Traceback \(|\[bt\]|\d+: [\w:]+|[\w.]*(?:Error|error)\b(?!\()"
-    r"|Check failed|Fatal Python|terminate |\[\d\d:)"
-)
+_KNOWN = re.compile(rf"(?: {{0,4}}(?:{'|'.join(_FIELDS)}) ?){{1,8}}")
+_MARKS = re.compile(r"(?P<marks>(?: {0,8}(?:[>|]|#(?!\d)|//)){1,8}) *(?:E {2,})?")
 _BEFORE_FRAME = re.compile(r"""File "[^"]{0,500}", line \d|\[bt\] \(\d| \d{1,3}: (?:tvm::|TVM[A-Z]|_Z)""")
 _LONGEST_PREFIX = 200
 _MOST_SHAPES = 4
@@ -67,7 +68,8 @@ def _shape(prefix: str) -> str:
 
 def _unquote(lines: list[str]) -> list[str]:
     """`>` and `#` also start lines of pytest and of C, so they go only where they stand before a traceback."""
-    quotes = Counter(found["marks"] for line in lines if (found := _QUOTED_TRACE.match(line)))
+    marked = filter(None, map(_MARKS.match, lines))
+    quotes = Counter(found["marks"] for found in marked if is_part_of_trace(found.string[found.end() :]))
     for marks in sorted(dict(quotes.most_common(_MOST_SHAPES)), key=len, reverse=True):
         lines = [line.removeprefix(marks).removeprefix(" ") if line.startswith(marks) else line for line in lines]
     return lines

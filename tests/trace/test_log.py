@@ -1,0 +1,140 @@
+import tracemalloc
+
+import pytest
+
+from tvm_nbdebug.trace import notices
+from tvm_nbdebug.trace.log import MAX_REPORTS, read_log, read_pieces
+from tvm_nbdebug.trace.paste import PAGE
+from tvm_nbdebug.trace.traces import MAX_FRAMES
+
+HEADING = "Traceback (most recent call last):\n"
+USER = '  File "run.py", line 3, in <module>\n    main()\n'
+TVM = '  File "/x/python/tvm/relay/frontend/onnx.py", line 9, in convert\n    check(node)\n'
+
+
+def failure(message="bad node"):
+    return f"{HEADING}{USER}{TVM}ValueError: {message}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "Build finished.\n1: first step\n2: second step\nError rate: 0.02\nerror: 0.001",
+        "[10:00:00] /x/src/te/schedule/bound.cc:119: Warning: not in feed graph",
+        "try:\n    build()\nexcept TVMError:\n    pass",
+        "No: 1 result: MeasureResult(costs=(0.1,), error_no=0, all_cost=1.0, timestamp=1.0)",
+    ],
+)
+def test_text_without_a_failure(text):
+    assert read_log(text) == []
+
+
+def test_failures_come_in_order_and_repeats_are_counted():
+    reports = read_log(failure("a at 0x7f0011223344") + failure("b") + failure("a at 0x7f0055667788"))
+    assert [(report.error.message[0], report.occurrences) for report in reports] == [("a", 2), ("b", 1)]
+    assert reports[1].traceback == failure("b").strip()
+
+
+def test_a_quote_of_the_error_is_not_another_failure():
+    (report,) = read_log(f"ValueError: bad node\n\nI tried this:\n{failure()}\nI see it too:\nValueError: bad node")
+    assert (len(report.frames), report.occurrences) == (2, 1)
+
+
+def test_the_cause_is_the_root_and_gains_the_way_to_it():
+    catcher = '  File "run.py", line 7, in main\n    load()\n'
+    (report,) = read_log(
+        f"{HEADING}{catcher}{TVM}ValueError: bad node\n\n"
+        "The above exception was the direct cause of the following exception:\n\n"
+        f"{HEADING}{USER}{catcher}RuntimeError: import failed\n"
+    )
+    assert (report.error.type, [frame.function for frame in report.frames]) == (
+        "ValueError",
+        ["<module>", "main", "convert"],
+    )
+    assert [(cause.error.type, len(cause.frames)) for cause in report.causes] == [("RuntimeError", 1)]
+
+
+def test_a_handled_lookup_is_not_the_root():
+    handling = "\nDuring handling of the above exception, another exception occurred:\n\n"
+    (report,) = read_log(f"{HEADING}{TVM}KeyError: 'x'\n{handling}{failure()}")
+    assert (report.error.type, report.causes[0].error.type) == ("ValueError", "KeyError")
+
+
+def test_a_host_s_follow_up_error_is_printed_with_the_failure():
+    (report,) = read_log(f"{failure()}{HEADING}{USER}RuntimeError: the worker died\n")
+    assert (report.error.type, report.causes[0].error.message) == ("ValueError", "the worker died")
+
+
+def test_a_destructor_s_failure_is_printed_with_the_failure():
+    uncaught = "terminate called after throwing an instance of 'dmlc::Error'\n  what():  src/runtime/pool.cc:9: in use"
+    (report,) = read_log(failure() + uncaught)
+    assert (report.error.type, report.causes[0].error.message) == ("ValueError", "in use")
+
+
+def test_each_failed_measurement_is_a_failure():
+    result = "No: 1 result: MeasureResult(costs=({},), error_no={}, all_cost=1.0, timestamp=1.0)\n"
+    silent, timed_out = read_log(result.format("''", 7) + result.format("TimeoutError()", 6))
+    assert (silent.error.message, timed_out.error.type) == ("MeasureResult(error_no=7)", "TimeoutError")
+
+
+def test_an_error_class_may_have_any_name():
+    assert read_log(f"{HEADING}{TVM}queue.Empty\n")[0].error.type == "Empty"
+
+
+def test_tvm_s_warnings_become_the_output():
+    warning = "[10:00:00] /x/src/target/llvm/llvm_instance.cc:226: Warning: unknown cpu"
+    assert read_log(f"loading\n{warning}\n{failure()}")[0].output == warning
+
+
+def test_another_log_record_ends_a_message():
+    assert read_log(f"{failure()}2024-01-02 03:04:05,678 INFO shutting down")[0].error.message == "bad node"
+
+
+@pytest.mark.parametrize(
+    ("text", "notice"),
+    [
+        (f"{TVM}ValueError: x", notices.CUT_HEAD),
+        (f"{HEADING}{USER}{TVM}", notices.CUT_TAIL),
+        (f"{HEADING}{TVM}TVMError: {HEADING}  7: TVMFuncCall\n  6: tvm::relay::Fo", notices.CUT_TAIL),
+        ("TVMError: x\nStack trace returned 9 entries:\n[bt] (0) libtvm.so(TVMFuncCall+0x1)", notices.CUT_TAIL),
+        (f"{HEADING}{USER}  ...\n{TVM}ValueError: x", notices.CUT_MIDDLE),
+    ],
+)
+def test_a_cut_log_says_so(text, notice):
+    assert read_log(text)[0].notices == [notice]
+
+
+def test_a_failure_across_two_pages():
+    padding = "x" * 99 + "\n"
+    (report,) = read_log(padding * (PAGE // 100) + failure())
+    assert (len(report.frames), report.notices) == (2, [])
+
+
+def test_limits_keep_the_end_and_say_what_they_left_out():
+    reports = read_log("".join(failure(f"node {n}") for n in range(MAX_REPORTS + 3)))
+    assert (len(reports), reports[-1].error.message) == (MAX_REPORTS, f"node {MAX_REPORTS + 2}")
+    assert "3 before this" in reports[-1].notices[0]
+    (deep,) = read_log(f"{HEADING}{USER * (MAX_FRAMES + 4)}{TVM}RecursionError: deep")
+    assert (len(deep.frames), deep.frames[-1].function) == (MAX_FRAMES, "convert")
+    assert "5 in the middle" in deep.notices[0]
+
+
+def test_a_long_message_keeps_both_ends():
+    (report,) = read_log(failure("IR:\n" + "  %1 = add(%0, %0);\n" * 50_000 + "Error message: the reason"))
+    assert report.error.message.startswith("IR:")
+    assert report.error.message.endswith("the reason")
+
+
+@pytest.mark.parametrize(
+    "piece", ["tvm::runtime::Array<" * 5000, failure("x" * 1000) * 10], ids=["one line", "repeats"]
+)
+def test_memory_does_not_grow_with_the_log(piece):
+    def peak(count):
+        tracemalloc.start()
+        read_pieces(piece for _ in range(count))
+        _, size = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return size
+
+    assert peak(100) < peak(10) + (1 << 19)
