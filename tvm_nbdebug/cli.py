@@ -13,6 +13,7 @@ from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.hints.catalog import describe_rule, list_rules
 from tvm_nbdebug.report import ReportError
 from tvm_nbdebug.trace.files import InputError, read_file
+from tvm_nbdebug.trial import TrialError
 
 NO_FAILURE, UNUSABLE_INPUT = 1, 2
 
@@ -27,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has all it wants. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (InputError, ReportError, LookupError, OSError) as error:
+    except (InputError, ReportError, TrialError, LookupError, OSError) as error:
         print(f"tvm-nbdebug: {error}", file=sys.stderr)
         return UNUSABLE_INPUT
     return status
@@ -42,6 +43,11 @@ def _parser() -> argparse.ArgumentParser:
     explain.add_argument("--format", choices=FORMATS, default="text")
     explain.add_argument("--all", action="store_true", help="with --format json: a list of every failure, not the last")
     explain.set_defaults(run=_explain)
+
+    run = commands.add_parser("run", help="run a script and report on its failure or crash, keeping its exit status")
+    run.add_argument("script", metavar="SCRIPT")
+    run.add_argument("arguments", metavar="ARGS", nargs=argparse.REMAINDER, help="the script's own arguments")
+    run.set_defaults(run=_run)
 
     hints = commands.add_parser("hints", help="list the hints, or describe one")
     hints.add_argument("id", metavar="ID", nargs="?")
@@ -63,6 +69,12 @@ def _explain(options: argparse.Namespace) -> int:
     text = serialize(reports, options.format, as_list=options.all, color=color, width=width)
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     return 0
+
+
+def _run(options: argparse.Namespace) -> int:
+    from tvm_nbdebug.trial.script import run
+
+    return run(options.script, options.arguments)
 
 
 def _hints(options: argparse.Namespace) -> int:

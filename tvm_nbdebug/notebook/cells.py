@@ -1,14 +1,17 @@
 """Watches cells as IPython runs them, and reports on how each ended."""
 
 import logging
+import os
 import sys
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug.notebook.failures import Failures
 from tvm_nbdebug.notebook.options import Options, drop_header, header_options
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.trial.crash.store import Store
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
@@ -29,7 +32,9 @@ class CellWatcher:
         self.always: Options | None = None
         self._failed_cells: set[int] = set()
         self._cell_ids: dict[int | None, str | None] = {}
-        self._running_id: str | None = None
+        self.running_id: str | None = None
+        self._process = os.getpid()
+        self._crashes = _crash_store(shell)
         self._cell: tuple[str | None, Options, Watch] | None = None
         self._undo = ExitStack()
 
@@ -54,7 +59,7 @@ class CellWatcher:
 
         program = program_of(error, failed=self._failed_cells)
         for source in program.sources:
-            source.cell_id = self._cell_ids.get(source.cell, self._running_id)
+            source.cell_id = self._cell_ids.get(source.cell, self.running_id)
         return program
 
     def report(self, error: BaseException, options: Options, watch: Watch | None = None) -> "Report | None":
@@ -71,17 +76,50 @@ class CellWatcher:
     def show(self, report: "Report", options: Options) -> None:
         from tvm_nbdebug.notebook.display import show
 
-        show(report, widget=not options.no_widget)
+        names = ("verify", "reduce") if report.replayable else ()
+        show(report, widget=not options.no_widget, actions={n: partial(self._act, n, report) for n in names})
+
+    def show_earlier_crashes(self) -> None:
+        """Report, once, on what ended this notebook's last kernel."""
+        try:
+            for record in self._crashes.abandoned() if self._crashes else ():
+                from tvm_nbdebug.notebook.trials import show_crash
+
+                show_crash(self, record)
+        except Exception:
+            log.debug("no report on an earlier crash", exc_info=True)
+
+    def _act(self, action: str, report: "Report") -> "Report":
+        from tvm_nbdebug.notebook.trials import replay
+
+        replay(self, action, report)
+        return report
 
     def _before_cell(self, info: "ExecutionInfo") -> None:
-        if self._cell:  # a magic in the watched cell is running another
+        # A magic in the watched cell is running another, or this is a copy of the kernel, which has its own watch.
+        if self._cell or os.getpid() != self._process:
             return
-        self._running_id = info.cell_id
+        self.running_id = info.cell_id
         if options := header_options(info.raw_cell or "") or self.always:
-            watch = Watch(keep_ir=options.passes)
+            watch = self._start_watch(info, options)
             self._cell = info.raw_cell, options, watch
             self._undo.callback(watch.stop)
             self._intercept_tracebacks(options, watch)
+
+    def _start_watch(self, info: "ExecutionInfo", options: Options) -> Watch:
+        if self._crashes:
+            from tvm_nbdebug.trial.crash.record import Cell, Record
+
+            # IPython 9 counts a cell before this event, and IPython 8 after the cell.
+            number = len(self.shell.history_manager.input_hist_raw) - 1
+            try:
+                record = Record(self._crashes.new_path(), Cell(info.raw_cell or "", number, info.cell_id))
+            except OSError:
+                log.debug("a crash of this cell will leave no record", exc_info=True)
+            else:
+                self._undo.callback(record.close)
+                return record.watch(keep_ir=options.passes)
+        return Watch(keep_ir=options.passes)
 
     def _after_cell(self, result: "ExecutionResult | None") -> None:
         if result and result.info and result.execution_count:
@@ -133,3 +171,11 @@ class CellWatcher:
                 self.show(report, options)
         except Exception:
             log.debug("no note on a cell that worked", exc_info=True)
+
+
+def _crash_store(shell: Any) -> Store | None:
+    """A restarted kernel keeps its notebook's name, where the server gives one, and its connection file."""
+    connection_file = getattr(getattr(getattr(shell, "kernel", None), "parent", None), "abs_connection_file", None)
+    if not connection_file or os.name != "posix":
+        return None
+    return Store(os.environ.get("JPY_SESSION_NAME") or connection_file)

@@ -8,6 +8,7 @@ from IPython.core.error import UsageError
 if TYPE_CHECKING:
     from tvm_nbdebug.live.scene import Scene
     from tvm_nbdebug.report import Report
+    from tvm_nbdebug.trial.kernel import Isolated
 
 #: A scene holds its frames' variables, and so whole models.
 MOST_SCENES = 3
@@ -19,9 +20,9 @@ class Failures:
 
     def __init__(self) -> None:
         self._reports: dict[str, Report] = {}
-        self._scenes: dict[str, Scene] = {}
+        self._scenes: dict[str, Scene | Isolated] = {}
 
-    def add(self, report: "Report", scene: "Scene | None" = None) -> None:
+    def add(self, report: "Report", scene: "Scene | Isolated | None" = None) -> None:
         self._reports[report.id] = report
         if scene:
             self._scenes[report.id] = scene
@@ -39,7 +40,7 @@ class Failures:
             raise UsageError(f"report {id} was not made by this kernel, or is too old: run its cell again")
         return self._reports[id or next(reversed(self._reports))]
 
-    def scene(self, report: "Report") -> "Scene":
+    def scene(self, report: "Report") -> "Scene | Isolated":
         if not report.replayable:
             raise UsageError("this report is not of a failure in this kernel: run the failing cell under %%tvmdebug")
         if report.id not in self._scenes:
@@ -47,8 +48,10 @@ class Failures:
         return self._scenes[report.id]
 
 
-def _release(scene: "Scene") -> None:
+def _release(scene: "Scene | Isolated") -> None:
     """An exception and its frames refer to each other, so without this the weights wait for a full collection."""
+    if isinstance(scene, tuple):
+        return
     if scene.error:
         traceback.clear_frames(scene.error.__traceback__)
     scene.recording.clear()

@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,8 @@ from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_cell_magic, magics_class, no_var_expand
 
 from tvm_nbdebug.notebook.cells import CellWatcher
-from tvm_nbdebug.notebook.options import Options
+from tvm_nbdebug.notebook.options import Options, split_timeout
+from tvm_nbdebug.trial import TrialError
 
 
 @magics_class
@@ -32,6 +35,7 @@ class TvmMagics(Magics):
         The cell runs as usual, and a TVM failure shows as a report instead of a traceback.
 
         --isolate     Run in a forked copy of the kernel, which survives a crash. Variables are not kept.
+                      With it, verify and reduce, --timeout=SECONDS sets the time limit.
         --passes      Record what each pass changed, also when the cell works.
         --locals      Record the frames' variables. They are saved in the notebook.
         --no-widget   Static output only.
@@ -81,7 +85,12 @@ class TvmMagics(Magics):
 
     def _run(self, line: str, cell: str) -> None:
         """Reached by `run_cell_magic`, and by a header that `drop_header` has left."""
-        Options.parse(line)
+        if (options := Options.parse(line)).isolate:
+            from tvm_nbdebug.notebook.trials import isolate
+
+            with _plain_errors():
+                isolate(self.cells, cell, options)
+            return
         result = self.cells.shell.run_cell(f"%%tvmdebug {line}\n{cell}")
         if error := result.error_before_exec or result.error_in_exec:
             vars(error)["_render_traceback_"] = list  # it has been shown
@@ -103,6 +112,28 @@ class TvmMagics(Magics):
         if not self.cells.report(error, options):
             print(f"The last exception, {type(error).__name__}, is not TVM's.")
 
+    def _do_verify(self, arguments: list[str]) -> None:
+        self._replay("verify", arguments)
+
+    def _do_reduce(self, arguments: list[str]) -> None:
+        self._replay("reduce", arguments)
+
+    def _replay(self, action: str, arguments: list[str]) -> None:
+        from tvm_nbdebug.notebook.trials import replay
+
+        words, seconds = split_timeout(arguments)
+        ids = [word for word in words if word != "--no-widget"]
+        if len(ids) > 1 or any(word.startswith("-") for word in ids):
+            raise UsageError(f"use %tvmdebug {action} [ID] [--timeout=SECONDS] [--no-widget]")
+        report, options = self.cells.failures.report(ids[0] if ids else None), Options(no_widget=ids != words)
+        with _plain_errors():
+            try:
+                replay(self.cells, action, report, seconds)
+            except KeyboardInterrupt:
+                self.cells.show(report, options)
+                raise
+        self.cells.show(report, options)
+
     def _do_export(self, arguments: list[str]) -> None:
         from tvm_nbdebug.export import export
 
@@ -116,11 +147,24 @@ class TvmMagics(Magics):
         print(f"Wrote {arguments[0]}")
 
 
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """A trial's refusal or interrupt is one line: its traceback would show only our own code."""
+    try:
+        yield
+    except TrialError as error:
+        raise UsageError(str(error)) from None
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt"]
+        raise
+
+
 def load(shell: Any) -> None:
     magics = TvmMagics(shell)
     shell.register_magics(magics)
     magics.cells.attach()
     shell.display_formatter.ipython_display_formatter.for_type_by_name("tvm_nbdebug.report", "Report", _display)
+    magics.cells.show_earlier_crashes()
 
 
 def unload(shell: Any) -> None:

@@ -10,20 +10,33 @@ _HEADER = re.compile(r"\s*%%tvmdebug(?:[ \t]+([^\r\n]*))?\r?(?:\n|$)")
 
 @dataclass(frozen=True)
 class Options:
-    """One field for each flag."""
+    """One field for each flag, and `--timeout=SECONDS`."""
 
     isolate: bool = False
     passes: bool = False
     locals: bool = False
     no_widget: bool = False
+    timeout: float | None = None
 
     @classmethod
     def parse(cls, line: str) -> "Options":
-        flags = {f"--{name.replace('_', '-')}": name for name in cls.__dataclass_fields__}
-        words = line.partition("#")[0].split()
+        flags = {f"--{name.replace('_', '-')}": name for name in cls.__dataclass_fields__ if name != "timeout"}
+        words, timeout = split_timeout(line.partition("#")[0].split())
+        if timeout and "--isolate" not in words:
+            raise UsageError("--timeout needs --isolate: only a copy of the kernel can be stopped")
         if unknown := [word for word in words if word not in flags]:
             raise UsageError(f"unknown option {unknown[0]}; the options are {', '.join(flags)}")
-        return cls(**{flags[word]: True for word in words})
+        return cls(**{flags[word]: True for word in words}, timeout=timeout)
+
+
+def split_timeout(words: list[str]) -> tuple[list[str], float | None]:
+    """The other words, and the seconds of `--timeout=SECONDS` or `--timeout SECONDS`."""
+    line = " ".join(words)
+    if not (found := re.search(r"--timeout(?:[= ](\S*)|$)", line)):
+        return words, None
+    if not re.fullmatch(r"\d*\.?\d+", found[1] or "") or not float(found[1]):
+        raise UsageError("--timeout takes a positive number of seconds")
+    return line.replace(found[0], "", 1).split(), float(found[1])
 
 
 def header_options(cell: str) -> Options | None:

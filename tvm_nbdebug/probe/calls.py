@@ -74,7 +74,8 @@ class Probe:
         try:
             with self._deferred_interrupt(), self.passes.tracking() as call.context:
                 self.observer.call_started(call)
-                return original(*args, **kwargs)
+                call.result = original(*args, **kwargs)
+                return call.result
         except Exception as error:
             call.error = error
             self.recording.failed_call, self.recording.failed_passes = call, self.passes.abandoned

@@ -52,6 +52,7 @@ class Call:
     #: The PassContext, for a call that runs passes.
     context: Any = None
     error: BaseException | None = None
+    result: Any = None
     started: float = field(default_factory=perf_counter)
 
     @cached_property

@@ -1,0 +1,131 @@
+"""From the record of a dead process to its report."""
+
+import json
+import re
+import signal
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tvm_nbdebug.hints import Evidence, find_hints
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.stack import add_source, frame_at
+from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.probe.stderr import KEPT_CHARACTERS
+from tvm_nbdebug.report import Error, Frame, Operator, Pass, Report, Tensor
+from tvm_nbdebug.trace.formats.crashes import SIGNALS, is_signal
+from tvm_nbdebug.trace.layers import assign_layers
+from tvm_nbdebug.trace.log import read_log
+from tvm_nbdebug.trial.crash.record import PARTS, Cell, stderr_path
+
+_OUR_FOLDER = Path(__file__).parents[2]
+#: The functions that start the user's code: IPython's, and ours for a script.
+_STARTERS = ("run_code", "run_as_main")
+_INTERPRETER = re.compile(r"_?Py[A-Z]")
+_DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
+
+
+@dataclass
+class Crash:
+    """The parts of a record. `status` is the exit code or minus the signal, and None if nobody saw it."""
+
+    status: int | None
+    cell: Cell
+    passes: list[str]
+    operator: dict[str, Any]
+    environment: dict[str, str]
+    call: dict[str, Any]
+    dump: str
+    output: str
+
+    @classmethod
+    def read(cls, path: Path, status: int | None) -> "Crash":
+        data = _contents(path)
+        parts = {name: _part(data, offset) for name, offset in PARTS.items()}
+        return cls(
+            status,
+            Cell(*parts.pop("cell") or [""]),
+            parts.pop("passes") or [],
+            dump=data[PARTS["cell"] :].partition(b"\n")[2].decode(errors="replace"),
+            output=_contents(stderr_path(path), last=KEPT_CHARACTERS).decode(errors="replace"),
+            **{name: part or {} for name, part in parts.items()},
+        )
+
+    @cached_property
+    def error(self) -> Error | None:
+        """How the process died; None if there is no sign that it crashed."""
+        reasons = (report.error for report in reversed(self._printed) if report.error and not report.error.type)
+        llvm = next((error.message for error in reasons if "LLVM ERROR" in error.message), None)
+        dumped = read_log(self.dump.partition("\n")[0])
+        name = next((n for n, words in SIGNALS.items() for r in dumped if r.error and r.error.message == words), None)
+        if self.status is not None and self.status < 0:
+            name = next((known.name for known in signal.Signals if known == -self.status), f"Signal {-self.status}")
+        if name:
+            words = SIGNALS.get(name, "The process was killed, as happens when memory runs out")
+            last = self._printed[-1].error if self._printed and name == "SIGABRT" else None
+            return Error(name, f"{words}: {last.message}" if last and not is_signal(last) else words)
+        if self.status is not None:
+            return Error("Exit", f"{llvm} (exit status {self.status})" if llvm else f"exit status {self.status}")
+        return Error("Exit", llvm) if llvm else None
+
+    @cached_property
+    def stack(self) -> list[tuple[str, int, str]]:
+        """The file, line and function of each Python frame, from the user's code inwards."""
+        found = _DUMPED_FRAME.findall(self.dump.encode("ascii", "replace").decode("unicode_escape", "replace"))
+        stack = [(file, int(line), name) for file, line, name in reversed(found)] or self.call.get("stack", [])
+        start = next((index + 1 for index, (*_, name) in enumerate(stack) if name in _STARTERS), 0)
+        return [(file, line, name) for file, line, name in stack[start:] if _OUR_FOLDER not in Path(file).parents]
+
+    @property
+    def top(self) -> tuple[str, int | None]:
+        """The file of the cell or script and the line at which it stopped, if the stack reaches that far."""
+        return self.stack[0][:2] if self.stack and self.stack[0][2] == "<module>" else ("", None)
+
+    @property
+    def failed_pass(self) -> str | None:
+        return next((name for name in reversed(self.passes) if name != "sequential"), None)
+
+    def report(self, program: Program) -> Report:
+        """`program` ends with the cell or script that crashed."""
+        program = replace(program, stopped_at=self.top[1], can_fix=bool(self.top[1]), kept_variables=False)
+        frames = [frame_at(*entry, program) for entry in self.stack] + self._native_frames()
+        report = Report(self.error, frames=frames, failed_pass=self.failed_pass, origin="crash", output=self.output)
+        report.passes = [Pass(name, depth=depth, failed=True) for depth, name in enumerate(self.passes)]
+        report.target, report.environment, report.traceback = self.call.get("target"), self.environment, self.dump
+        # An operator is recorded once it has been lowered, so inside `lower_call` the record holds an earlier one.
+        if self.operator and all(frame.function != "lower_call" for frame in frames):
+            inputs = [Tensor(role, shape=shape, dtype=dtype) for role, shape, dtype in self.operator["inputs"]]
+            report.operator = Operator(self.operator["name"], inputs=inputs)
+        assign_layers(report)
+        for frame in frames:
+            add_source(frame)
+        report.hints = find_hints(Evidence(report, Scene(None, Recording(), program)))
+        return report
+
+    @cached_property
+    def _printed(self) -> list[Report]:
+        return read_log(self.output)
+
+    def _native_frames(self) -> list[Frame]:
+        last = self._printed[-1] if self._printed else None
+        if not last or not last.error or not is_signal(last.error):
+            return []
+        frames = [frame for frame in last.frames if frame.language == "native"]
+        # The dump goes on through the interpreter, for which the Python frames stand.
+        return frames[max((i + 1 for i, f in enumerate(frames) if _INTERPRETER.match(f.function)), default=0) :]
+
+
+def _contents(path: Path, last: int | None = None) -> bytes:
+    """A process may die before it has made its files."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(max(path.stat().st_size - last, 0) if last else 0)
+        return file.read()
+    return b""
+
+
+def _part(data: bytes, offset: int) -> Any:
+    with suppress(ValueError):  # never written
+        return json.loads(data[offset:].partition(b"\n")[0].decode())

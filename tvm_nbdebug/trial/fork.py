@@ -1,0 +1,149 @@
+"""A forked copy of this process, which sends values back and never outlives its parent."""
+
+import io
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.crash.signals import SignalStack
+
+Send = Callable[[Any], None]
+
+#: A process that has one of these open has started a GPU driver, whose threads and mappings a fork does not copy.
+GPU_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render", "/dev/mali", "/dev/kgsl")
+_POLL_SECONDS = 0.1
+
+
+def ignore(*_: object) -> None:
+    """The callback of a caller that has no use for one."""
+
+
+class Child:
+    """Runs `work(send)` in a fork. Iterating gives what it sends; leaving the `with` block ends all that it started.
+
+    What it prints is dropped, unless `visible`. `tick` is called several times a second.
+    """
+
+    def __init__(
+        self, work: Callable[[Send], None], seconds: float, *, visible: bool = False, tick: Callable[[], None] = ignore
+    ) -> None:
+        self._work, self._visible, self._tick = work, visible, tick
+        self._deadline = time.monotonic() + seconds
+        #: As in `subprocess`: the exit code, or minus the signal. None if the time ran out first.
+        self.status: int | None = None
+
+    def __enter__(self) -> "Child":
+        _check_forkable()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        self._connection, theirs = Pipe()
+        # TVM's thread pool belongs to a thread, and a child that inherits one waits for its workers forever.
+        with theirs, ThreadPoolExecutor(1) as new_thread, warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)  # for forking a process that has threads
+            self._pid = new_thread.submit(self._fork, theirs, SignalStack()).result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+        if self.status is None:
+            os.kill(self._pid, signal.SIGKILL)
+            os.waitpid(self._pid, 0)
+        with suppress(ProcessLookupError, PermissionError):  # nothing is left of its group
+            os.killpg(self._pid, signal.SIGKILL)
+
+    def __iter__(self) -> Iterator[Any]:
+        while self.status is not None or time.monotonic() < self._deadline:
+            self._tick()
+            try:
+                if self._connection.poll(_POLL_SECONDS if self.status is None else 0):
+                    message = self._connection.recv()
+                    if isinstance(message, _Printed):
+                        getattr(sys, message.stream).write(message.text)
+                    else:
+                        yield message
+                    continue
+            except (EOFError, OSError):
+                time.sleep(0.001)  # it is exiting
+            if self.status is not None:
+                return
+            pid, status = os.waitpid(self._pid, os.WNOHANG)
+            self.status = os.waitstatus_to_exitcode(status) if pid else None
+
+    def _fork(self, connection: Connection, signal_stack: SignalStack) -> int:
+        return os.fork() or self._be_the_child(connection, signal_stack)
+
+    def _be_the_child(self, connection: Connection, signal_stack: SignalStack) -> NoReturn:
+        lock = threading.Lock()
+
+        def send(message: Any) -> None:
+            with lock:
+                connection.send(message)
+
+        try:
+            os.setpgid(0, 0)
+            self._connection.close()
+            signal_stack.adopt()
+            threading.Thread(target=_end_with_parent, args=[connection], daemon=True).start()
+            nothing = os.open(os.devnull, os.O_RDWR)
+            for descriptor in (0,) if self._visible else (0, 1, 2):
+                os.dup2(nothing, descriptor)
+            sys.stdout, sys.stderr = (_Stream(name, send if self._visible else None) for name in ("stdout", "stderr"))
+            self._work(send)
+        except BaseException:
+            logging.getLogger(__name__).debug("a trial failed", exc_info=True)
+        finally:
+            os._exit(0)
+
+
+def in_child(work: Callable[[], Any], seconds: float, *, tick: Callable[[], None] = ignore) -> Any:
+    """What `work` returns in a fork. None if it raises, crashes or takes too long."""
+    with Child(lambda send: send(work()), seconds, tick=tick) as child:
+        return next(iter(child), None)
+
+
+def _check_forkable() -> None:
+    if not hasattr(os, "fork"):
+        raise TrialError("this needs a forked copy of the kernel, and Windows cannot fork")
+    for link in Path("/proc/self/fd").glob("*"):
+        with suppress(OSError):  # closed meanwhile
+            if (device := str(link.readlink())).startswith(GPU_DEVICES):
+                raise TrialError(
+                    f"this kernel has started a GPU driver ({device}), which a forked copy cannot use safely: "
+                    "restart the kernel, and do this before anything runs on the GPU"
+                )
+
+
+def _end_with_parent(connection: Connection) -> None:
+    """The parent sends nothing, so this wakes only when its end closes."""
+    connection.poll(None)
+    os.killpg(0, signal.SIGKILL)
+
+
+class _Printed(NamedTuple):
+    stream: str
+    text: str
+
+
+class _Stream(io.TextIOBase):
+    """Unbuffered, so that a crash loses nothing."""
+
+    encoding = "utf-8"
+
+    def __init__(self, name: str, send: Send | None) -> None:
+        self._name, self._send = name, send
+
+    def write(self, text: str) -> int:
+        if self._send:
+            self._send(_Printed(self._name, text))
+        return len(text)
