@@ -46,7 +46,7 @@ def codegen_not_built(evidence: Evidence) -> Advice | None:
     """This TVM was built without the code generator that the target needs."""
     match = evidence.search(
         r"(?:target\.build\.|codegen\.build_)(\w+) is not enabled",
-        r"Target (\w+)[^\n]{0,200}? is not enabled",
+        r"Target (\w+)(?: [^\n]{0,200}?)? is not enabled",
         r"\b(CUDA|LLVM) is not (?:enabled|available)",
     )
     if not match:
@@ -76,8 +76,8 @@ def loader_not_built(evidence: Evidence) -> Advice | None:
     """A compiled module holds code for a backend that the loading runtime was built without."""
     match = evidence.search(
         r"Binary was created using \{?([\w.]+)\}? but a loader",
-        r"loadbinary_(\w+)\)? is not present",
-        r"load_from_bytes\.([\w.]+) is not (?:enabled|registered)",
+        r"loadbinary_(\w{1,40})\)? is not present",
+        r"load_from_bytes\.([\w.]{1,60}) is not (?:enabled|registered)",
         r"(?:loadfile_|load_from_file\.)(ptx|cubin|cl|vulkan|metal|ll)\)",
     )
     # The loaders of TVM's own formats are in every build of their age: see `module-format`.

@@ -1,7 +1,7 @@
 """Calls into TVM's API with the wrong kind of object, or at the wrong step."""
 
 from tvm_nbdebug.hints.messages.clues import failing_frame, message
-from tvm_nbdebug.hints.messages.phrases import code, quoted
+from tvm_nbdebug.hints.messages.phrases import quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 
@@ -27,22 +27,6 @@ def not_a_device(evidence: Evidence) -> Advice | None:
     return Advice("This needs a device object", 'Pass `tvm.cpu()`, `tvm.cuda(0)` or `tvm.device("opencl", 0)`.')
 
 
-@rule("returned-none", "api-misuse")
-def returned_none(evidence: Evidence) -> Advice | None:
-    """A pass, a rewrite or a `forward` method left `None` where TVM needs IR."""
-    if not evidence.search(
-        r"return value of a module pass must be set|Expect a not null value of|Found null pointer node while",
-        r"Unsupported return type: <class 'NoneType'>",
-    ) or evidence.frame(r"/frontend/(?!nn/)"):
-        return None
-    return Advice(
-        "TVM got `None` in place of IR",
-        "A pass, a `visit_*` method, a pattern's `callback` and `forward` must return their result on every path, even "
-        "when nothing changed. Look for one that returns None.",
-        confidence="medium",
-    )
-
-
 @rule("builder-scope", "api-misuse")
 def builder_scope(evidence: Evidence) -> Advice | None:
     """A Relax function was built outside a `BlockBuilder`'s function scope, or was never finished."""
@@ -66,21 +50,6 @@ def nn_spec(evidence: Evidence) -> Advice | None:
         f"It failed with {quoted(message(evidence))} The keys are method names, then that method's parameter names: "
         '`{"forward": {"x": nn.spec.Tensor((1, 4), "float32")}}`.',
         confidence="medium",
-    )
-
-
-@rule("cannot-run-here", "api-misuse")
-def cannot_run_here(evidence: Evidence) -> Advice | None:
-    """A module was run or saved in a way that needs `export_library` first."""
-    if evidence.search(r"Do not know how to save file"):
-        return Advice("This module cannot write that format itself", "Use `export_library(path)`, which also links it.")
-    if not evidence.search(r"Cannot run module, architecture mismatch"):
-        return None
-    machines = evidence.search(r"module=(\S+) (?:host|system)=(\S+)")
-    return Advice(
-        f"The code is for {code(machines[1])}, not {code(machines[2])}" if machines else "The code is for another CPU",
-        "A cross-compiled module cannot run in this process. Export it and run it on the device, over RPC for example, "
-        "or build for plain `llvm` to test it here.",
     )
 
 

@@ -7,8 +7,8 @@ from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 _UNLOWERED = (
-    r"CodeGenVM\w* cannot handle this intrinsic now:?\s*(?:Op\((?:relax\.)?([\w.]+)\))?",
-    r"CodeGenVM\w* cannot emit this Relax operator directly(?:.{0,200}\s+Offending call:\s+R\.([\w.]+))?",
+    r"CodeGenVM(?:TIR)? cannot handle this intrinsic now:?\s*(?:Op\((?:relax\.)?([\w.]+)\))?",
+    r"CodeGenVM(?:TIR)? cannot emit this Relax operator directly(?:.{0,200}\sOffending call:\s+R\.([\w.]+))?",
 )
 #: Operators that a pass other than `LegalizeOps` removes.
 _LOWERED_BY = {
@@ -79,7 +79,7 @@ def llvm_rejected(evidence: Evidence) -> Advice | None:
     match = evidence.search(
         r"LLVM module verification failed with the following errors:\s*(.*)",
         r"LLVM ERROR: (?!out of memory|64-bit code)(.+)",
-        r"llvm::.{0,1000}?Assertion `(.+)' failed",
+        r"/llvm/lib/\S{1,100} .{0,1000}?Assertion `(.+)",
     )
     if not match:
         return None

@@ -28,6 +28,8 @@ def xgboost(evidence: Evidence) -> Advice | None:
     if evidence.search(r"Use 'rank-binary' instead of 'rank'|label must be either 0 or 1"):
         remedy = 'XGBoost 2 changed its ranking loss. Pass `loss_type="rank-binary"` or `"reg"` to `XGBTuner`.'
         return Advice("This XGBoost does not take AutoTVM's `rank` loss", remedy, fault="environment")
+    if feature_length(evidence):
+        return None
     in_model = evidence.frame(r"xgboost_cost_model|xgb_model") and failing_frame(evidence, r"xgb|/feature\.py")
     if not (in_model or evidence.search(r"from 'xgboost[\w.]*'|XGBoostError|module 'xgboost")):
         return None

@@ -1,6 +1,6 @@
 """Processes that die of a signal."""
 
-from tvm_nbdebug.hints.messages.clues import last_resort
+from tvm_nbdebug.hints.messages.clues import last_resort, user_statement
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -75,6 +75,11 @@ def _activity(evidence: Evidence) -> tuple[str, str]:
             "The usual cause is a second LLVM or TVM in the process, as PyTorch and TensorFlow bring, or a library "
             "older than the Python package. Import `tvm` first and alone; if that works, rebuild it with "
             "`HIDE_PRIVATE_SYMBOLS` and a static LLVM."
+        )
+    if not report.failed_pass and "mtriple" in user_statement(evidence):
+        return "while compiling for another architecture", (
+            "TVM 0.19 crashes without a message when its LLVM has no backend for the `mtriple`. Check the triple's "
+            "spelling, and that `llvm-config --targets-built` lists it."
         )
     if report.failed_pass or report.layer in ("graph-pass", "type-inference", "te-compiler", "tir", "codegen"):
         return f"in {code(report.failed_pass)}" if report.failed_pass else "while compiling", (

@@ -2,7 +2,7 @@
 
 import re
 
-from tvm_nbdebug.hints.messages.clues import error_type, line_of, message, user_statement
+from tvm_nbdebug.hints.messages.clues import error_type, line_of, message, raised_in, user_statement
 from tvm_nbdebug.hints.messages.phrases import code, listed, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -142,7 +142,7 @@ def driver_error(evidence: Evidence) -> Advice | None:
 @rule("threads-on-cpu", "target-config")
 def threads_on_cpu(evidence: Evidence) -> Advice | None:
     """A schedule with GPU thread bindings was built for a CPU."""
-    if not (message(evidence) == "not implemented" and evidence.frame(r"CodeGenLLVM::GetThreadIndex")):
+    if not (message(evidence) == "not implemented" and raised_in(evidence, r"codegen_llvm\.cc")):
         return None
     return Advice(
         "The schedule binds GPU threads, but the target is a CPU",

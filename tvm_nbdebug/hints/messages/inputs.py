@@ -91,7 +91,9 @@ def copy_size(evidence: Evidence) -> Advice | None:
             f"The array has shape {code(match[1])}, but the tensor has {code(match[2])}",
             f"Check for a missing batch axis, the image size, and NHWC against NCHW. {_RECOMPILE}",
         )
-    if not evidence.search(r"CopyFromTo: The size (?:in bytes )?must exactly match|Copy\w+Bytes: size mismatch"):
+    if not evidence.search(
+        r"CopyFromTo: The size (?:in bytes )?must exactly match|Copy(?:From|To)Bytes: size mismatch"
+    ):
         return None
     sizes = evidence.search(r"\w_size == \w+ \((\d{1,20}) vs\. (\d{1,20})\)")
     given, wanted = map(int, sizes.groups()) if sizes else (0, 0)

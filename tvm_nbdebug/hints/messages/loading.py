@@ -116,7 +116,7 @@ def not_a_module_file(evidence: Evidence) -> Advice | None:
             "`load_params` takes the whole output of `save_param_dict`, written and read in binary mode. The file is "
             "cut short, was opened as text, or is in another format such as NumPy's or a framework's.",
         )
-    match = evidence.search(r"(?:loadfile_|load_from_file\.)(\w*)\)")
+    match = evidence.search(r"(?:loadfile_|load_from_file\.)(\w{0,20})\)")
     if not match or flag_for(match[1]):
         return None
     return Advice(

@@ -1,6 +1,6 @@
 """Names that TVM looks up and does not find."""
 
-from tvm_nbdebug.hints.messages.moved_api import RENAMED_MEMBERS
+from tvm_nbdebug.hints.messages.clues import last_resort
 from tvm_nbdebug.hints.messages.phrases import choices, code, names_in
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -23,23 +23,26 @@ def unknown_name(evidence: Evidence) -> Advice | None:
 
 
 @rule("unknown-operator", "api-misuse")
+@last_resort
 def unknown_operator(evidence: Evidence) -> Advice | None:
     """An operator was looked up under a name that is not registered."""
     match = evidence.search(r"Operator ([\w.]+) is not registered")
-    if not match or evidence.frame(r"tvm/.*:<module>"):
+    if not match:
         return None
     return Advice(
         f"No operator is named {code(match[1])}",
         "Use the full name, such as `nn.conv2d` in Relay and `relax.nn.conv2d` in Relax. "
         "`tvm.ir.Op.list_op_names()` lists them. An operator added in C++ needs the library to be rebuilt.",
+        confidence="medium",
     )
 
 
 @rule("unknown-function", "api-misuse")
+@last_resort
 def unknown_function(evidence: Evidence) -> Advice | None:
     """A compiled module has no function of that name."""
     match = evidence.search(r"Module has no function '(\w+)'")
-    if not match or match[1] in (*RENAMED_MEMBERS, "set_input", "get_input_index", "vm_load_executable", "_metadata"):
+    if not match:
         return None
     return Advice(
         f"The module has no function {code(match[1])}",

@@ -64,3 +64,19 @@ def internal_check(evidence: Evidence) -> Advice | None:
         fault="tvm",
         confidence="low",
     )
+
+
+@rule("returned-none", "pass-internal-check")
+def returned_none(evidence: Evidence) -> Advice | None:
+    """A pass, a rewrite or a `forward` method left `None` where TVM needs IR."""
+    if not evidence.search(
+        r"return value of a module pass must be set|Expect a not null value of|Found null pointer node while",
+        r"Unsupported return type: <class 'NoneType'>",
+    ) or evidence.frame(r"/frontend/(?!nn/)"):
+        return None
+    return Advice(
+        "TVM got `None` in place of IR",
+        "A pass, a `visit_*` method, a pattern's `callback` and `forward` must return their result on every path, even "
+        "when nothing changed. Look for one that returns None.",
+        confidence="medium",
+    )

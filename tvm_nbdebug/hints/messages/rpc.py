@@ -17,11 +17,16 @@ def remote_error(evidence: Evidence) -> Advice | None:
         return None
     inner = next(specific_advice(evidence, besides=remote_error), None)
     words = re.sub(r"(?:RPCError: )?(?:Error|Except) caught from RPC call:", "", message(evidence)).strip()
-    said = f"It said: {quoted(words.splitlines()[-1])}" if words else "Its log has the whole error."
+    if words:
+        said = f"It said: {quoted(words.splitlines()[-1])}"
+    elif evidence.frame(r"rpc/client\.py:load_module"):
+        said = "It gave no reason; the usual one is that `remote.upload(path)` was not called in this session."
+    else:
+        said = "It gave no reason; the same steps on `rpc.LocalSession()`, run on the device, raise the error itself."
     return Advice(
         f"On the remote device: {inner.title}" if inner else "The remote device raised the error",
-        f"The connection works, and the RPC server itself failed. {said} Paths, drivers and build flags in that "
-        "error are the server's, so apply any remedy there, then restart the server.",
+        f"The connection works, and the RPC server itself failed. {said} Paths, drivers and build flags are the "
+        "server's, so any remedy for those applies there.",
         fault=inner.fault if inner else "unknown",
     )
 

@@ -92,7 +92,7 @@ def wrong_rank(evidence: Evidence) -> Advice | None:
         r"perm attribute \((?P<wanted>\d+)\) must equal the number of input tensor dimensions \((?P<got>\d+)",
     )
     if not match and re.search(r"\.shape\b", statement(failing_frame(evidence, r"topi/|relay/op/"))):
-        match = evidence.search(r"values to unpack \(expected (?P<wanted>\d+)(?:, got )?(?P<got>\d*)\)")
+        match = evidence.search(r"values to unpack \(expected (?P<wanted>\d+)(?:, got (?P<got>\d+))?\)")
     if not match:
         return None
     cause = (

@@ -38,7 +38,7 @@ def no_implementation(evidence: Evidence) -> Advice | None:
             fault="tvm",
         )
     if match := evidence.search(
-        r"(?:[Ss]chedule\w* (?:is )?not registered for|No schedule for current target:) ?'?(\w+)"
+        r"(?:[Ss]chedule\w{0,40} (?:is )?not registered for|No schedule for current target:) ?'?(\w+)"
     ):
         return Advice(
             f"No schedule is registered for {code(match[1])}",

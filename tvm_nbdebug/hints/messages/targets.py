@@ -41,7 +41,7 @@ def target_kind(evidence: Evidence) -> Advice | None:
 @rule("target-string", "target-config")
 def target_string(evidence: Evidence) -> Advice | None:
     """The target is a string of options, which current TVM no longer parses. The hint gives it as a dict."""
-    if not (match := evidence.search(r'Cannot parse target string "(\w+)([^"]{0,500})"\. CLI target string form')):
+    if not (match := evidence.search(r'Cannot parse target string "(\w+)( [^"]{0,500})"\. CLI target string form')):
         return None
     config: dict[str, object] = {"kind": match[1]}
     for key, _, value in re.findall(r" -{1,2}([\w-]+)([= ](?!-))?(\S*)", match[2]):
@@ -136,4 +136,17 @@ def llvm_cpu(evidence: Evidence) -> Advice | None:
         f"{code(cpu[1]) if cpu else 'The `mcpu`'} is not a 64-bit CPU of this triple",
         "Without `mtriple` the code is for this machine's architecture, whatever `mcpu` says. Give both, or correct "
         "the CPU's name; `llc -mcpu=help` lists them.",
+    )
+
+
+@rule("cannot-run-here", "target-config")
+def cannot_run_here(evidence: Evidence) -> Advice | None:
+    """A module that was compiled for another CPU architecture was run in this process."""
+    if not evidence.search(r"Cannot run module, architecture mismatch"):
+        return None
+    machines = evidence.search(r"module=(\S{1,80}) (?:host|system)=(\S+)")
+    return Advice(
+        f"The code is for {code(machines[1])}, not {code(machines[2])}" if machines else "The code is for another CPU",
+        "A cross-compiled module cannot run in this process. Export it and run it on the device, over RPC for example, "
+        "or build for plain `llvm` to test it here.",
     )

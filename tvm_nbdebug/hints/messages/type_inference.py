@@ -11,7 +11,7 @@ from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 def types_do_not_unify(evidence: Evidence) -> Advice | None:
     """Relay inferred one type for a value that was declared with another."""
     match = evidence.search(
-        r"unable to show the following types match:\s+(.+)\n\s*(.+)",
+        r"unable to show the following types match:\s+(\S.{0,300})\n\s*(\S.*)",
         r"In particular `([^`]{1,300})` does not match `([^`]{1,300})`",
         r"[Uu]nable to unify:? `([^`]{1,300})` and `([^`]{1,300})`",
         r"Error unifying `([^`]{1,300})` and `([^`]{1,300})`",
@@ -54,7 +54,7 @@ def shapes_disagree(evidence: Evidence) -> Advice | None:
         f"The inputs' shapes or types are not accepted{in_operator(evidence)}",
         f"The operator's type rule said: {quoted(words)} Compare its inputs' shapes, dtypes and layouts with its "
         "attributes. In an imported model, start with the input shapes that you gave.",
-        confidence="medium",
+        confidence="medium" if match else "low",
     )
 
 

@@ -113,6 +113,8 @@ def module_format(evidence: Evidence) -> Advice | None:
         r"(?:fload_exec|vm_load_executable)[^\n]{0,80}?(?:cannot|is false|not found)",
         r"Client protocol version mismatch|no such function in module: ",
     )
+    if not match and evidence.frame(r"/mlc_(?:llm|chat)/"):
+        match = evidence.search(r"Module has no function '")
     if not match:
         return None
     return _skew(
