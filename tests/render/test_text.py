@@ -56,6 +56,13 @@ def test_a_huge_report_stays_short_and_says_what_it_left_out():
     assert "_schedule_pack" in text
 
 
+def test_a_report_longer_than_a_screen_ends_with_its_error_and_hint_again():
+    assert to_text(samples.failure()).splitlines()[-2:] == [
+        "ValueError in TOPI schedule: not enough values to unpack (expected 3, got 2)",
+        "Hint, in full above: The fallback config does not fit `tile_co`",
+    ]
+
+
 def test_a_bare_error_is_one_line():
     assert to_text(Report(Error(None, "Check failed"))) == "Error: Check failed"
 

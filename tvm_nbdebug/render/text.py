@@ -11,6 +11,7 @@ from tvm_nbdebug.render.places import location, source_line
 from tvm_nbdebug.render.stack import Run, Stack
 from tvm_nbdebug.report import Cause, Code, Hint, Report
 
+_SCREEN_LINES = 40
 _MESSAGE_LINES = 30
 _OUTPUT_LINES = 20
 _SOURCE_LINES = 7
@@ -42,7 +43,8 @@ def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
         page.section("TVM's output", page.verbatim(report.output, _OUTPUT_LINES)),
         page.versions(report),
     ]
-    return "\n\n".join(filter(None, ("\n".join(block) for block in blocks)))
+    text = "\n\n".join(filter(None, ("\n".join(block) for block in blocks)))
+    return "\n".join([text, *page.recap(report)]) if text.count("\n") > _SCREEN_LINES else text
 
 
 def _indented(lines: Iterable[str], spaces: int = 2) -> list[str]:
@@ -101,10 +103,12 @@ class _Page:
             yield from _indented(rest)
         elif not report.hints:
             yield self.paint(wording.headline(report), _BOLD)
-        lines = [(label, f"{location(f)}  {source_line(f)}".strip()) for label, f in wording.user_lines(report)]
-        for label, value in [*wording.facts(report), *lines]:
+        for label, value in wording.facts(report):
             first, *rest = self.prose(excerpts.shorten(value, _LONGEST_LINE), indent=13)
             yield from [f"  {self.paint(label.ljust(10), _DIM)} {first.lstrip()}", *rest]
+        for label, frame in wording.user_lines(report):
+            line = excerpts.shorten(f"{location(frame)}  {source_line(frame)}".strip(), _LONGEST_LINE)
+            yield f"  {self.paint(label.ljust(10), _DIM)} {self.paint(line)}"
         for notice in wording.notices(report):
             yield from self.prose(f"Note: {notice}", _YELLOW, indent=2)
 
@@ -182,6 +186,14 @@ class _Page:
         extent = excerpts.extent(part)
         title = f"IR entering {report.failed_pass}" if report.failed_pass else "IR"
         return self.section(f"{title} ({extent})" if extent else title, self.code(part))
+
+    def recap(self, report: Report) -> Iterator[str]:
+        """A terminal shows the end of a long report, and the answer is at its start."""
+        if report.error:
+            message = excerpts.shorten(report.error.message.strip().partition("\n")[0], self.width)
+            yield "\n" + self.paint(wording.headline(report), _RED) + self.paint(message and f": {message}")
+            for hint in report.hints[:1]:
+                yield from self.prose(f"Hint, in full above: {hint.title}", _YELLOW)
 
     def versions(self, report: Report) -> list[str]:
         known = [f"{key} {report.environment[key]}" for key in ("tvm", "python") if key in report.environment]
