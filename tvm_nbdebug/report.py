@@ -256,7 +256,7 @@ class Report:
 
 
 @cache
-def _omitted_defaults(kind: type) -> dict[str, object]:
+def _omitted_defaults(kind: Any) -> dict[str, object]:
     details = (f for f in dataclasses.fields(kind) if f.kw_only)
     return {f.name: f.default_factory() if callable(f.default_factory) else f.default for f in details}
 
@@ -266,7 +266,8 @@ def _encode(value: Any) -> Any:
         return [_encode(item) for item in value]
     if not dataclasses.is_dataclass(value):
         return value
-    defaults = _omitted_defaults(type(value))
+    kind: Any = type(value)
+    defaults = _omitted_defaults(kind)
     return {key: _encode(item) for key, item in vars(value).items() if key not in defaults or item != defaults[key]}
 
 

@@ -4,11 +4,11 @@ from functools import cache
 from importlib import import_module
 from pkgutil import walk_packages
 
-from tvm_nbdebug.hints.rules import RULES, Advice, Evidence, Rule, apply_rules, live_rule, rule
+from tvm_nbdebug.hints.rules import RULES, Advice, Evidence, Rule, apply_rules, fixes, live_rule, rule
 from tvm_nbdebug.plugins import load_plugins
 from tvm_nbdebug.report import Hint, Report
 
-__all__ = ["Advice", "Evidence", "add_hints", "all_rules", "find_hints", "live_rule", "rule"]
+__all__ = ["Advice", "Evidence", "add_hints", "all_rules", "find_hints", "fixes", "live_rule", "rule"]
 
 
 def find_hints(evidence: Evidence) -> list[Hint]:

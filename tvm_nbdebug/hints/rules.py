@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
@@ -52,6 +53,8 @@ class Advice:
     fault: Fault = "user"
     confidence: Confidence = "high"
     fix: Fix | None = None
+    #: A string that the user wrote and what they probably meant. In a live cell that makes a fix.
+    respelling: tuple[str, str] | None = None
     #: Rows of cells; the first row is the header.
     table: list[list[str]] = field(default_factory=list)
     #: Where views repeat the hint; the failing frame by default.
@@ -59,6 +62,7 @@ class Advice:
 
 
 Check = Callable[[Evidence], Advice | None]
+Fixer = Callable[[Evidence, "Scene"], Fix | None]
 LiveCheck = Callable[[Evidence, "Scene"], Advice | None]
 
 
@@ -77,6 +81,7 @@ class Rule:
 
 
 RULES: dict[str, Rule] = {}
+_FIXERS: defaultdict[str, list[Fixer]] = defaultdict(list)
 
 
 def rule(id: str, family: str) -> Callable[[Check], Check]:
@@ -102,15 +107,29 @@ def live_rule(id: str, family: str, *, on_success: bool = False) -> Callable[[Li
     return register
 
 
+def fixes(*ids: str) -> Callable[[Fixer], Fixer]:
+    """Register a function that edits the running program, for rules whose words need only the text."""
+
+    def register(fixer: Fixer) -> Fixer:
+        for id in ids:
+            _FIXERS[id].append(fixer)
+        return fixer
+
+    return register
+
+
 def apply_rules(evidence: Evidence) -> list[Hint]:
     """Every hint that applies, best first: by confidence, then live before text, then in order of registration."""
     report = evidence.report
     rules = [r for r in RULES.values() if r.on_success == (report.error is None) and (evidence.scene or not r.live)]
     found = [(r, advice) for r in rules if (advice := _consult(r, evidence))]
-    # A rule that saw the values replaces what the message alone suggests about the same family.
+    # A rule that saw the values replaces what the message alone suggests about its family, or about any if it is sure.
     settled = {r.family for r, _ in found if r.live}
-    found = [(r, advice) for r, advice in found if r.live or r.family not in settled]
+    is_sure = any(r.live and advice.confidence == "high" for r, advice in found)
+    found = [(r, advice) for r, advice in found if r.live or not (is_sure or r.family in settled)]
     found.sort(key=lambda pair: (("high", "medium", "low").index(pair[1].confidence), not pair[0].live))
+    for r, advice in found:
+        advice.fix = advice.fix or _fix(r, advice, evidence)
     return [_hint(r, advice, report) for r, advice in found]
 
 
@@ -119,6 +138,18 @@ def _consult(rule: Rule, evidence: Evidence) -> Advice | None:
         return rule.check(evidence)
     except Exception:
         logging.getLogger(__name__).debug("the rule %s raised", rule.id, exc_info=True)
+        return None
+
+
+def _fix(rule: Rule, advice: Advice, evidence: Evidence) -> Fix | None:
+    if not (scene := evidence.scene):
+        return None
+    try:
+        found = next(filter(None, (fixer(evidence, scene) for fixer in _FIXERS[rule.id])), None)
+        edits = scene.respell(*advice.respelling) if advice.respelling and not found else []
+        return found or scene.program.fix(*edits)
+    except Exception:
+        logging.getLogger(__name__).debug("the fix for %s raised", rule.id, exc_info=True)
         return None
 
 

@@ -98,10 +98,10 @@ def _named_in_message(scene: Scene, report: Report) -> Node | None:
         negative = (n for n in operators if any(isinstance(size, int) and size < 0 for size in n.shape or ()))
         if found := next(negative, None):
             return found
-    mentions = r"Offending call: R\.([\w.]+)\(|Op\((?:relax\.)?([\w.]+)\)|\brelax\.([a-z][\w.]*\w)|\btirx?\.(\w+)"
+    mentions = r"Offending call:\s+R\.([\w.]+)\(|Op\((?:relax\.)?([\w.]+)\)|\brelax\.([a-z][\w.]*\w)|\btirx?\.(\w+)|registered for ([\w.]*\w)"
     named = {name for match in re.findall(mentions, message) for name in match}
     candidates = [node for node in operators if node.label in named]
-    if not candidates and report.layer in ("codegen", "tir", "topi-compute", "topi-schedule") and len(operators) == 1:
+    if not candidates and report.layer in ("topi-compute", "topi-schedule") and len(operators) == 1:
         return operators[0]
     return next((node for node in candidates if node.shape is None), next(iter(candidates), None))
 

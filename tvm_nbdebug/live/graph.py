@@ -61,12 +61,28 @@ class Node:
         return " ".join(filter(None, [None if self.shape is None else shape_text(self.shape), self.dtype])) or None
 
     @property
+    def operands(self) -> list[tuple[str, "Node"]]:
+        """Each input with its role. The fields of a tuple, as `concatenate` takes, count one by one."""
+        pairs = []
+        for role, source in zip(self.roles, self.inputs, strict=True):
+            fields = [(f"{role}[{index}]", field) for index, field in enumerate(source.inputs)]
+            pairs += fields if source.label == "tuple" else [(role, source)]
+        return pairs
+
+    @property
     def leaf(self) -> "Node | None":
         """The input or constant that this is, or that it is only a reshaped, transposed or cast view of."""
         node = self
         while node.kind == "operator" and node.label in _VIEWS:
             node = node.inputs[0]
         return node if node.kind in ("input", "constant") else None
+
+    def source_of(self, has_property: Callable[["Node"], bool]) -> "Node":
+        """The node where a property of this one began, following the data back. An operator with a weight sets its own."""
+        node = self
+        while node.inputs and not re.search("conv|dense|matmul", node.label) and has_property(node.inputs[0]):
+            node = node.inputs[0]
+        return node
 
     def ancestors(self) -> Iterator["Node"]:
         """The nodes that this one depends on, nearest first."""

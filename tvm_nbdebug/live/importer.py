@@ -45,11 +45,12 @@ def _converted_onnx(scene: Scene, node: Any, values: dict[str, Any]) -> Node:
 
 def _ill_typed(scene: Scene, values: dict[str, Any], attempts: list[Any]) -> Node | None:
     """Read all that has been converted so far, under the model's names."""
-    graph = scene.graph
+    graph, model = scene.graph, scene.local("graph", r"onnx\w*:(_construct_nodes|from_onnx)")
+    producers = {output: node.name for node in getattr(model, "node", ()) for output in node.output}
     for name, value in values.items():
         if type(value).__module__.startswith("tvm.") and hasattr(value, "same_as"):
             node = graph.read(value)
-            node.name = name if node.kind != "operator" else node.name or name
+            node.name = name if node.kind != "operator" else node.name or producers.get(name) or name
     for attempt in attempts:
         graph.read(attempt)
     graph.infer_types()

@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from tvm_nbdebug.live.graph import Node, shape_text
+from tvm_nbdebug.live.graph import Node, plain, shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import add_source, frame_at
 from tvm_nbdebug.report import Frame, GraphNode, Operator, Tensor
@@ -14,9 +14,11 @@ _LAYOUT_ATTRIBUTES = [("data_layout", "layout"), ("kernel_layout",)]
 
 def describe_operator(scene: Scene, node: Node) -> Operator:
     attributes = {name: value for name, value in node.attributes.items() if value not in (None, "", ())}
+    sizes = {role: plain(source.expr.values) for role, source in node.operands if source.label == "shapeexpr"}
+    attributes |= sizes
     return Operator(
         node.label,
-        inputs=[_tensor(node, index) for index in range(len(node.inputs))],
+        inputs=[_tensor(node, i, role, source) for i, (role, source) in enumerate(node.operands) if role not in sizes],
         attributes={name: shape_text(v) if isinstance(v, tuple) else str(v) for name, v in attributes.items()},
         model_name=node.name or _layer_name(node),
         made_at=_made_at(scene, node),
@@ -30,19 +32,16 @@ def _layer_name(node: Node) -> str | None:
     return next((match[1] for name in names if (match := re.fullmatch(r"(.+)[._/](?:weight|kernel|bias)", name))), None)
 
 
-def _tensor(node: Node, index: int) -> Tensor:
-    source = node.inputs[index]
+def _tensor(node: Node, index: int, role: str, source: Node) -> Tensor:
     layouts = (node.attributes.get(name) for names in _LAYOUT_ATTRIBUTES[index : index + 1] for name in names)
     shape = None if source.shape is None else list(source.shape)
     layout = next(filter(None, layouts), None)
-    return Tensor(node.roles[index], name=(source.leaf or source).name, shape=shape, dtype=source.dtype, layout=layout)
+    return Tensor(role, name=(source.leaf or source).name, shape=shape, dtype=source.dtype, layout=layout)
 
 
 def _made_at(scene: Scene, node: Node) -> Frame | None:
-    span = getattr(node.expr, "span", None)
-    file = getattr(getattr(span, "source_name", None), "name", None)
-    if span and scene.program.source_of(file):  # TVMScript
-        frame = frame_at(str(file), span.line, "<module>", scene.program)
+    if script := scene.script_line(node):
+        frame = frame_at(script[0].file, script[1], "<module>", scene.program)
     elif site := scene.site_of(node):
         frame = frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, scene.program)
     elif call := scene.made_by(node):
@@ -56,7 +55,9 @@ def _made_at(scene: Scene, node: Node) -> Frame | None:
 
 def _neighbourhood(scene: Scene, node: Node) -> list[GraphNode]:
     """The nearest producers, the origin of the bad value however far it is, and what comes next."""
-    before = list(islice(node.ancestors(), max(_NODES_BEFORE, min(len(node.inputs), 8))))
+    before = list(
+        islice((n for n in node.ancestors() if n.label != "shapeexpr"), max(_NODES_BEFORE, min(len(node.inputs), 8)))
+    )
     after = [consumer for consumer in scene.graph.consumers(node) if consumer.kind == "operator"][:_NODES_AFTER]
     shown = {node, *before, *after, *filter(None, [scene.origin])}
     order = {member: index for index, member in enumerate(scene.graph.nodes)}

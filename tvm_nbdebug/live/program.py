@@ -91,38 +91,46 @@ class Program:
         last_cell = [s for s in statements if s.source is self.sources[-1]]
         stop = self.sources[-1].offset(self.stopped_at) if self.stopped_at else len(self.sources[-1].data)
         first = next((i for i, s in enumerate(last_cell) if s in edited or not s.has_run or s.end > stop), None)
-        affected = _downstream(statements, edited, names)
-        chosen = edited | set(last_cell[first:] if first is not None else ()) | (affected & set(last_cell))
-        writers: dict[str, list[int]] = {}
-        for index, statement in enumerate(statements):
-            for name in names[statement].writes:
-                writers.setdefault(name, []).append(index)
-
-        pending = [index for index, statement in enumerate(statements) if statement in chosen]
-        while pending:
-            index = pending.pop()
-            needed = [i for name in names[statements[index]].writes for i in writers[name] if i > index]
-            for name in names[statements[index]].reads & writers.keys():
-                earlier = [i for i in writers[name] if i < index][-1:]
-                overwritten = any(statements[i].has_run for i in writers[name] if i >= index)
-                needed += [i for i in earlier if overwritten or statements[i] in affected]
-            pending += [i for i in set(needed) if statements[i] not in chosen]
-            chosen.update(statements[i] for i in needed)
-        return chosen
+        chosen = edited | set(last_cell[first:] if first is not None else ())
+        while True:
+            # Running a statement again makes new objects, so what was made from the old ones must follow.
+            affected = _downstream(statements, chosen, names)
+            needed = set(_prerequisites(statements, chosen, affected, names)) | (affected & set(last_cell))
+            if needed <= chosen:
+                return chosen
+            chosen |= needed
 
 
 def _downstream(
-    statements: list[_Statement], edited: set[_Statement], names: dict[_Statement, Names]
+    statements: list[_Statement], chosen: set[_Statement], names: dict[_Statement, Names]
 ) -> set[_Statement]:
-    """The statements whose result depends on an edit."""
+    """The chosen statements, and those whose result depends on one."""
     affected, changed = set(), set[str]()
     for statement in statements:
-        if statement in edited or names[statement].reads & changed:
+        if statement in chosen or names[statement].reads & changed:
             affected.add(statement)
             changed |= names[statement].writes
         else:
             changed -= names[statement].writes
     return affected
+
+
+def _prerequisites(
+    statements: list[_Statement], chosen: set[_Statement], affected: set[_Statement], names: dict[_Statement, Names]
+) -> Iterator[_Statement]:
+    """What gives the chosen statements the values that they first saw, and leaves each name with its latest one."""
+    last_run = {name: index for index, s in enumerate(statements) if s.has_run for name in names[s].writes}
+    writer: dict[str, _Statement] = {}
+    rewritten: set[str] = set()
+    for index, statement in enumerate(statements):
+        reads, writes = names[statement].reads, names[statement].writes
+        if statement in chosen:
+            sources = ((writer[name], last_run.get(name, -1) >= index) for name in reads & writer.keys())
+            yield from (source for source, is_overwritten in sources if is_overwritten or source in affected)
+            rewritten |= writes
+        elif writes & rewritten:
+            yield statement
+        writer |= dict.fromkeys(writes, statement)
 
 
 def _edited(statement: _Statement, edits: Iterable[Edit]) -> str:

@@ -1,13 +1,15 @@
 """What a rule can ask about a running program."""
 
+import ast
 import re
 import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tvm_nbdebug.live.graph import Graph, Node
+from tvm_nbdebug.live.graph import Graph, Node, new_graph
 from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.live.source import Edit, Source, literal
 from tvm_nbdebug.live.stack import LiveFrame
 from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named
 from tvm_nbdebug.probe.recording import Call, Recording, Site
@@ -93,6 +95,18 @@ class Scene:
         later = self.stack[self.stack.index(self.user_frame) + 1 :] if self.user_frame else []
         return later[0] if later else None
 
+    @cached_property
+    def builds(self) -> list[tuple[Call, Graph]]:
+        """The cell's last few builds of a Relay or Relax model, each with its typed graph."""
+        calls = self.recording.calls_to("relay.build", "relay.vm.compile", "relax.build", "tvm.compile")[-3:]
+        graphs = [
+            (call, new_graph()) for call in calls if not call.error and isinstance(call.module, self.tvm.IRModule)
+        ]
+        for call, graph in graphs:
+            graph.read_module(call.module)
+            graph.infer_types()
+        return graphs
+
     def written(self, call: Call | None) -> UserCall | None:
         """A watched call as the user wrote it."""
         return call_at(self.program, call.site) if call else None
@@ -109,14 +123,34 @@ class Scene:
             return next((call for call in declarations if call.text(0) in (f'"{node.name}"', f"'{node.name}'")), None)
         if node.kind != "operator":
             return None
+        name = node.label.rpartition(".")[2]
+        if script := self.script_line(node):
+            calls = [c for c in self.calls_named(name) if (c.source, c.node.lineno) == script]
+            return calls[0] if len(calls) == 1 else None
         if site := self.site_of(node):
             call = call_at(self.program, site)  # which may be to an importer or a layer class
-            return call if call and call.name == node.label.rpartition(".")[2] else None
+            return call if call and call.name == name else None
         if node.name:  # an importer made it
             return None
-        calls = self.calls_named(node.label.rpartition(".")[2])
+        calls = self.calls_named(name)
         calls = [call for call in calls if str(getattr(call.function, "__module__", "")).startswith("tvm.")]
         return calls[0] if len(calls) == 1 else None
+
+    def script_line(self, node: Node) -> tuple[Source, int] | None:
+        """Where an operator stands in the user's TVMScript."""
+        span: Any = getattr(node.expr, "span", None)
+        source = self.program.source_of(getattr(getattr(span, "source_name", None), "name", None))
+        return (source, int(span.line)) if source else None
+
+    def respell(self, given: str, meant: str) -> list[Edit]:
+        """Edits that replace a string literal: in the failing call, or else in the latest cell that has it."""
+        calls = filter(None, [self.culprit and self.made_by(self.culprit), self.user_call])
+        scopes: list[tuple[Source, ast.AST]] = [(c.source, c.node) for c in calls if isinstance(c, UserCall)]
+        scopes += [(source, source.tree) for source in reversed(self.program.sources) if given in source.text]
+        for source, scope in scopes:
+            if found := [node for node in ast.walk(scope) if isinstance(node, ast.Constant) and node.value == given]:
+                return [source.replace(node, literal(meant)) for node in found]
+        return []
 
     def site_of(self, node: Node) -> Site | None:
         """Where the watched cell made an operator."""

@@ -96,12 +96,26 @@ class Source:
     def enclose(self, node: ast.AST, header: str) -> Edit:
         """Put the statement that holds a node under a line such as `with target:`."""
         statement = self.statement_of(node)
-        indented = textwrap.indent(self._indentation(statement) + self.text_of(statement), "    ")
-        return self.replace(statement, f"{header}\n{indented}")
+        strings = (node for node in ast.walk(statement) if isinstance(node, ast.Constant | ast.JoinedStr))
+        in_string = {line for node in strings for line in range(node.lineno + 1, last_line(node) + 1)}
+        lines = enumerate((self._indentation(statement) + self.text_of(statement)).split("\n"), statement.lineno)
+        indented = (text if number in in_string or not text else f"    {text}" for number, text in lines)
+        return self.replace(statement, "\n".join([header, *indented]))
 
     def _indentation(self, statement: ast.stmt) -> str:
         line = self.data[self.offset(statement.lineno) : self.offset(statement.lineno, statement.col_offset)]
         return line[: len(line) - len(line.lstrip())].decode()
+
+
+def literal(value: object) -> str:
+    """A value as Python source, with double quotes. Text from a model or an error goes into a fix only through this."""
+    if isinstance(value, str):
+        return f'"{repr(value)[1:-1]}"' if '"' not in value else repr(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    return repr(value)
 
 
 def first_line(statement: ast.stmt) -> int:

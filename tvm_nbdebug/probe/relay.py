@@ -22,6 +22,7 @@ def install(probe: Probe) -> None:
     probe.compiles("tvm.lower", "tvm.driver.build_module", "lower")
     probe.notes("relay.from_onnx", "tvm.relay.frontend.onnx", "from_onnx")
     probe.notes("GraphModule.set_input", "tvm.contrib.graph_executor", "GraphModule.set_input")
+    probe.notes("GraphModule.run", "tvm.contrib.graph_executor", "GraphModule.run")
 
     patches = probe.patches
     patches.after_import("tvm._ffi.base", partial(_keep_native_stacks, probe))

@@ -8,8 +8,9 @@ from itertools import count
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.values.edits import code, fix, top_statement, with_passes
+from tvm_nbdebug.hints.values.edits import fix, lines, top_statement, with_passes
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.stack import LiveFrame
 from tvm_nbdebug.report import Fix
 
@@ -94,7 +95,7 @@ def fallback_other_layout(evidence: Evidence, scene: Scene) -> Advice | None:
     node = scene.culprit
     if not live or not splits or not node or node.attributes.get("data_layout") != "NHWC":
         return None
-    convert = f'relay.transform.ConvertLayout({{"{node.label}": ["NCHW", "default"]}})'
+    convert = f"relay.transform.ConvertLayout({literal({node.label: ['NCHW', 'default']})})"
     return Advice(
         "Or convert the layout to NCHW",
         f"Only the NHWC schedule of `{node.label}` has this fallback. `ConvertLayout` moves the operator to the NCHW "
@@ -137,7 +138,7 @@ def _misfits(scene: Scene) -> tuple[LiveFrame | None, list[_Split]]:
     spaces = {knob: space for knob, space in config.space_map.items() if hasattr(space, "product")} if live else {}
     splits = [_Split(knob, s.num_output, int(s.product), [*map(int, config[knob].size)]) for knob, s in spaces.items()]
     splits = [split for split in splits if len(split.factors) != split.declared]
-    statement = live and live.statement()
+    statement = live.statement() if live else None
     read = "" if statement is None else ast.unparse(statement)
     return live, sorted(splits, key=lambda split: split.knob not in read)
 
@@ -165,8 +166,7 @@ def _fit(scene: Scene, splits: list[_Split]) -> Fix | None:
     if scene.module is None or not (top := top_statement(scene)):
         return None
     source, statement = top
-    threads = ", ".join(f"{split.knob!r}: {split.threads}" for split in splits)
-    classes = code(_FITTING_CONTEXT).format(threads=f"{{{threads}}}")
+    classes = lines(_FITTING_CONTEXT).format(threads=literal({split.knob: split.threads for split in splits}))
     # Outermost, so that tuning records which the statement applies still come first.
     return fix(
         scene, source.insert_before(statement, f"{classes}\n"), source.enclose(statement, "with FittedFallback():")

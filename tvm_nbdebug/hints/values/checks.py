@@ -1,0 +1,115 @@
+"""Errors that say nothing, explained from the line that raised them and its values."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import executing
+
+from tvm_nbdebug.hints import Advice, Evidence, live_rule
+from tvm_nbdebug.hints.messages.phrases import code, listed
+from tvm_nbdebug.hints.values.wording import nearest, operator
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.stack import LiveFrame, describe
+from tvm_nbdebug.live.user_call import look_up
+
+
+@live_rule("invalid-choice", "op-strategy-gap")
+def invalid_choice(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A string option has none of the values that TVM's code compares it with. The hint lists them and picks the nearest."""
+    live = _raising_frame(scene)
+    statement = live.statement() if live else None
+    if not live or not isinstance(statement, ast.Raise | ast.Assert) or isinstance(scene.error, AttributeError):
+        return None
+    scope: Any = statement
+    while isinstance(statement, ast.Raise) and not isinstance(scope, ast.FunctionDef | ast.Module):
+        scope = scope.parent
+    mentioned = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    options: dict[str, list[str]] = {}
+    for name, value in _compared_strings(scope):
+        options.setdefault(name, []).append(value)
+    for name, valid in options.items():
+        given = live.locals.get(name)
+        if (
+            name in mentioned
+            and isinstance(given, str)
+            and given not in valid
+            and "layout" not in name
+            and len({*valid}) > 1
+        ):
+            meant = nearest(given, valid)
+            owner = operator(scene.culprit) if scene.culprit else code(live.frame.function)
+            late = " TVM checks this only when it lowers the operator." * bool(evidence.report.failed_pass)
+            return Advice(
+                f"{code(given)} is not a {code(name)} of {owner}",
+                f"{f'Did you mean {code(meant)}? ' if meant else ''}Valid here: {listed(valid)}.{late}",
+                respelling=(str(given), meant) if meant else None,
+                frame=live.frame,
+            )
+    return None
+
+
+@live_rule("bare-assertion", "failed-check")
+def bare_assertion(_: Evidence, scene: Scene) -> Advice | None:
+    """An `assert` without a message failed in TVM's Python code. The hint shows the condition and its values."""
+    live = _raising_frame(scene)
+    statement = live.statement() if live and isinstance(scene.error, AssertionError) else None
+    if not live or not isinstance(statement, ast.Assert) or statement.msg:
+        return None
+    values = _values(statement.test, live)
+    if not values:
+        return None
+    return Advice(
+        f"{code(live.frame.function)} requires {code(ast.unparse(statement.test))}",
+        f"Here {', '.join(f'{code(text)} is {code(value)}' for text, value in values.items())}.",
+        fault="unknown",
+        confidence="low",
+        frame=live.frame,
+    )
+
+
+@live_rule("missing-key", "failed-check")
+def missing_key(_: Evidence, scene: Scene) -> Advice | None:
+    """A lookup in TVM's Python code raised a bare `KeyError`. The hint names the table, its keys and the nearest one."""
+    live = _raising_frame(scene)
+    if not live or not isinstance(scene.error, KeyError) or len(scene.error.args) != 1:
+        return None
+    key, node = scene.error.args[0], executing.Source.executing(live.site).node  # type: ignore[arg-type]
+    table = look_up(node.value, {**live.site.f_globals, **live.locals}) if isinstance(node, ast.Subscript) else None
+    if not isinstance(node, ast.Subscript) or not isinstance(table, Mapping):
+        return None
+    keys = [str(name) for name in table if isinstance(name, str | int)]
+    meant = nearest(key, keys) if isinstance(key, str) else None
+    during = f" for {operator(scene.culprit)}" if scene.culprit else ""
+    return Advice(
+        f"{code(ast.unparse(node.value))} has no {code(describe(key))}",
+        f"{code(live.frame.function)} looked it up{during}. {f'Did you mean {code(meant)}? ' if meant else ''}"
+        + (f"It holds {listed([*filter(None, [meant]), *keys])}." if keys else "It is empty."),
+        fault="unknown",
+        confidence="medium",
+        respelling=(key, meant) if meant else None,
+        frame=live.frame,
+    )
+
+
+def _raising_frame(scene: Scene) -> LiveFrame | None:
+    """The innermost frame, if it is TVM's own Python and not the FFI passing on an error from C++."""
+    live = scene.stack[-1] if scene.stack else None
+    return live if live and live.module.startswith("tvm.") and not live.module.startswith("tvm._ffi.") else None
+
+
+def _compared_strings(scope: ast.AST) -> Iterator[tuple[str, str]]:
+    for node in ast.walk(scope):
+        if isinstance(node, ast.Compare) and isinstance(node.left, ast.Name):
+            other = look_up(node.comparators[0], {})
+            values = other if isinstance(other, list | tuple | set) else [other]
+            yield from ((node.left.id, value) for value in values if isinstance(value, str))
+
+
+def _values(test: ast.expr, live: LiveFrame) -> dict[str, str]:
+    """The variables and attributes in a condition, described."""
+    inner = {node.value for node in ast.walk(test) if isinstance(node, ast.Attribute)}
+    inner |= {node.func for node in ast.walk(test) if isinstance(node, ast.Call)}
+    parts = (node for node in ast.walk(test) if isinstance(node, ast.Name | ast.Attribute) and node not in inner)
+    local = (node for node in parts if ast.unparse(node).partition(".")[0] in live.locals)
+    return {ast.unparse(node): describe(look_up(node, live.locals)) for node in local}

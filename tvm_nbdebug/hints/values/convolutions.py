@@ -1,0 +1,177 @@
+"""Convolutions and pools whose data, weight and attributes do not fit together."""
+
+import re
+from itertools import product
+
+from tvm_nbdebug.hints import Advice, Evidence, live_rule
+from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.values.edits import change_operand, fix, set_attributes
+from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
+from tvm_nbdebug.live.graph import Graph, Node, Shape, shape_text
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import literal
+
+_DATA_LAYOUTS, _KERNEL_LAYOUTS = ("NCHW", "NHWC"), ("OIHW", "HWIO", "OHWI", "HWOI")
+_EXAMPLE_SIZE = 32
+
+
+@live_rule("input-rank", "shape-type-mismatch")
+def input_rank(_: Evidence, scene: Scene) -> Advice | None:
+    """An operator's data has no shape, or another number of axes than its layout. The hint names the input."""
+    node = scene.graph.ill_typed or _first_on_untyped_input(scene.graph)
+    layout = node and (node.attributes.get("data_layout") or node.attributes.get("layout"))
+    if not node or not layout or not layout.isupper() or not layout.isalpha():
+        return None
+    data, shape = node.inputs[0], node.inputs[0].shape
+    if (shape is None and data.kind != "input") or len(shape or ()) == len(layout):
+        return None
+    origin = data.source_of(lambda other: other.shape is None or len(other.shape) == len(shape or ()))
+    scene.blame(node, origin)
+    has = "has no shape" if shape is None else f"has shape {code(shape_text(shape))}"
+    problem = f"{operator(node)} reads its data as {layout}, with {len(layout)} axes, but {named(data)} {has}."
+    if shape and len(shape) == len(layout) - 1:
+        edit = change_operand(scene, node, 0, "{ops}.expand_dims({}, axis=0)")
+        return Advice(f"{named(origin)} has no batch axis", f"{problem} Add one of size 1.", fix=fix(scene, edit))
+    example = tuple({"N": 1, "C": _size(node, 1, "I") or 3}.get(axis, _EXAMPLE_SIZE) for axis in layout)
+    declaration = scene.made_by(origin) if origin.kind == "input" and scene.has_relay and not shape else None
+    return Advice(
+        f"{named(origin)} has {len(shape or ())} axes where {code(node.label)} needs {len(layout)}",
+        f"{problem} Give it a whole shape, such as {code(shape_text(example))}.",
+        fix=fix(
+            scene,
+            declaration.set("shape", literal(example)) if declaration else None,
+            caveat=f"{_EXAMPLE_SIZE} stands for each spatial size: put in your own.",
+        ),
+    )
+
+
+@live_rule("convolution-shapes", "shape-type-mismatch")
+def convolution_shapes(_: Evidence, scene: Scene) -> Advice | None:
+    """A convolution's weight does not fit its data: a wrong layout, missing `groups`, or a layer that changed width."""
+    node = scene.graph.ill_typed
+    if not node or node is not scene.culprit or not re.fullmatch(r"nn\.conv[123]d", node.label):
+        return None
+    data, weight = node.inputs
+    layouts = node.attributes["data_layout"], node.attributes["kernel_layout"]
+    if weight.type is None:
+        explanation = (
+            f"{named(weight)} has no shape, so {operator(node)} needs `channels` and `kernel_size` to infer it."
+        )
+        return Advice("The weight's shape cannot be inferred", explanation)
+    if [len(data.shape or ()), len(weight.shape or ())] != [len(layout) for layout in layouts] or _fits(node, *layouts):
+        return None
+    both = f"The data is {shaped(data)}, and the weight is {shaped(weight)}."
+    others = sorted(
+        product(_DATA_LAYOUTS, _KERNEL_LAYOUTS), key=lambda pair: (pair[1] != layouts[1], pair[0] != layouts[0])
+    )
+    if scene.made_by(node) and (fitting := next((pair for pair in others if _fits(node, *pair)), None)):
+        changes = {
+            k: new for k, new, old in zip(("data_layout", "kernel_layout"), fitting, layouts, strict=True) if new != old
+        }
+        return Advice(
+            f"These shapes are {'/'.join(fitting)}, but the convolution reads them as {'/'.join(layouts)}",
+            f"{both} Say so with {code(', '.join(f'{name}={literal(value)}' for name, value in changes.items()))}.",
+            fix=fix(scene, *set_attributes(scene, node, **changes)),
+        )
+    return _channels(scene, node, both)
+
+
+@live_rule("window-too-large", "shape-type-mismatch")
+def window_too_large(_: Evidence, scene: Scene) -> Advice | None:
+    """A pool's or a convolution's window is larger than its input, which TVM notices much later, if at all."""
+    return too_large_window(scene, scene.graph)
+
+
+def too_large_window(scene: Scene, graph: Graph) -> Advice | None:
+    windows = (n for n in graph.operators() if "pool" in n.label or "conv" in n.label)
+    node = next((n for n in windows if any(isinstance(size, int) and size <= 0 for size in (n.shape or ())[1:])), None)
+    if not node or not node.shape or not node.inputs[0].shape:
+        return None
+    scene.blame(node)
+    layout = node.attributes.get("data_layout") or node.attributes["layout"]
+    sizes = tuple(size for axis, size in zip(layout, node.inputs[0].shape, strict=False) if axis in "DHW")
+    result = f"so its result has the shape {code(shape_text(node.shape))}"
+    if "pool_size" not in node.attributes:
+        explanation = f"The input is only {code(shape_text(sizes))}, {result}. Add `padding`, or shrink less before it."
+        return Advice(f"The kernel of {operator(node)} is larger than its input", explanation)
+    window = node.attributes["pool_size"]
+    fitted = tuple(min(pair) for pair in zip(window, sizes, strict=True))
+    whole = "`global_avg_pool2d`" if scene.has_relay else "`adaptive_avg_pool2d`"
+    return Advice(
+        f"The window of {operator(node)} is larger than its input",
+        f"`pool_size` is {code(shape_text(window))}, but the input has shrunk to {code(shape_text(sizes))} by here, "
+        f"{result}. Pool over what is there, or use {whole} or its `max` twin, which fit any size.",
+        fix=fix(scene, *set_attributes(scene, node, pool_size=fitted), caveat=f"The window becomes {fitted}."),
+    )
+
+
+def _channels(scene: Scene, node: Node, both: str) -> Advice | None:
+    have, take, groups = _size(node, 0, "C"), _size(node, 1, "I"), node.attributes["groups"]
+    if not have or not take:
+        return None
+    if have == take * groups:
+        declared = {name: node.attributes.get(name) for name in ("channels", "kernel_size")}
+        actual = {"channels": _size(node, 1, "O"), "kernel_size": (_size(node, 1, "H"), _size(node, 1, "W"))}
+        wrong = {name: actual[name] for name, value in declared.items() if value not in (None, actual[name])}
+        stated = " and ".join(code(f"{name}={declared[name]}") for name in wrong)
+        advice = Advice(
+            f"{stated} does not describe the weight", both, fix=fix(scene, *set_attributes(scene, node, **wrong))
+        )
+        return advice if wrong and node.label == "nn.conv2d" else None
+    if take == 1 and (_size(node, 1, "O") or 1) % have == 0:
+        return Advice(
+            f"This is a depthwise weight, but `groups` is {groups}",
+            f"{both} A weight with one input channel needs `groups={have}`.",
+            fix=fix(scene, *set_attributes(scene, node, groups=have)),
+        )
+    axis = node.attributes["data_layout"].index("C")
+    origin = node.inputs[0].source_of(lambda other: (other.shape or ())[axis : axis + 1] == (have,))
+    scene.blame(origin=origin)
+    weight = node.inputs[1]
+    layout = node.attributes["kernel_layout"]
+    resized = tuple(
+        have // groups if name == "I" else size for name, size in zip(layout, weight.shape or (), strict=True)
+    )
+    declaration = scene.made_by(weight) if weight.kind == "input" and scene.has_relay else None
+    return Advice(
+        f"{operator(node)} takes {take * groups} channels, but gets {have}",
+        f"{both} {origin_sentence(scene, origin, f'The width of {have}')} Give {named(weight)} the shape "
+        f"{code(shape_text(resized))}, or restore that width.",
+        fix=fix(
+            scene,
+            declaration.set("shape", literal(resized)) if declaration else None,
+            caveat="The weight's declared shape changes, so its values must have the new one too.",
+        ),
+    )
+
+
+def _fits(node: Node, data_layout: str, kernel_layout: str) -> bool:
+    data, weight = (
+        _axes(layout, source.shape) for layout, source in zip((data_layout, kernel_layout), node.inputs, strict=True)
+    )
+    if not data or not weight or not isinstance(weight["I"], int):
+        return False
+    window = tuple(size for axis, size in weight.items() if axis in "DHW")
+    stated = node.attributes.get("channels") in (None, weight["O"]) and node.attributes.get("kernel_size") in (
+        None,
+        window,
+    )
+    is_changed = kernel_layout != node.attributes["kernel_layout"]
+    # Without `kernel_size`, only a square window is evidence for another kernel layout.
+    is_plausible = not is_changed or node.attributes.get("kernel_size") or len(set(window)) == 1
+    return bool(stated and is_plausible and data["C"] == weight["I"] * node.attributes["groups"])
+
+
+def _axes(layout: str, shape: Shape | None) -> dict[str, int | str]:
+    return dict(zip(layout, shape, strict=True)) if shape and len(shape) == len(layout) else {}
+
+
+def _size(node: Node, index: int, axis: str) -> int | None:
+    layout = node.attributes.get(("data_layout", "kernel_layout")[index], "")
+    size = _axes(layout, node.inputs[index].shape).get(axis) if index < len(node.inputs) else None
+    return size if isinstance(size, int) else None
+
+
+def _first_on_untyped_input(graph: Graph) -> Node | None:
+    untyped = (n for n in graph.operators() if n.inputs and n.inputs[0].kind == "input" and n.inputs[0].type is None)
+    return next(untyped, None)

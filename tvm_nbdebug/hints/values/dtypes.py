@@ -1,0 +1,104 @@
+"""Operands whose dtypes disagree."""
+
+import ast
+import re
+from collections import Counter
+
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
+from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.values.edits import change_operand, fix, importer_call, lines, written_operand
+from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence
+from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import Edit, literal
+from tvm_nbdebug.report import Fix
+
+_CAST_INITIALIZERS = """
+    from onnx import numpy_helper
+
+    for tensor in {model}.graph.initializer:
+        if tensor.name in {names}:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype({dtype}), tensor.name))
+"""
+
+
+@live_rule("odd-dtype", "shape-type-mismatch")
+def odd_dtype(evidence: Evidence, scene: Scene) -> Advice | None:
+    """One operand's dtype is not the rest of the model's. The hint follows it back to the weight or input it came from."""
+    node = scene.culprit
+    text = f"{evidence.text} {scene.graph.complaint}"
+    if not node or not re.search(r"data ?types?\b|same dtype|dtype mismatch|does not match `Tensor", text):
+        return None
+    operands = [source for _, source in node.operands if source.dtype and source.dtype != "bool"]
+    dtypes = list(dict.fromkeys(str(source.dtype) for source in operands))
+    if len(dtypes) != 2 or not all(dtype in text for dtype in dtypes) or node.label.startswith(("qnn.", "take")):
+        return None
+    usual = _usual_dtype(scene, operands)
+    odd = next(source for source in operands if source.dtype != usual)
+    origin = _origin(odd)
+    scene.blame(origin=origin)
+    edit, remedy = _cast(scene, node, odd, origin, usual)
+    return Advice(
+        f"{named(origin).removeprefix('the ').capitalize() if not origin.name else named(origin)} is {odd.dtype} "
+        f"where the rest is {usual}",
+        f"{operator(node)} got {code(dtypes[0])} and {code(dtypes[1])}, and TVM does not promote dtypes. "
+        f"{origin_sentence(scene, origin, f'The {odd.dtype}')} {remedy}",
+        fix=fix(scene, edit),
+    )
+
+
+@fixes("dtype-not-accepted")
+def cast_to_accepted(evidence: Evidence, scene: Scene) -> Fix | None:
+    if not (node := scene.culprit):
+        return None
+    if evidence.search(r"ind(?:ex|ices)") and len(node.inputs) > 1 and "float" in (node.inputs[1].dtype or ""):
+        return fix(scene, change_operand(scene, node, 1, '{}.astype("int64")'))
+    if node.inputs and "int" in (node.inputs[0].dtype or "") and evidence.search(r"float"):
+        edit = change_operand(scene, node, 0, '{}.astype("float32")')
+        return fix(scene, edit, caveat="The result is float32.")
+    return None
+
+
+def _usual_dtype(scene: Scene, operands: list[Node]) -> str:
+    """That of the data, as opposed to a weight or a constant, unless most of the model says otherwise."""
+    computed = [source for source in operands if not source.leaf] or operands
+    data = next((source for source in computed if source.kind != "constant"), computed[0])
+    votes = Counter(node.dtype for node in scene.graph.nodes if node.kind != "constant")
+    return str(max([data, *operands], key=lambda source: votes[source.dtype]).dtype)
+
+
+def _origin(node: Node) -> Node:
+    while sources := [source for source in node.inputs if source.dtype == node.dtype]:
+        node = sources[0]
+    return node
+
+
+def _cast(scene: Scene, node: Node, odd: Node, origin: Node, dtype: str) -> tuple[Edit | None, str]:
+    astype = f"astype({literal(dtype)})"
+    if scene.frame(r":export_tvm$") and origin.kind == "input" and "." in (origin.name or ""):
+        call = next(iter(scene.calls_named("export_tvm")), None)
+        path = "".join(f"[{p}]" if p.isdigit() else f".{p}" for p in str(origin.name).split(".")[:-1])
+        remedy = (
+            f"Convert that layer with `.to({literal(dtype)})`; one that is replaced after `.to` keeps its own dtype."
+        )
+        if call and isinstance(call.node.func, ast.Attribute) and re.fullmatch(r"[\w.\[\]]+", path):
+            owner = call.node.func.value
+            edit = call.source.insert_before(call.node, f"{call.source.text_of(owner)}{path}.to({literal(dtype)})")
+            return (edit if isinstance(owner, ast.Name) else None), remedy
+        return None, remedy
+    if origin.name and (call := importer_call(scene)) and not scene.made_by(node):
+        names = [n.name for n in scene.graph.nodes if n.kind != "operator" and n.name and n.dtype == origin.dtype]
+        names = names if "float" in dtype and "float" in str(origin.dtype) else [origin.name]
+        model = call.argument(0)
+        cast = lines(_CAST_INITIALIZERS).format(model=call.text(0), names=literal(names), dtype=literal(dtype))
+        is_weight = origin.kind == "constant" and isinstance(model, ast.Name)
+        return call.source.insert_before(
+            call.node, cast
+        ) if is_weight else None, f"Cast it with `{astype}` in the model."
+    index = node.inputs.index(odd) if odd in node.inputs else -1
+    source, written = (written_operand(scene, node, index) if index >= 0 else None) or (None, None)
+    if source and isinstance(written, ast.Call) and odd.kind == "constant" and len(written.args) == 1:
+        constant = f"{source.text_of(written.func)}({source.text_of(written.args[0])}, {literal(dtype)})"
+        if constant.partition("(")[0].endswith("const"):
+            return source.replace(written, constant), f"Give the constant its dtype, or cast it with `{astype}`."
+    return change_operand(scene, node, index, f"{{}}.{astype}") if source else None, f"Cast it with `{astype}`."

@@ -1,0 +1,124 @@
+"""Model importers: what they return, and nodes that they cannot convert."""
+
+import ast
+import math
+import re
+
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
+from tvm_nbdebug.hints.messages.phrases import code, listed, quoted
+from tvm_nbdebug.hints.values.edits import fix, importer_call, lines, top_statement
+from tvm_nbdebug.hints.values.wording import nearest
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import literal
+from tvm_nbdebug.report import Fix
+
+_SPELL_OUT_AXES = """
+    from onnx import numpy_helper
+
+    node = next(node for node in {model}.graph.node if node.output[0] == {output})
+    node.attribute.remove(next(attribute for attribute in node.attribute if attribute.name == "axes"))
+    node.input[{index}] = {name}
+    {model}.graph.initializer.append(numpy_helper.from_array(np.array({values}, {dtype}), {name}))
+"""
+
+
+@live_rule("unconverted-nodes", "unsupported-frontend-op")
+def unconverted_nodes(evidence: Evidence, scene: Scene) -> Advice | None:
+    """The ONNX importer has no converter for some operators. The hint names their nodes."""
+    if not (live := scene.frame(r"onnx\w*:_check_for_unsupported_ops")):
+        return None
+    missing, known = sorted(live.locals["unsupported_ops"]), live.locals.get("convert_map", {})
+    nodes = {kind: [n for n in live.locals["graph"].node if n.op_type == kind] for kind in missing}
+    first = nodes[missing[0]][0]
+    meant = nearest(missing[0], known, cutoff=0.9)
+    origin = f" It is from the domain {code(first.domain)}, which another runtime added." if first.domain else ""
+    return Advice(
+        f"TVM {evidence.report.environment.get('tvm', '')} has no converter for {listed(missing)}",
+        f"The model uses it first at node {code(first.name or first.output[0])}.{origin} "
+        + (f"Did you mean {code(meant)}? " if meant else "")
+        + "Decompose or unroll it into simpler operators before you export, export at another opset, or add a converter.",
+        fault="tvm",
+        table=[
+            ["operator", "nodes"],
+            *([kind, ", ".join(n.name or n.output[0] for n in found[:6])] for kind, found in nodes.items()),
+        ],
+    )
+
+
+@live_rule("converter-ignores-attribute", "frontend-converter")
+def converter_ignores_attribute(evidence: Evidence, scene: Scene) -> Advice | None:
+    """An ONNX converter failed on a node with an attribute that it never reads: it was written for an older opset."""
+    live, node = scene.frame(r"\.frontend\.onnx\w*(\.\w+)?:_impl_v\d+$"), scene.culprit
+    converting = scene.frame(r"onnx\w*:_construct_nodes")
+    if not live or not converting or not node or node.label != converting.locals["node"].op_type:
+        return None
+    converter, opset = live.locals.get("cls"), getattr(converting.locals["self"], "opset", "?")
+    read = _strings_in(converter)
+    ignored = [name for name in node.attributes if name not in read]
+    version = live.frame.function.removeprefix("_impl_v")
+    inner = scene.graph.ill_typed
+    symptom = (
+        f" Inside it, {code(inner.label)} failed: {quoted(scene.graph.complaint.splitlines()[0])}"
+        if inner and scene.graph.complaint
+        else ""
+    )
+    if not ignored or not isinstance(opset, int) or opset <= int(version):
+        return None
+    return Advice(
+        f"The {code(node.label)} converter ignores {listed(ignored)}",
+        f"Node {code(node.name)} is of opset {opset}, but TVM converts it as opset {version} and never reads that "
+        f"attribute.{symptom} Export at opset {version}, or rewrite the node without it.",
+        fault="tvm",
+        confidence="high" if inner else "medium",
+        fix=_spell_out_axes(scene, converting.locals["node"])
+        if ignored == ["axes"] and node.label == "Resize"
+        else None,
+        frame=live.frame,
+    )
+
+
+@fixes("unpacked-module")
+def take_the_module_alone(_: Evidence, scene: Scene) -> Fix | None:
+    source, statement = top_statement(scene) or (None, None)
+    if not source or not isinstance(statement, ast.Assign) or not isinstance(statement.value, ast.Call):
+        return None
+    target = statement.targets[0]
+    if not isinstance(target, ast.Tuple) or len(target.elts) != 2:
+        return None
+    # Weights stay in the module as constants, so there are none to detach and the rest of the cell need not pass any.
+    return fix(
+        scene, source.replace(statement.value, f"relax.frontend.detach_params({source.text_of(statement.value)})")
+    )
+
+
+def _strings_in(converter: object) -> set[str]:
+    """Every string in the code of a converter class and its bases."""
+    members = (member for kind in getattr(converter, "__mro__", ()) for member in vars(kind).values())
+    pending = [code for member in members if (code := getattr(getattr(member, "__func__", member), "__code__", None))]
+    found: set[str] = set()
+    while pending:
+        current = pending.pop()
+        constants = [item for c in current.co_consts for item in (c if isinstance(c, tuple) else [c])]
+        found |= {constant for constant in constants if isinstance(constant, str)}
+        pending += [constant for constant in constants if hasattr(constant, "co_consts")]
+    return found
+
+
+def _spell_out_axes(scene: Scene, onnx_node: object) -> Fix | None:
+    """Scales or sizes for every axis, which is what `axes` abbreviates."""
+    node, call = scene.culprit, importer_call(scene)
+    if not node or not call or not isinstance(call.argument(0), ast.Name) or node.inputs[-1].kind != "constant":
+        return None
+    shape, given = node.inputs[0].shape or (), node.inputs[-1].value
+    index = int(re.sub(r"\D", "", node.roles[-1]))
+    values: list[object] = [1.0] * len(shape) if index == 2 else list(shape)
+    for axis, value in zip(node.attributes["axes"], given.tolist(), strict=True):
+        values[axis] = value
+    if not all(isinstance(value, int | float) and math.isfinite(value) for value in values):
+        return None
+    output = onnx_node.output[0]  # type: ignore[attr-defined]
+    texts = {"output": output, "name": f"{output}_all_axes", "values": values, "dtype": str(given.dtype)}
+    rewrite = lines(_SPELL_OUT_AXES).format(
+        model=call.text(0), index=index, **{k: literal(v) for k, v in texts.items()}
+    )
+    return fix(scene, call.source.insert_before(call.node, rewrite))

@@ -1,0 +1,61 @@
+"""Relax operators that `LegalizeOps` skipped."""
+
+import ast
+
+from tvm_nbdebug.hints import Advice, Evidence, live_rule
+from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
+from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import first_line, literal
+from tvm_nbdebug.report import Fix
+
+_SKIPPED = "`LegalizeOps` silently skips an operator with an unknown shape"
+
+
+@live_rule("unknown-shape", "relax-op-not-legalized")
+def unknown_shape(evidence: Evidence, scene: Scene) -> Advice | None:
+    """An operator was not lowered because a shape is unknown. The hint finds where the shape was lost."""
+    node = scene.culprit
+    if not node or not evidence.search(r"CodeGenVM cannot (?:emit|handle)") or node.shape is not None or not node.dtype:
+        return None
+    lost = node
+    while earlier := next((source for source in lost.inputs if source.dtype and source.shape is None), None):
+        lost = earlier
+    scene.blame(origin=lost if lost is not node else None)
+    if lost.kind == "input":
+        explanation = f"{_SKIPPED}, such as {operator(node)}. Annotate the input with a shape; symbolic sizes will do."
+        return Advice(f"{named(lost)} has no shape", explanation)
+    sizes = [size for source in lost.inputs for size in _symbols(source)]
+    twin = next((str(a) for a in sizes for b in sizes if str(a) == str(b) and hash(a) != hash(b)), None)
+    if twin:
+        return Advice(
+            f"Two different symbolic sizes are both named {code(twin)}",
+            f"Variables are compared by identity, not by name, so TVM cannot prove that the inputs of {operator(lost)} "
+            f"agree, and its result has an unknown shape. {_SKIPPED}. Use one variable for both.",
+            fix=_share_variable(scene, twin),
+        )
+    operands = " and ".join(shaped(source) for source in lost.inputs if source.shape is not None)
+    return Advice(
+        f"{operator(node)} has an unknown shape, so it was never lowered",
+        f"{origin_sentence(scene, lost, 'The unknown shape')} It reads {operands}. {_SKIPPED}. Give that result a "
+        "symbolic shape with `match_cast`.",
+    )
+
+
+def _symbols(node: Node) -> list[object]:
+    sizes = zip(node.shape or (), getattr(getattr(node.type, "shape", None), "values", ()), strict=False)
+    return [symbol for size, symbol in sizes if isinstance(size, str)]
+
+
+def _share_variable(scene: Scene, name: str) -> Fix | None:
+    calls = [c for c in scene.calls_named("Var", "SizeVar", "var") if c.text(0) in (literal(name), repr(name))]
+    if not calls or not name.isidentifier():
+        return None
+    first, shared = calls[-1], f"shared_{name}"
+    above: list[ast.stmt] = [s for s in first.source.tree.body if first_line(s) <= first.node.lineno]
+    definition = first.source.insert_before(above[-1], f"{shared} = {first.source.text_of(first.node)}")
+    return fix(
+        scene, definition, *(call.replace(shared) for call in calls), caveat=f"Both sizes must be equal at run time."
+    )

@@ -1,0 +1,106 @@
+"""Passes that the user writes or runs."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
+from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.values.edits import fix, with_passes
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import Source
+from tvm_nbdebug.live.user_call import look_up, running_at
+from tvm_nbdebug.report import Fix
+
+
+@live_rule("pass-returns-none", "segfault")
+def pass_returns_none(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A pass of the user's has no `return`. TVM stores the `None` as a function, and whatever reads it next crashes."""
+    if evidence.report.origin != "crash" and not evidence.search(r"None|nullptr|not defined|defined\(\)"):
+        return None
+    for source, name, function in _user_passes(scene):
+        if not any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(function)):
+            last = function.body[-1]
+            parameter = next(a.arg for a in function.args.args if a.arg != "self")
+            rewrites = isinstance(last, ast.Expr) and re.search(r"\b(visit\w*|rewrite|with_\w+)\(", ast.unparse(last))
+            text = source.text_of(last)
+            return Advice(
+                f"The pass {code(name)} returns None",
+                "A pass must return the function or module, changed or not. TVM stores the `None` unchecked, so the "
+                "failure comes later, in whatever reads the module next.",
+                fix=fix(scene, source.rewrite(last, f"return {text}" if rewrites else f"{text}\nreturn {parameter}")),
+            )
+    return None
+
+
+@live_rule("pass-not-created", "ffi-arg-mismatch")
+def pass_not_created(_: Evidence, scene: Scene) -> Advice | None:
+    """A pass's constructor was given the module, or was put in a `Sequential` uncalled."""
+    if not (call := scene.user_call):
+        return None
+    namespace = scene.program.namespace
+    listed = call.argument(0) if call.name == "Sequential" else None
+    uncalled = [node for node in getattr(listed, "elts", ()) if _is_constructor(look_up(node, namespace))]
+    given_module = len(call.node.args) == 1 and isinstance(scene.error, TypeError | scene.tvm.error.InternalError)
+    if _is_constructor(call.function) and given_module and _is_module(scene, call.node.args[0]):
+        uncalled = [call.node.func]
+    if not uncalled:
+        return None
+    name = call.source.text_of(uncalled[0])
+    return Advice(
+        f"{code(name)} makes a pass; it is not one",
+        f"Call it first, and give the module to the result: {code(f'{name}()(mod)')}.",
+        fix=fix(scene, *(call.source.replace(node, f"{call.source.text_of(node)}()") for node in uncalled)),
+    )
+
+
+@fixes("callee-is-not-an-operator")
+def guard_the_callee(_: Evidence, scene: Scene) -> Fix | None:
+    source, node = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    if not source or not isinstance(node, ast.Attribute):
+        return None
+    callee, test = source.text_of(node.value), source.parent(node)
+    if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq | ast.In):
+        guarded = f"isinstance({callee}, tvm.ir.Op) and {source.text_of(test)}"
+        outer = source.parent(test)
+        is_plain = isinstance(outer, ast.If) or (isinstance(outer, ast.BoolOp) and isinstance(outer.op, ast.And))
+        return fix(scene, source.replace(test, guarded if is_plain else f"({guarded})"))
+    return fix(scene, source.replace(node, f'getattr({callee}, "name", "function")'))
+
+
+@fixes("types-not-inferred")
+def infer_types_first(_: Evidence, scene: Scene) -> Fix | None:
+    if scene.call:
+        return fix(scene, with_passes(scene, "relay.transform.InferType()"))
+    source, node = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    if not source or not isinstance(node, ast.Attribute) or node.attr != "checked_type":
+        return None
+    return fix(scene, source.replace(node, f"relay.transform.InferTypeLocal({source.text_of(node.value)})"))
+
+
+def _user_passes(scene: Scene) -> Iterator[tuple[Source, str, ast.FunctionDef]]:
+    """The latest definition of each decorated function, or of each decorated class's transform method."""
+    seen = set()
+    for source in reversed(scene.program.sources):
+        for node in reversed(source.tree.body if "_pass" in source.text else ()):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name not in seen:
+                seen.add(node.name)
+                methods = [node] if isinstance(node, ast.FunctionDef) else node.body
+                functions = [
+                    f
+                    for f in methods
+                    if isinstance(f, ast.FunctionDef) and (f is node or f.name.startswith("transform_"))
+                ]
+                if any(re.search(r"_pass\b", ast.unparse(decorator)) for decorator in node.decorator_list):
+                    yield from ((source, node.name, function) for function in functions)
+
+
+def _is_constructor(value: object) -> bool:
+    is_transform = re.match(r"tvm\..*transform", str(getattr(value, "__module__", "")))
+    return bool(is_transform) and type(value).__name__ == "function" and getattr(value, "__name__", "")[:1].isupper()
+
+
+def _is_module(scene: Scene, node: ast.expr) -> bool:
+    callee = scene.callee
+    given = [look_up(node, scene.program.namespace), *(callee.locals.values() if callee else ())]
+    return any(isinstance(value, scene.tvm.IRModule) for value in given)

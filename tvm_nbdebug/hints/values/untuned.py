@@ -1,0 +1,82 @@
+"""Builds that worked, on AutoTVM's fallback configs."""
+
+import sys
+from typing import Any
+
+from tvm_nbdebug.hints import Advice, Evidence, live_rule
+from tvm_nbdebug.hints.values.edits import lines, module_argument
+from tvm_nbdebug.live.graph import shape_text
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.report import Fix
+
+_MOST_ROWS = 60
+_TUNE = """
+    from tvm import autotvm
+
+    tasks = autotvm.task.extract_from_program({module}, target={target}, params={params})
+    # For another device, replace LocalRunner by an RPCRunner.
+    measure = autotvm.measure_option(autotvm.LocalBuilder(), autotvm.LocalRunner(number=4))
+    trials = 64  # for each task; more find faster kernels
+    for task in tasks:
+        autotvm.tuner.RandomTuner(task).tune(
+            n_trial=min(trials, len(task.config_space)),
+            measure_option=measure,
+            callbacks=[autotvm.callback.progress_bar(trials), autotvm.callback.log_to_file("tuning.log")],
+        )
+    with autotvm.apply_history_best("tuning.log"), tvm.transform.PassContext(opt_level={level}):
+        {build}
+"""
+
+
+@live_rule("untuned-workloads", "fallback-config", on_success=True)
+def untuned_workloads(_: Evidence, scene: Scene) -> Advice | None:
+    """Workloads were built with AutoTVM's fallback configs. The note lists their tile sizes, and its cell tunes them."""
+    fallbacks = {w: c for w, c in scene.recording.fallbacks.items() if c.is_fallback and c.space_map}
+    if not fallbacks:
+        return None
+    get_workload = sys.modules["tvm.autotvm.task"].get_workload
+    lowerings = (lowering for group in scene.recording.lowered for lowering in group)
+    complex_only = (lowering for lowering in lowerings if int(lowering.call.op.get_attr("TOpPattern") or 0) >= 4)
+    used = [
+        w for w in dict.fromkeys(get_workload(list(lowering.outputs)) for lowering in complex_only) if w in fallbacks
+    ]
+    if not used:
+        return None
+    rows = [[workload[0], _shapes(workload), _tiles(fallbacks[workload])] for workload in used[:_MOST_ROWS]]
+    return Advice(
+        f"{len(used)} workload{'s' * (len(used) > 1)} ran on fallback configs",
+        "No tuning record matched, so AutoTVM guessed the tile sizes. The results are right, but tuned kernels are "
+        "usually faster." + f" The first {_MOST_ROWS} are listed." * (len(used) > _MOST_ROWS),
+        fault="unknown",
+        confidence="low",
+        table=[["workload", "inputs", "tiles"], *rows],
+        fix=_tuning_cell(scene),
+    )
+
+
+def _shapes(workload: tuple[Any, ...]) -> str:
+    return " ".join(shape_text(part[1]) for part in workload if isinstance(part, tuple) and part[:1] == ("TENSOR",))
+
+
+def _tiles(config: Any) -> str:
+    return ", ".join(
+        f"{knob}={[*map(int, config[knob].size)]}" for knob in config.space_map if hasattr(config[knob], "size")
+    )
+
+
+def _tuning_cell(scene: Scene) -> Fix | None:
+    builds = scene.recording.calls_to("relay.build", "relay.vm.compile")
+    call = scene.written(builds[-1]) if builds else None
+    module = module_argument(call)
+    if not call or not module or call.name not in ("build", "compile") or not call.text("target"):
+        return None
+    if builds[-1].site and builds[-1].site.f_code.co_name != "<module>":
+        return None  # its arguments are local to a function
+    cell = lines(_TUNE).format(
+        module=call.source.text_of(module),
+        target=call.text("target"),
+        params=call.text("params") or "{}",
+        level=int(builds[-1].context.opt_level),
+        build=f"tuned = {call.source.text_of(call.node)}",
+    )
+    return Fix(f"import tvm\n{cell}".rstrip(), caveat="Tuning takes minutes for each workload, and writes tuning.log.")
