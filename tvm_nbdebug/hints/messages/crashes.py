@@ -3,6 +3,7 @@
 from tvm_nbdebug.hints.messages.clues import last_resort, user_statement
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
+from tvm_nbdebug.trace.layers import is_tvm_frame
 
 _SIGNALS = {
     "SIGSEGV": r"SIGSEGV|SIGBUS|Segmentation fault|Segfault|Bus error|access violation",
@@ -91,7 +92,7 @@ def _activity(evidence: Evidence) -> tuple[str, str]:
             "Kernels do not check bounds. Check index inputs, the sizes and devices of the tensors, and that the "
             "runtime is the version that compiled the model."
         )
-    if evidence.frame(r"(?i)tvm"):
+    if any(map(is_tvm_frame, report.frames)):
         return "inside TVM", (
             "Look for a `None` where TVM needs an object: a pass written in Python must return its result. Then check "
             "for two copies of TVM or LLVM in the process."

@@ -78,7 +78,7 @@ def free_variables(evidence: Evidence) -> Advice | None:
         return None
     names = re.findall(r"Var[( ]([^,)]{1,80})", match[1])
     return Advice(
-        f"The function uses {listed(names) or 'variables'} without declaring them",
+        f"The function uses {listed(names) or 'variables'} without declaring a parameter",
         "Variables are matched by identity, so a second one of the same name is another variable. List each as a "
         "parameter; `relay.analysis.free_vars(body)` and `relax.analysis.free_vars(body)` find them.",
     )
@@ -93,3 +93,12 @@ def tuple_for_tensor(evidence: Evidence) -> Advice | None:
         return None
     remedy = "The operator before returns several results, as `split` and `batch_norm` do. Take one, as in `y[0]`."
     return Advice("A tuple was passed where a tensor is needed", remedy)
+
+
+@rule("variable-without-type", "shape-type-mismatch")
+def variable_without_type(evidence: Evidence) -> Advice | None:
+    """A Relax variable was made without a shape and dtype."""
+    if not (match := evidence.search(r"Var (\w+) does not have (?:struct info|type)\.")):
+        return None
+    remedy = 'Give one when you make it: `relax.Var(name, R.Tensor((1, 4), "float32"))`.'
+    return Advice(f"{code(match[1])} has no type", remedy)

@@ -63,3 +63,14 @@ def callee_is_not_an_operator(evidence: Evidence) -> Advice | None:
         "A module that was fused, partitioned or legalised calls functions as well as operators. Test "
         "`isinstance(call.op, tvm.ir.Op)` first, or run your pass before those.",
     )
+
+
+@rule("duplicate-name", "api-misuse")
+def duplicate_name(evidence: Evidence) -> Advice | None:
+    """Two of a function's parameters share the name that `params` refers to."""
+    if not (match := evidence.search(r"Multiple args in the function have name (\S+)")):
+        return None
+    remedy = (
+        "`params` binds by name. Give each `relay.var` a name of its own, or reuse one variable for a shared weight."
+    )
+    return Advice(f"Two parameters are named {code(match[1])}", remedy)

@@ -1,7 +1,7 @@
 """Checks that fail inside TVM's passes."""
 
 from tvm_nbdebug.hints.messages.clues import last_resort, message, raised_in
-from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 
@@ -58,7 +58,7 @@ def internal_check(evidence: Evidence) -> Advice | None:
     disable = f"`disabled_pass=[...]` with {code(report.failed_pass)}" if report.failed_pass else "a lower `opt_level`"
     return Advice(
         f"An internal check failed in {code(name) if name else 'a pass'}",
-        f"TVM did not expect this IR: {code(message(evidence))}. If you run passes yourself, put them in a "
+        f"TVM did not expect this IR: {quoted(message(evidence))} If you run passes yourself, put them in a "
         "`Sequential` under `opt_level=3` so that their prerequisites run. Otherwise it is probably TVM's defect: try "
         f"{disable} in the `PassContext`, and report it with a reduced model.",
         fault="tvm",

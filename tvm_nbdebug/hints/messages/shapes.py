@@ -101,7 +101,7 @@ def wrong_rank(evidence: Evidence) -> Advice | None:
         if match["got"] == "0"
         else "Check for a missing or extra batch axis, and that the layout or axis list is meant for this tensor."
     )
-    got = match["got"] or "more"
+    got = match["got"] or "extra"
     return Advice(f"A tensor has {got} axes where {match['wanted']} are needed{in_operator(evidence)}", cause)
 
 

@@ -1,7 +1,7 @@
 """TE schedules that cannot be lowered."""
 
 from tvm_nbdebug.hints.messages.clues import last_resort, message, raised_in
-from tvm_nbdebug.hints.messages.phrases import code, quoted
+from tvm_nbdebug.hints.messages.phrases import code, listed, names_in, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 #: TVM's words, a title and the remedy.
@@ -83,7 +83,7 @@ def tensor_not_an_argument(evidence: Evidence) -> Advice | None:
     )
     if not match:
         return None
-    generated = evidence.search(r"Primitive=1") or evidence.frame(r"relay/|relay::")
+    generated = evidence.search(r"Primitive=1") or evidence.frame(r"tvm/relay/|relay::")
     remedy = (
         "TVM wrote this kernel itself, so the operator's implementation is at fault, often only for dynamic shapes. "
         "Try static shapes, and report it."
@@ -92,7 +92,7 @@ def tensor_not_an_argument(evidence: Evidence) -> Advice | None:
         "`te.create_prim_func`."
     )
     return Advice(
-        f"The kernel uses {code(match[1])} but never receives or computes it",
+        f"The kernel uses {listed(names_in(match[1]))} but never receives or computes it",
         remedy,
         fault="tvm" if generated else "user",
     )

@@ -101,3 +101,16 @@ def compiler_failed(evidence: Evidence) -> Advice | None:
         fault="environment",
         confidence="high" if error else "medium",
     )
+
+
+@rule("not-linked", "export-toolchain")
+def not_linked(evidence: Evidence) -> Advice | None:
+    """A module was saved or called in a way that needs it to be compiled and linked first."""
+    if not evidence.search(r"Do not know how to save file|Module has no function '__tvm_main__'"):
+        return None
+    return Advice(
+        "This module has to be linked first",
+        "A module writes only its own source or object formats, and one built for the `c` target cannot run as it is. "
+        "Call `export_library(path)`, then `tvm.runtime.load_module(path)`.",
+        confidence="medium",
+    )
