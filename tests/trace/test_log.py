@@ -41,6 +41,13 @@ def test_a_quote_of_the_error_is_not_another_failure():
     assert (len(report.frames), report.occurrences) == (2, 1)
 
 
+def test_an_error_without_frames_or_words_is_still_a_failure():
+    assert [report.error.type for report in read_log(f"{failure()}\n" + "ok\n" * 9 + "TimeoutError")] == [
+        "ValueError",
+        "TimeoutError",
+    ]
+
+
 def test_the_cause_is_the_root_and_gains_the_way_to_it():
     catcher = '  File "run.py", line 7, in main\n    load()\n'
     (report,) = read_log(

@@ -13,7 +13,9 @@ from tvm_nbdebug.trace.paste import PAGE
 
 MAX_BYTES = 256 * 1024 * 1024
 
-_NOTEBOOK_START = re.compile(r'\s*\{\s*"(?:cells|nbformat|worksheets)"|\s*\{\s*"metadata".*"(?:cells|nbformat)"', re.S)
+_NOTEBOOK_START = re.compile(
+    r'\s*\{\s*"(?:cells|nbformat\w*|worksheets)"|\s*\{\s*"metadata".*"(?:cells|nbformat)"', re.S
+)
 _REPORT_START = re.compile(r'\s*(?:\[\s*)?\{(?=\s*"(?:error|version|causes)"\s*:)(?=.*"(?:frames|layer)"\s*:)', re.S)
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 

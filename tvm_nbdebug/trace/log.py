@@ -53,10 +53,11 @@ def _without_mentions(reports: list[Report]) -> list[Report]:
     with_frames = [report for report in reports if report.frames]
     errors = [report.error for report in with_frames] + [cause.error for r in with_frames for cause in r.causes]
     traced = "\n".join(" ".join(error.message[:2000].split()) for error in errors if error)
-    kept = []
-    for report in reports:
-        assert report.error
-        words = " ".join(report.error.message.partition("\n")[0].removesuffix("...").split())[:60]
-        if report.frames or not with_frames or words not in traced:
-            kept.append(report)
-    return kept
+    classes = {name for report in with_frames for name in re.findall(r"\b[A-Z]\w+", report.traceback)}
+    return [report for report in reports if report.frames or not _is_mention(report, traced, classes)]
+
+
+def _is_mention(report: Report, traced: str, classes: set[str]) -> bool:
+    assert report.error
+    words = " ".join(report.error.message.partition("\n")[0].removesuffix("...").split())[:60]
+    return words in traced if words else bool(classes) and (not report.error.type or report.error.type in classes)

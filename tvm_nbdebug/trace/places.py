@@ -13,7 +13,7 @@ _TVM_FOLDERS = (
 )
 _TVM_MODULES = (
     "_*init_*|_?base|api|build_module|codegen|error|expr|graph|intrin|ir_builder|libinfo|module|ndarray|schedule|"
-    "symbol|target|tensor"
+    "symbol|target|tensor|tensor_intrin|container|make|node|stmt|generic"
 )
 #: A checkout is often called "tvm" too, so a script at its top, or in its tests, is not the package.
 _PACKAGE = re.compile(

@@ -13,7 +13,7 @@ MAX_LINES = 2000
 MAX_TEXT = 100_000
 
 #: How a message ends when the real error follows it.
-_INTRODUCTION = re.compile(r"(?:\bError|RPC call|raised|Error caught from \w+|MeasureResult\(.*\)|on worker \d+):$")
+_INTRODUCTION = re.compile(r"(?:\bError|RPC call|raised|MeasureResult\(.*\)|on worker \d+|\(-1 vs\. 0\) ?):$")
 _BANNER = re.compile(
     r"(?m)^(?: *-{20,}\n)?(?: *An (?:internal invariant was violated|error occurred) during the execution of TVM\.\n"
     r"(?: *(?:Please read TVM's error|More details can be found|For more information, please see).*\n)*)(?: *-{20,}\n)?"

@@ -31,11 +31,10 @@ def clean_lines(pieces: Iterable[str]) -> Iterator[str]:
 
 def _repair(page: str) -> Iterator[str]:
     lines = wraps.join_at_width(characters.without_colour(page).split("\n"))
-    lines = breaks.unescape(lines)
-    lines = characters.plain("\n".join(shorten(line, MAX_LINE) for line in lines)).split("\n")
-    lines = measure.rewrite(prefixes.strip_known(lines))
-    lines = prefixes.strip_learned(pytest.rewrite(lines))
-    lines = breaks.split_run_on(wraps.join_broken_frames(lines))
+    lines = characters.plain("\n".join(breaks.unescape(lines))).split("\n")
+    lines = [shorten(line, MAX_LINE) for line in breaks.split_run_on(measure.rewrite(lines))]
+    lines = prefixes.strip_learned(pytest.rewrite(prefixes.strip_known(lines)))
+    lines = wraps.join_broken_frames(lines)
     return (line.rstrip(" \t") for line in lines)
 
 
