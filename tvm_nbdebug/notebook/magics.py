@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -136,12 +137,14 @@ class TvmMagics(Magics):
 
     def _do_export(self, arguments: list[str]) -> None:
         from tvm_nbdebug.export import export
+        from tvm_nbdebug.notebook.trials import reproducer
 
         if len(arguments) not in (1, 2):
             raise UsageError("use %tvmdebug export PATH [ID]")
         report = self.cells.failures.report(arguments[1] if arguments[1:] else None)
         try:
-            export(report, Path(arguments[0]).expanduser())
+            with _plain_errors():
+                export(report, Path(arguments[0]).expanduser(), partial(reproducer, self.cells, report))
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot write {arguments[0]}: {getattr(error, 'strerror', error)}") from None
         print(f"Wrote {arguments[0]}")

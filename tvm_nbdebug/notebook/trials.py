@@ -9,9 +9,12 @@ from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.notebook.display import one_line
 from tvm_nbdebug.notebook.options import Options, drop_header
 from tvm_nbdebug.report import Report
+from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
+from tvm_nbdebug.trial.definitions import standalone
 from tvm_nbdebug.trial.kernel import Isolated, Kernel
+from tvm_nbdebug.trial.reduce import reduce
 from tvm_nbdebug.trial.verify import verify
 
 if TYPE_CHECKING:
@@ -44,6 +47,25 @@ def replay(cells: "CellWatcher", action: str, report: Report, seconds: float | N
     limit = [seconds] if seconds else []
     if action == "verify":
         verify(report, kernel, scene if isinstance(scene, Scene) else None, *limit)
+    else:
+        reduce(report, kernel, scene, *limit)
+
+
+def reproducer(cells: "CellWatcher", report: Report) -> str:
+    """Code that fails as the report says: the reduced script, or where there can be none, the user's own."""
+    if not report.reduced:
+        try:
+            replay(cells, "reduce", report)
+        except TrialError as error:
+            print(f"The notebook will hold your own code, unchecked, because {error}.")
+    if report.reduced:
+        return report.reduced.code
+    scene = cells.failures.scene(report)
+    if isinstance(scene, Scene):
+        *earlier, last = scene.program.sources
+        return standalone(last.text, earlier, cells.shell.user_ns)
+    earlier = [source for source in cells.program(None).sources if (source.cell or 0) < (scene.cell.number or 0)]
+    return standalone(cells.shell.transform_cell(scene.cell.text), earlier, cells.shell.user_ns)
 
 
 def show_crash(cells: "CellWatcher", record: Path) -> None:

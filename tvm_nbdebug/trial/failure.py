@@ -10,6 +10,7 @@ _WORDS = 12
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^][]*\]|\{[^{}]*\}")
 #: What changes with the size of a model: numbers, numbered variables, and the names of fused functions.
 _INCIDENTAL = re.compile(r"\w*(?:\d|fused_)\w*|\b[lg]v\b")
+_LOGGED = re.compile(r"^\s|^\[\d\d:|Warning:|WARNING")
 _ANSI = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -23,17 +24,22 @@ class Failure(NamedTuple):
     @classmethod
     def of(cls, report: Report) -> "Failure":
         assert report.error
-        frames = (frame for frame in reversed(report.frames) if frame.language == "python")
-        function = next((frame.function for frame in frames if "_ffi" not in (frame.file or "")), None)
-        place = report.failed_pass if report.origin == "crash" else report.error.raised_at or function
+        place = report.failed_pass if report.origin == "crash" else report.error.raised_at or _innermost(report)
         # Relay prints its type errors, and then raises one and the same exception for them all.
         printed = _diagnostic(report.output) if "diagnostic" in report.error.message else ""
         return cls(report.error.type, place, _gist(printed or report.error.message))
 
 
+def _innermost(report: Report) -> str | None:
+    """A Python frame is known by its function alone: the user's own has another file and line in a script."""
+    frames = (frame for frame in reversed(report.frames) if "_ffi" not in (frame.file or ""))
+    return next((f.function if f.language == "python" else f"{f.file}:{f.line}" for f in frames), None)
+
+
 def _diagnostic(output: str) -> str:
     lines = _ANSI.sub("", output).splitlines()
-    return next((line for line in reversed(lines) if line.strip() and not re.match(r"\s|\[\d\d:|note: ", line)), "")
+    first = next((line for line in lines if line.strip() and not _LOGGED.search(line)), "")
+    return first.removeprefix("error: ")
 
 
 def _gist(message: str) -> str:

@@ -6,6 +6,7 @@ import signal
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ _OUR_FOLDER = Path(__file__).parents[2]
 #: The functions that start the user's code: IPython's, and ours for a script.
 _STARTERS = ("run_code", "run_as_main")
 _INTERPRETER = re.compile(r"_?Py[A-Z]")
+_HANDLER = re.compile(r"sigaction|sigtramp|__restore_rt|faulthandler")
 _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 
 
@@ -102,6 +104,8 @@ class Crash:
         assign_layers(report)
         for frame in frames:
             add_source(frame)
+            if frame.language == "native" and frame.layer == "user":  # the C library names its files by relative paths
+                frame.layer = "other"
         report.hints = find_hints(Evidence(report, Scene(None, Recording(), program)))
         return report
 
@@ -114,8 +118,9 @@ class Crash:
         if not last or not last.error or not is_signal(last.error):
             return []
         frames = [frame for frame in last.frames if frame.language == "native"]
-        # The dump goes on through the interpreter, for which the Python frames stand.
-        return frames[max((i + 1 for i, f in enumerate(frames) if _INTERPRETER.match(f.function)), default=0) :]
+        # The dump starts in the signal handlers and goes on through the interpreter, for which the Python frames stand.
+        frames = frames[max((i + 1 for i, f in enumerate(frames) if _INTERPRETER.match(f.function)), default=0) :]
+        return list(takewhile(lambda frame: not _HANDLER.search(f"{frame.file} {frame.function}"), frames))
 
 
 def _contents(path: Path, last: int | None = None) -> bytes:
