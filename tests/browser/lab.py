@@ -142,29 +142,33 @@ class Lab:
         self.page.request.get(f"{server.url}/lab?token={server.token}")
         self.page.goto(f"{server.url}/{route}")
         self.page.wait_for_function("window.jupyterapp")
-        self.page.evaluate("jupyterapp.restored.then(() => null)")
+        self.finish("await jupyterapp.restored")
         self.page.locator("#jupyterlab-splash").wait_for(state="detached")
         self.explorers = self.page.locator(".tvm-nbdebug-explorer")
 
     def close(self):
         self.page.context.close()
 
-    def command(self, name, **arguments):
-        self.page.evaluate(
-            "([name, args]) => jupyterapp.commands.execute(name, args).then(() => null)", [name, arguments]
-        )
+    def finish(self, statements, **values):
+        """Run asynchronous JavaScript. Unlike `page.evaluate`, this gives up after a time."""
+        self.page.wait_for_function(f"async ({{{', '.join(values)}}}) => {{ {statements}; return true }}", arg=values)
+
+    def command(self, name):
+        self.finish("await jupyterapp.commands.execute(name)", name=name)
 
     def open(self, name, *, kernel=False):
         """Show a notebook in place of whatever was open, whose changes are dropped."""
-        self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach(widget => widget.dispose())")
-        self.command("docmanager:open", path=name, kernelPreference={"shouldStart": kernel, "canStart": kernel})
-        self.wait_for_notebook(name, kernel=kernel)
-
-    def wait_for_notebook(self, name, *, kernel):
-        self.page.wait_for_function("name => jupyterapp.shell.currentWidget?.context?.path === name", arg=name)
-        self.page.evaluate("window.panel = jupyterapp.shell.currentWidget; panel.revealed.then(() => null)")
+        self.finish(
+            """const previous = [...jupyterapp.shell.widgets('main')];
+            window.panel = await jupyterapp.commands.execute('docmanager:open', {path, kernelPreference});
+            previous.forEach(widget => widget.dispose());
+            await panel.revealed""",
+            path=name,
+            kernelPreference={"shouldStart": kernel, "canStart": kernel},
+        )
+        self.page.wait_for_function("jupyterapp.shell.currentWidget === panel")
         if kernel:
-            self.page.wait_for_function("panel.sessionContext.session?.kernel?.status === 'idle'")
+            self.finish("await panel.sessionContext.ready; await panel.sessionContext.session.kernel.info")
 
     def show(self, *cells):
         """The first explorer of a new, untrusted notebook that has no kernel."""
@@ -173,7 +177,7 @@ class Lab:
 
     def cells(self):
         """The open notebook's cells, as they would be saved."""
-        return self.page.evaluate("panel.model.toJSON().cells")
+        return self.page.evaluate("(window.panel ?? jupyterapp.shell.currentWidget).model.toJSON().cells")
 
     def run(self, index):
         """Run one cell to its end, and give it."""

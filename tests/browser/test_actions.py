@@ -72,7 +72,6 @@ def test_the_palette_toggles_the_header(lab):
 def test_notebook_7_has_the_explorer_and_its_actions(browser, server):
     name = server.write([saved_cell(samples.failure())])
     notebook = Lab(browser, server, f"notebooks/{name}")
-    notebook.wait_for_notebook(name, kernel=True)
     notebook.explorers.get_by_role("button", name="Open in a side tab").click()
     notebook.page.locator(".tvm-side-tab").get_by_role("button", name="Insert fix").click()
     assert sources(notebook)[1] == samples.failure().hints[0].fix.code

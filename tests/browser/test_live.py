@@ -56,7 +56,7 @@ def test_explore_the_mali_failure_run_its_fix_and_explore_it_again_with_no_kerne
     assert fix["execution_count"] == 3
     assert not [output for output in fix["outputs"] if output["output_type"] == "error"]
 
-    lab.page.evaluate("panel.context.save().then(() => panel.sessionContext.shutdown())")
+    lab.finish("await panel.context.save(); await panel.sessionContext.shutdown(); panel.dispose()")
     outputs = nbformat.read(lab.server.path(name), 4).cells[1].outputs
     [saved] = [output.data for output in outputs if MIME_TYPE in output.get("data", {})]
     assert set(saved) == {MIME_TYPE, "text/html", "text/plain"}
@@ -68,7 +68,8 @@ def test_verify_and_reduce_run_in_cells_of_their_own(lab):
     run_mali_cell(lab)
     for action, result in [("Verify", "verified: "), ("Reduce", "Reduced ")]:
         lab.explorers.first.get_by_role("button", name=action).click()
-        expect(lab.page.locator(".jp-Cell[data-windowed-list-index='2'] .tvm-nbdebug-explorer")).to_contain_text(result)
+        updated = lab.page.locator(".jp-Cell.jp-mod-active .tvm-advice", has_text=result)
+        expect(updated).to_be_in_viewport()
         assert re.fullmatch(rf"%tvmdebug {action.lower()} [0-9a-f]{{8}}", lab.cells()[2]["source"])
 
 
@@ -78,7 +79,7 @@ def test_without_the_extension_the_widget_shows_the_report_and_its_buttons_work(
     run_mali_cell(lab)
     widget = lab.page.locator(".widget-vbox")
     expect(widget.get_by_text("ValueError in TOPI schedule").first).to_be_visible()
-    expect(widget.get_by_text("_schedule_spatial_pack").first).to_be_visible()
+    expect(widget.locator("summary", has_text="_schedule_spatial_pack")).to_be_visible()
     widget.locator(".jupyter-widget-Collapse-header", has_text="Bug report").click()
     expect(widget.get_by_text("## ValueError in TOPI schedule")).to_be_visible()
     widget.get_by_role("button", name="Verify").click()

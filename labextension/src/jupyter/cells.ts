@@ -1,7 +1,7 @@
 /** What the explorer and the palette do to a notebook's cells. */
 
 import { Cell, type ICellModel, isCodeCellModel } from "@jupyterlab/cells";
-import { NotebookActions, NotebookPanel } from "@jupyterlab/notebook";
+import { type Notebook, NotebookActions, NotebookPanel } from "@jupyterlab/notebook";
 import type { Widget } from "@lumino/widgets";
 
 import type { Frame } from "../model/report";
@@ -40,7 +40,11 @@ export async function runBelow(home: Home, source: string): Promise<void> {
   const { content, sessionContext } = home.panel;
   if (!sessionContext.session?.kernel) throw new Error("Start a kernel and run the cell again first.");
   // The cell is run in the same turn as it is made active, so a click in between cannot run another.
-  await Promise.all([insertBelow(home, source), NotebookActions.run(content, sessionContext)]);
+  const inserted = insertBelow(home, source);
+  const cell = content.activeCell;
+  await Promise.all([inserted, NotebookActions.run(content, sessionContext)]);
+  // The result is below the fold. Show it, unless the user has moved on.
+  if (content.activeCell === cell) await scrollTo(content, content.activeCellIndex, "start");
 }
 
 export async function revealLine({ panel }: Home, frame: Frame): Promise<void> {
@@ -63,6 +67,11 @@ export async function revealLine({ panel }: Home, frame: Frame): Promise<void> {
 async function activate({ content }: NotebookPanel, index: number): Promise<void> {
   content.activeCellIndex = index;
   content.deselectAll();
-  await content.scrollToItem(index);
+  await scrollTo(content, index, "auto");
   content.activate();
+}
+
+/** JupyterLab rejects a scroll that a later one overtakes, which is no failure of the action. */
+async function scrollTo(notebook: Notebook, index: number, align: "auto" | "start"): Promise<void> {
+  await Promise.allSettled([notebook.scrollToItem(index, align)]);
 }

@@ -57,15 +57,20 @@ export function adviceView(report: Report, host: Host): HTMLElement | null {
 
 function hintView(hint: Hint, kind: string, open: boolean, host: Host): HTMLElement {
   const tags = wording.hintTags(hint).map((tag) => element("span.tag", { title: `Hint id: ${hint.id}` }, tag));
+  const tried = !open && hint.fix && hint.fix.status !== "suggested" && statusTag(hint.fix.status);
   return disclosure("card.hint", {
     open,
     label: [element("span.kind", icon("hint"), kind), element("b", prose(hint.title))],
-    aside: [element("span.tags", ...tags)],
+    aside: [element("span.tags", tried, ...tags)],
     body: () => [
       element("div.reasons", element("div.explanation", prose(hint.explanation)), tableView(hint.table)),
       hint.fix && fixView(hint.fix, host),
     ],
   });
+}
+
+function statusTag(status: Fix["status"]): HTMLElement {
+  return element(`span.tag.${status}`, wording.FIX_STATUSES[status]);
 }
 
 function tableView([header, ...rows]: string[][]): Child {
@@ -79,7 +84,7 @@ function fixView({ code, status, caveat, outcome }: Fix, host: Host): Node {
   const fix = disclosure("fix", {
     open: lines <= LINES_AT_ONCE,
     label: [element("b", "Fix"), element("span.dim", wording.count(lines, "line"))],
-    aside: [element(`span.tag.${status}`, wording.FIX_STATUSES[status]), scriptActions("Insert fix", code, host)],
+    aside: [statusTag(status), scriptActions("Insert fix", code, host)],
     body: () => [scriptView(code, host)],
   });
   return all([fix, ...[caveat, outcome].map((remark) => remark && element("div.remark", prose(remark)))]);
