@@ -110,10 +110,9 @@ class CellWatcher:
         if self._crashes:
             from tvm_nbdebug.trial.crash.record import Cell, Record
 
-            # IPython 9 counts a cell before this event, and IPython 8 after the cell.
-            number = len(self.shell.history_manager.input_hist_raw) - 1
+            cell = Cell(info.raw_cell or "", self.shell.displayhook.prompt_count, info.cell_id)
             try:
-                record = Record(self._crashes.new_path(), Cell(info.raw_cell or "", number, info.cell_id))
+                record = Record(self._crashes.new_path(), cell)
             except OSError:
                 log.debug("a crash of this cell will leave no record", exc_info=True)
             else:

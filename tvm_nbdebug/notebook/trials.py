@@ -27,7 +27,7 @@ ISOLATE_SECONDS = 3600
 def isolate(cells: "CellWatcher", body: str, options: Options) -> None:
     """Run the cell in a copy of the kernel, and end as it did."""
     text = "".join(drop_header(["%%tvmdebug\n", *body.splitlines(keepends=True)]))
-    cell = Cell(text, next(reversed(cells.shell.compile._filename_map.values()), None), cells.running_id)
+    cell = Cell(text, cells.shell.displayhook.prompt_count, cells.running_id)
     outcome = Kernel(cells.shell, cells.program).try_cell(
         cell, options.timeout or ISOLATE_SECONDS, visible=True, keep_ir=options.passes, with_locals=options.locals
     )

@@ -1,5 +1,6 @@
 """Runs what a fix built on seeded inputs, against the same model built for plain LLVM."""
 
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -109,7 +110,8 @@ def _outputs(call: Call, reference: Any = None) -> list[Any]:
     device = tvm.cpu() if reference is not None or kind == "llvm" else tvm.device(kind)
     if reference is not None:
         weights = {"params": call.arguments["params"]} if call.arguments.get("params") else {}
-        with tvm.transform.PassContext(opt_level=0):
+        os.environ["TOPHUB_LOCATION"] = "NONE"  # or old TVM downloads tuning logs for this build of ours
+        with tvm.transform.PassContext(opt_level=1):  # the least that Relay's VM works with
             built = call.function(reference, target="llvm", **weights)
     if call.name == "relay.build":
         from tvm.contrib.graph_executor import GraphModule

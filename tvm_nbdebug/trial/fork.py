@@ -40,6 +40,7 @@ class Child:
     ) -> None:
         self._work, self._visible, self._tick = work, visible, tick
         self._deadline = time.monotonic() + seconds
+        self._forking, self._pid = threading.Lock(), 0
         #: As in `subprocess`: the exit code, or minus the signal. None if the time ran out first.
         self.status: int | None = None
 
@@ -49,13 +50,20 @@ class Child:
         sys.stderr.flush()
         self._connection, theirs = Pipe()
         # TVM's thread pool belongs to a thread, and a child that inherits one waits for its workers forever.
-        with theirs, ThreadPoolExecutor(1) as new_thread, warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)  # for forking a process that has threads
-            self._pid = new_thread.submit(self._fork, theirs, SignalStack()).result()
+        try:
+            with theirs, ThreadPoolExecutor(1) as new_thread, warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)  # for forking a process that has threads
+                new_thread.submit(self._fork, theirs, SignalStack()).result()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._connection.close()
+        with self._forking:  # after an interrupt, the fork has either been made or never will be
+            self._connection.close()
+        if not self._pid:
+            return
         if self.status is None:
             os.kill(self._pid, signal.SIGKILL)
             os.waitpid(self._pid, 0)
@@ -80,8 +88,10 @@ class Child:
             pid, status = os.waitpid(self._pid, os.WNOHANG)
             self.status = os.waitstatus_to_exitcode(status) if pid else None
 
-    def _fork(self, connection: Connection, signal_stack: SignalStack) -> int:
-        return os.fork() or self._be_the_child(connection, signal_stack)
+    def _fork(self, connection: Connection, signal_stack: SignalStack) -> None:
+        with self._forking:
+            if not self._connection.closed:
+                self._pid = os.fork() or self._be_the_child(connection, signal_stack)
 
     def _be_the_child(self, connection: Connection, signal_stack: SignalStack) -> NoReturn:
         lock = threading.Lock()

@@ -106,6 +106,7 @@ class Kernel:
         shell.showtraceback = lambda *_, **__: None
         shell._showtraceback = lambda _, __, lines: shown.extend(lines)
         shell.execution_count = cell.number or shell.execution_count
+        shell.history_manager.input_hist_parsed.append(cell.text)  # where IPython looks for a trailing `;`
         result = shell.run_cell(cell.text, cell_id=cell.id)
         watch.stop()
         error = result.error_before_exec or result.error_in_exec

@@ -2,9 +2,12 @@
 
 import json
 import logging
+import mmap
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from traceback import walk_stack
 from typing import Any, NamedTuple
@@ -16,8 +19,9 @@ from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.recording import Call, Lowering, PassRun
 from tvm_nbdebug.trial.crash.signals import StackDump
 
+_PAGE = 4_096
 #: Each part is one line of JSON at its own offset, so that an event costs one small write. The stack dump comes last.
-PARTS = {"passes": 0, "operator": 4_096, "environment": 8_192, "call": 16_384, "cell": 65_536}
+PARTS = {"passes": 0, "operator": _PAGE, "environment": 8_192, "call": 16_384, "cell": 65_536}
 _MOST_FRAMES = 100
 
 
@@ -38,10 +42,11 @@ class Record(Observer):
 
     def __init__(self, path: Path, cell: Cell) -> None:
         self._path, self._calls = path, 0
-        #: The pass that is lowering a fused function, and how complex that function's main operator is.
-        self._lowering_pass: PassRun | None = None
+        self._passes: mmap.mmap | None = None
+        self._is_lowering = False
+        #: Of the main operator of the fused function that is being lowered.
         self._complexity = -1
-        self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             os.lockf(self._descriptor, os.F_LOCK, 0)
             os.lseek(self._descriptor, PARTS["cell"], os.SEEK_SET)
@@ -65,6 +70,11 @@ class Record(Observer):
 
     def call_started(self, call: Call) -> None:
         self._calls += 1
+        # A build runs tens of thousands of passes, so their part is mapped. It is written first: a full disk is then
+        # an error here, and not a SIGBUS later.
+        with suppress(OSError):
+            if not self._passes and os.pwrite(self._descriptor, bytes(_PAGE), 0) == _PAGE:
+                self._passes = mmap.mmap(self._descriptor, _PAGE)
         self._write("environment", environment)
         self._write("call", lambda: _describe_call(call, self._calls))
 
@@ -73,15 +83,17 @@ class Record(Observer):
         self.passes_changed([])
 
     def passes_changed(self, running: list[PassRun]) -> None:
-        self._write("passes", lambda: [run.name for run in running])
-        # The operators of one fused function are lowered with no pass between them.
-        self._complexity = -1
-        if self._lowering_pass and self._lowering_pass not in running:
+        names = tuple([run.name for run in running])
+        if self._passes:
+            line = _passes_line(names)
+            self._passes[: len(line)] = line
+        self._complexity = -1  # the operators of one fused function are lowered with no pass between them
+        was_lowering, self._is_lowering = self._is_lowering, "LowerTensorExpr" in names
+        if was_lowering and not self._is_lowering:
             self._write("operator", dict)
-        self._lowering_pass = next((run for run in running if run.name == "LowerTensorExpr"), None)
 
     def operator_lowered(self, lowering: Lowering) -> None:
-        if self._lowering_pass:
+        if self._is_lowering:
             self._write("operator", lambda: self._main_operator(lowering.call))
 
     def _main_operator(self, call: Any) -> dict[str, Any] | None:
@@ -103,7 +115,14 @@ class Record(Observer):
 
     def _remove(self) -> None:
         self._path.unlink(missing_ok=True)
+        if self._passes:
+            self._passes.close()
         os.close(self._descriptor)
+
+
+@lru_cache(maxsize=1024)
+def _passes_line(names: tuple[str, ...]) -> bytes:
+    return f"{json.dumps(names)}\n".encode()[:_PAGE]
 
 
 def _describe_call(call: Call, number: int) -> dict[str, Any]:

@@ -66,6 +66,8 @@ def _read_model(scene: Scene) -> Model:
     is_module = tvm and isinstance(module, (tvm.IRModule, tvm.ir.BaseFunc))
     if not is_module and not (scene.culprit and (scene.culprit.inputs or scene.culprit.expr is not None)):
         raise TrialError(NO_MODULE)
+    if is_module and not scene.call:
+        raise TrialError("the call that failed was not watched: run its cell again under %%tvmdebug")
     graph = scene.graph if scene.graph.nodes else new_graph()
     if is_module:
         module = module if isinstance(module, tvm.IRModule) else tvm.IRModule({"main": module})

@@ -1,0 +1,107 @@
+import stat
+import time
+
+import pytest
+
+from tests.kernel import started_kernel
+from tests.trial.helpers import SEGFAULT, cell
+
+LOAD = "%load_ext tvm_nbdebug"
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts a kernel for a notebook. Records go under the test's own folder."""
+    return lambda notebook="a.ipynb": started_kernel(
+        tmp_path, load=False, JPY_SESSION_NAME=notebook, TMPDIR=str(tmp_path)
+    )
+
+
+def records(tmp_path):
+    return sorted(tmp_path.glob("tvm-nbdebug-crashes-*/*"))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def crash(start, code):
+    with start() as kernel:
+        kernel.check(LOAD)
+        kernel.client.execute(cell(code))
+        wait_until(lambda: not kernel.manager.is_alive())
+
+
+def test_the_next_kernel_of_that_notebook_shows_the_crash_once(start, tmp_path):
+    crash(start, f"x = 1\n{SEGFAULT}")
+    with start("other.ipynb") as kernel:
+        assert not kernel.check(LOAD).report
+    with start() as kernel:
+        report = kernel.check(LOAD).report
+        assert (report.origin, report.error.type, report.replayable) == ("crash", "SIGSEGV", False)
+        assert (report.frames[0].cell, report.frames[0].line) == (3, 3)
+        assert SEGFAULT in report.frames[0].source.text
+        assert "--isolate" in report.notices[0]
+        assert "run the failing cell" in kernel.run("%tvmdebug reduce").stream("stderr")
+        assert not kernel.check("%reload_ext tvm_nbdebug").report
+    assert not records(tmp_path)
+
+
+def test_a_running_cell_is_private_and_a_killed_one_is_no_crash(start, tmp_path):
+    with start() as second:
+        with start() as first:
+            first.check(LOAD)
+            first.check(cell("1"))
+            assert not records(tmp_path)
+            first.client.execute(cell("import time; open('running', 'w'); time.sleep(600)"))
+            wait_until((tmp_path / "running").exists)
+            (record,) = records(tmp_path)
+            assert [stat.S_IMODE(path.stat().st_mode) for path in (record, record.parent)] == [0o600, 0o700]
+            assert not second.check(LOAD).stream("stdout")
+        result = second.check("%reload_ext tvm_nbdebug")
+    assert not result.report
+    assert "no sign of a crash" in result.stream("stdout")
+
+
+def test_a_folder_that_others_can_read_is_not_used(start, tmp_path):
+    with start() as kernel:
+        kernel.check(LOAD)
+        kernel.check(cell("1"))
+        (folder,) = tmp_path.glob("tvm-nbdebug-crashes-*")
+        folder.chmod(0o755)
+        result = kernel.run(cell(f"import os; os.listdir({str(folder)!r})"), faults_expected=True)
+    assert result.value == "[]"
+
+
+@pytest.mark.relay
+def test_llvm_exiting_is_reported_from_the_record(start):
+    crash(
+        start,
+        """
+        import tvm
+        from tvm import relay
+        relay.build(tvm.IRModule.from_expr(relay.exp(relay.var("x", shape=(4,)))), "llvm -mcpu=i386")
+        """,
+    )
+    with start() as kernel:
+        report = kernel.check(LOAD).report
+    assert (report.error.type, report.target, report.frames[0].line) == ("Exit", "llvm -mcpu=i386", 4)
+    assert "64-bit code requested" in report.error.message
+
+
+@pytest.mark.relax
+def test_the_handler_that_tvm_installs_outlives_the_cell(start):
+    handler = """
+        import ctypes, faulthandler
+        action = ctypes.create_string_buffer(256)
+        ctypes.CDLL(None).sigaction(11, None, action)
+        faulthandler.is_enabled(), any(action.raw[:8])
+    """
+    with start() as kernel:
+        kernel.check(LOAD)
+        assert kernel.check(handler).value == "(False, False)"
+        kernel.check(cell("import tvm"))
+        assert kernel.check(handler).value == "(False, True)"
