@@ -81,7 +81,7 @@ class Rule:
 
 
 RULES: dict[str, Rule] = {}
-_FIXERS: defaultdict[str, list[Fixer]] = defaultdict(list)
+FIXERS: defaultdict[str, list[Fixer]] = defaultdict(list)
 
 
 def rule(id: str, family: str) -> Callable[[Check], Check]:
@@ -112,7 +112,7 @@ def fixes(*ids: str) -> Callable[[Fixer], Fixer]:
 
     def register(fixer: Fixer) -> Fixer:
         for id in ids:
-            _FIXERS[id].append(fixer)
+            FIXERS[id].append(fixer)
         return fixer
 
     return register
@@ -145,7 +145,7 @@ def _fix(rule: Rule, advice: Advice, evidence: Evidence) -> Fix | None:
     if not (scene := evidence.scene):
         return None
     try:
-        found = next(filter(None, (fixer(evidence, scene) for fixer in _FIXERS[rule.id])), None)
+        found = next(filter(None, (fixer(evidence, scene) for fixer in FIXERS.get(rule.id, ()))), None)
         edits = scene.respell(*advice.respelling) if advice.respelling and not found else []
         return found or scene.program.fix(*edits)
     except Exception:

@@ -2,7 +2,7 @@
 
 import re
 
-from tvm_nbdebug.hints.messages.phrases import choices, code, quoted
+from tvm_nbdebug.hints.messages.phrases import choices, code, quoted, respelling
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 _RECOMPILE = "Pass an input of that kind, or compile again for the one that you have."
@@ -156,7 +156,11 @@ def array_dtype(evidence: Evidence) -> Advice | None:
         "uint32",
         "bool",
     ]
-    return Advice(f"TVM has no dtype {code(match[1])}", choices(match[1], dtypes))
+    spelt_out = {"half": "float16", "double": "float64"}.get(
+        match[1], match[1].replace("fp", "float").replace("bf", "bfloat")
+    )
+    meant = (match[1], spelt_out) if spelt_out in dtypes else respelling(match[1], dtypes)
+    return Advice(f"TVM has no dtype {code(match[1])}", choices(match[1], dtypes), respelling=meant)
 
 
 @rule("tensor-check", "runtime-input-mismatch")

@@ -1,7 +1,7 @@
 """Names that TVM looks up and does not find."""
 
 from tvm_nbdebug.hints.messages.clues import last_resort
-from tvm_nbdebug.hints.messages.phrases import choices, code, names_in
+from tvm_nbdebug.hints.messages.phrases import choices, code, names_in, respelling
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 
@@ -17,9 +17,9 @@ def unknown_name(evidence: Evidence) -> Advice | None:
     if not match:
         return None
     kind = match[1].replace("global var", "function")
-    return Advice(
-        f"There is no {kind} named {code(match[2])}", choices(match[2], names_in(match[3])) or "There is none."
-    )
+    given, valid = match[2], names_in(match[3])
+    explanation = choices(given, valid) or "There is none."
+    return Advice(f"There is no {kind} named {code(given)}", explanation, respelling=respelling(given, valid))
 
 
 @rule("unknown-operator", "api-misuse")

@@ -32,10 +32,25 @@ def listed(values: Iterable[str]) -> str:
 def choices(given: str, valid: Iterable[str]) -> str:
     """The valid value nearest to the given one, if any is near, and then the valid values."""
     valid = list(valid)
-    longer = [value for value in valid if given and value.lower().startswith(given.lower())]
-    nearest = longer or get_close_matches(given[:_LONGEST_CODE], valid, n=1)
-    guess = f"Did you mean {code(nearest[0])}? " if nearest else ""
-    return f"{guess}Valid here: {listed([*nearest[:1], *valid])}." if valid else ""
+    meant = nearest(given, valid)
+    guess = f"Did you mean {code(meant)}? " if meant else ""
+    return f"{guess}Valid here: {listed([*filter(None, [meant]), *valid])}." if valid else ""
+
+
+def nearest(given: str, valid: Iterable[str], *, cutoff: float = 0.6) -> str | None:
+    """The valid name that was probably meant."""
+    valid = [name for name in dict.fromkeys(valid) if name != given]
+    respelt = (name for name in valid if name.lower().replace("_", "") == given.lower().replace("_", ""))
+    longer = [name for name in valid if len(given) > 2 and name.lower().startswith(given.lower())]
+    close = get_close_matches(given[:_LONGEST_CODE], longer or valid, n=1, cutoff=0 if longer else cutoff)
+    return next(respelt, None) or next(iter(close), None)
+
+
+def respelling(given: str, valid: Iterable[str]) -> tuple[str, str] | None:
+    """For `Advice.respelling`: the nearest valid name, or the only one."""
+    valid = list(dict.fromkeys(valid))
+    meant = nearest(given, valid) or (valid[0] if len(valid) == 1 else None)
+    return (given, meant) if meant else None
 
 
 def names_in(text: str) -> list[str]:

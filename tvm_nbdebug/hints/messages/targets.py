@@ -3,7 +3,7 @@
 import json
 import re
 
-from tvm_nbdebug.hints.messages.phrases import choices, code, names_in, quoted
+from tvm_nbdebug.hints.messages.phrases import choices, code, names_in, quoted, respelling
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
 _KINDS = [
@@ -29,13 +29,16 @@ def target_kind(evidence: Evidence) -> Advice | None:
         return Advice("The target has no `kind`", 'A target dict starts with one: `{"kind": "llvm", "mcpu": ...}`.')
     if not (match := evidence.search(r'Target kind "([^"]{0,200})" is not defined', r"Unknown target name (\S+)")):
         return None
+    kind = {"cpu": "llvm", "x86": "llvm", "arm": "llvm", "gpu": "cuda", "mali": "opencl"}.get(match[1].lower())
     if "/" in match[1]:
         remedy = "`tvm.target.list_tags()` lists the tags. Or give a kind and its options, such as `cuda` and `arch`."
-    elif kind := {"cpu": "llvm", "x86": "llvm", "arm": "llvm", "gpu": "cuda", "mali": "opencl"}.get(match[1].lower()):
+    elif kind:
         remedy = f"A target names a code generator, not a device: use `{kind}`."
     else:
         remedy = choices(match[1], _KINDS)
-    return Advice(f"{code(match[1])} is not a target", remedy)
+    return Advice(
+        f"{code(match[1])} is not a target", remedy, respelling=respelling(match[1], [kind] if kind else _KINDS)
+    )
 
 
 @rule("target-string", "target-config")
