@@ -27,6 +27,12 @@ def test_a_child_that_takes_too_long_is_ended():
         os.kill(pid, 0)
 
 
+def test_an_exception_is_not_taken_for_a_crash():
+    with Child(lambda send: 1 / 0, 60) as child:
+        assert not list(child)
+    assert (child.status, child.fault) == (0, "ZeroDivisionError: division by zero")
+
+
 def test_a_child_may_set_signal_handlers():
     assert in_child(lambda: bool(signal.signal(signal.SIGUSR1, print) or True), 60)
 

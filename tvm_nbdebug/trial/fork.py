@@ -43,6 +43,8 @@ class Child:
         self._forking, self._pid = threading.Lock(), 0
         #: As in `subprocess`: the exit code, or minus the signal. None if the time ran out first.
         self.status: int | None = None
+        #: The exception that `work` raised, as text.
+        self.fault: str | None = None
 
     def __enter__(self) -> "Child":
         _check_forkable()
@@ -78,6 +80,8 @@ class Child:
                     message = self._connection.recv()
                     if isinstance(message, _Printed):
                         getattr(sys, message.stream).write(message.text)
+                    elif isinstance(message, _Fault):
+                        self.fault = message.text
                     else:
                         yield message
                     continue
@@ -110,8 +114,9 @@ class Child:
                 os.dup2(nothing, descriptor)
             sys.stdout, sys.stderr = (_Stream(name, send if self._visible else None) for name in ("stdout", "stderr"))
             self._work(send)
-        except BaseException:
+        except BaseException as error:
             logging.getLogger(__name__).debug("a trial failed", exc_info=True)
+            send(_Fault(f"{type(error).__name__}: {error}"))
         finally:
             os._exit(0)
 
@@ -138,6 +143,10 @@ def _end_with_parent(connection: Connection) -> None:
     """The parent sends nothing, so this wakes only when its end closes."""
     connection.poll(None)
     os.killpg(0, signal.SIGKILL)
+
+
+class _Fault(NamedTuple):
+    text: str
 
 
 class _Printed(NamedTuple):

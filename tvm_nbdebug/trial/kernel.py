@@ -14,6 +14,7 @@ from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.trace.exception import hide_our_frames
+from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, Record
 from tvm_nbdebug.trial.fork import Child, Send, ignore
@@ -94,6 +95,8 @@ class Kernel:
                         outcome.findings.append(message)
                     else:
                         outcome = message
+            if child.fault and not outcome:
+                raise TrialError(f"the copy of the kernel could not run the cell ({child.fault})")
             return outcome or self._died(Crash.read(path, child.status), seconds)
 
     def execute(

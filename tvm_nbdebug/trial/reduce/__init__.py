@@ -45,7 +45,7 @@ def reduce(report: Report, kernel: Kernel, scene: Scene | Isolated, seconds: flo
         if not found:
             reason = f"{seconds:g} s passed" if child.status is None else "reading the module failed"
             raise TrialError(f"{reason} before any script failed in the same way")
-        _accept(found[-1], report, progress, max(seconds, SECONDS), finished=child.status == 0)
+        _accept(found[-1], report, progress, max(seconds, SECONDS), finished=child.status == 0 and not child.fault)
 
 
 def _accept(best: Reduced | TrialError, report: Report, progress: Progress, seconds: float, *, finished: bool) -> None:
