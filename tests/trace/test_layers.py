@@ -34,6 +34,9 @@ def layered(*frames, message="it broke", raised_at=None, **fields):
         ("~/tvm/topi/x86/conv2d_alter_op.py:_alter_conv2d_layout", "graph-pass"),
         ("~/tvm/relay/op/strategy/cuda.py:conv2d_strategy_cuda", "te-compiler"),
         ("~/tvm/relay/op/nn/nn.py:dense", "ir"),
+        ("~/tvm/relay/op/transform.py:expand_dims", "ir"),
+        ("~/tvm/relay/transform/transform.py:un_cps", "graph-pass"),
+        ("tvm::codegen::DeviceSourceModuleNode::GetFunction()", "runtime"),
         ("~/tvm/relay/quantize/quantize.py:quantize", "graph-pass"),
         ("~/tvm/s_tir/meta_schedule/tune.py:tune_tasks", "tuning"),
         ("~/tvm/tirx/script/parser/entry.py:prim_func", "script"),
@@ -73,6 +76,29 @@ def test_cpython_s_frames_are_plumbing():
 def test_a_library_fails_on_behalf_of_its_caller():
     assert layered("~/tvm/topi/nn/dense.py:dense", "~/tvm/tir/expr.py:__bool__").layer == "topi-compute"
     assert layered("~/tvm/relay/frontend/onnx.py:convert", "~/numpy/core/numeric.py:full").layer == "frontend"
+
+
+@pytest.mark.parametrize("utility", ["tvm::tir::TransformShape()", "tvm::relay::GetReduceAxes()", "tvm::topi::f()"])
+def test_a_type_relation_answers_for_its_utilities(utility):
+    site = "/x/tvm/src/tir/ir/data_layout.cc:330"
+    assert layered("tvm::relay::FuseOps()", "tvm::relay::SumRel()", utility, raised_at=site).layer == "type-inference"
+
+
+@pytest.mark.parametrize("reason", ["Mismatched type on argument #1", "module 'tvm.tirx' has no attribute 'f'"])
+def test_a_diagnostic_at_a_script_s_line_is_the_script_s(reason):
+    assert layered("model.py:<module>", message=f"error: {reason}\n --> model.py:3:9").layer == "script"
+
+
+@pytest.mark.parametrize(
+    ("message", "layer"),
+    [
+        ("Invoking function main expects 3 arguments (x, w, b), but 1 arguments were provided", "runtime"),
+        ("Function ir.GetOp expects 1 arguments, but 2 were provided", "ffi"),
+        ("Source module cannot execute, to get executable module build TVM with 'cl' runtime support", "runtime"),
+    ],
+)
+def test_running_a_module_is_the_runtime_s(message, layer):
+    assert layered(message=message, raised_at="/x/tvm/src/target/source/source_module.cc:9").layer == layer
 
 
 def test_the_user_s_callback_is_the_user_s():

@@ -16,9 +16,10 @@ _VAGUE = {"user", "other", "driver", "ir"}
 _CLIENTS = {
     "ir": {"frontend", "script", "type-inference", "graph-pass", "te-compiler", "topi-compute", "topi-schedule", "tir"}
     | {"tuning", "codegen", "target"},
-    "tir": {"topi-compute", "topi-schedule"},
+    "tir": {"topi-compute", "topi-schedule", "type-inference"},
+    "graph-pass": {"type-inference"},
     "tuning": {"topi-compute", "topi-schedule"},
-    "topi-compute": {"topi-schedule"},
+    "topi-compute": {"topi-schedule", "type-inference"},
 }
 _TVM_CLASSES = {"TVMError", "InternalError", "DiagnosticError", "ScheduleError"}
 _TVM_WORDS = re.compile(
@@ -75,9 +76,9 @@ def _throw_site(error: Error) -> str | None:
 
 
 def _failing_layer(report: Report, error: Error) -> str:
-    """The frames decide. Where they are vague, the pass does, and then the message."""
-    if layout.FFI_FAILURE.search(error.message[:2000]):
-        return "ffi"
+    """A few messages decide alone. Otherwise the frames do; where they are vague, the pass, and then any message."""
+    if decided := layout.look_up(layout.DECISIVE_MESSAGES, error.message[:2000]):
+        return decided
     layer = _layer_from_frames(report, error)
     if layer not in _VAGUE or _raised_by_user(report, error):
         return layer

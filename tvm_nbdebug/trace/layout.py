@@ -25,6 +25,7 @@ def look_up(table: Table, text: str) -> str | None:
 #: Matched against "path:function". The path starts with "/" and lies inside TVM's package or source tree.
 PATHS = _table(
     ("ffi", r"/libinfo\.py|:_?load_lib\w*$|:_?get_global_func$|/_ffi/runtime_ctypes\.py:(?!__)"),
+    ("runtime", r"ModuleNode::GetFunction$"),
     ("runtime", r"/_?ffi/(\w+/)?_?(ndarray|tensor)\.p|^/ffi/.*(module|library)\w*\.cc|^/_ffi/runtime_ctypes"),
     (BRIDGE, r"^/_?ffi/|^/_?base\.py|^/_ctypes/|^/_cython/|\.px[id]:|/packed_func\.|/c_runtime_api\.|^/c_api/"),
     (BRIDGE, r"^/runtime/(object|object_generic|registry)\.|^/api/|^/_*init_*\.py"),
@@ -56,14 +57,17 @@ PATHS = _table(
     ),
     (
         "codegen",
-        r"^/codegen[/.](?!build_module)|^/backend/\w+/codegen/|/codegen_\w+\.|:(export_library|\w*codegen\w*)$",
+        r"^/codegen[/.](?!build_module)|^/backend/\w+/codegen/|/(run_codegen|codegen_\w+)\.|:(export_library|\w*codegen\w*)$",
     ),
     ("codegen", r"^/(contrib|support)/(cc|nvcc|ndk|clang|rocm|xcode|emcc|spirv|tar|cutlass|hexagon/tools)\b"),
     ("target", r"^/target[/.]|^/backend/\w+/target"),
     ("runtime", r"/runtime/(?!.*ir_builder)|^/contrib/(graph_|debugger|pipeline_|cu|dlpack)|^/(module|ndarray)\.py"),
     ("runtime", r"^/micro/|^/jit/adapter/|^/contrib/.*\.(cc|cu|h):"),
     ("driver", r"^/driver/|/(vm_)?build(_module)?\.|^/relay/backend/|pipeline\.py|^/compiler/|^/(engine|jit|cache)/"),
-    ("graph-pass", r"^/rela[xy]/(\w+/)?(transforms?|pass|analysis|quantize|backend|dataflow_pattern|dpl|collage)\b"),
+    (
+        "graph-pass",
+        r"^/rela[xy]/(?!op/)(\w+/)?(transforms?|pass|analysis|quantize|backend|dataflow_pattern|dpl|collage)\b",
+    ),
     ("graph-pass", r"^/relay/(op/contrib/|ir_pass|_?transform|ir/(dataflow_matcher|indexed_graph))"),
     ("ir", r"^/(tirx?/(ir|op)/|tirx?/(expr|op|buffer|stmt|function|generic|ir_builder)\.|te/(operation|tensor)\.)"),
     (
@@ -95,6 +99,7 @@ NAMES = _table(
     (HELPER, r"::(\w*Pass|Sequential)(Node)?::(operator|…)|^tvm::(\w+::)?(transform::)?…|Diagnostic|ErrorReporter"),
     (HELPER, r"::(ExpandDataflow|ExpandANormalForm|PostOrder\w+|GenericFunc|ReflectionVTable)|^tvm::support::"),
     ("rpc", r"RPC|SockChannel"),
+    ("runtime", r"ModuleNode::GetFunction$"),
     ("script", r"^tvm::(script::(?!printer)|(relay::)?parser::)"),
     ("tuning", r"::(autotvm|auto_scheduler|meta_schedule)::"),
     ("type-inference", r"Type(Inferencer|Solver|Reporter)|Infer(Type|StructInfo|Shape|Attr)|\wRel$|::Normalizer::"),
@@ -112,9 +117,13 @@ NAMES = _table(
         "runtime",
         r"^(tvm::(runtime|contrib)|mlc|thrust|flashinfer)::|^(__tvm_|tvmgen_|fused_|cu[A-Z]|cuda[A-Z]|cl[A-Z])",
     ),
+    ("driver", r"^tvm::transform::PassConfig"),
     ("driver", r"^tvm::relay::(backend|vm)::|^tvm::(build|lower|Lower|TIRToRuntime|SplitMixed|ScheduleToModule)"),
     ("ir", r"^tvm::(relay|relax)::(Make\w+|(Call|Var|Function|Tuple\w*|Constant)::|BlockBuilder|[a-z_\d]+$)"),
-    ("ir", r"^tvm::(te::(compute|placeholder|Tensor|ComputeOp::)|tirx?::((\w+)::\4$|Buffer::|(Bijective)?Layout))"),
+    (
+        "ir",
+        r"^tvm::(te::(compute|placeholder|Tensor|Compute(Op|Verifier)::)|tirx?::((\w+)::\4$|Buffer::|(Bijective)?Layout))",
+    ),
     ("graph-pass", r"^(tvm::(relay|relax)|nnvm)::"),
     ("tir", r"^tvm::(tirx?|s_tir|te|tl|ir|schedule|Stage|Schedule)::"),
     ("ir", r"^(tvm|HalideIR|Halide)::"),
@@ -129,21 +138,28 @@ PASSES = _table(
     ("graph-pass", r"^(?!sequential$|_?pipeline$)"),
 )
 
-#: Messages that say converting an argument, finding a function or loading a library failed, whoever asked for it.
-FFI_FAILURE = re.compile(
-    r"[eE]xpect(ed)? (type )?\w\S* but get |type_code_? ==|(Object|Node)TypeChecker|checked_type\.defined\(\)"
-    r"|Mismatched type on argument|error while converting argument|Cannot convert from type|Cannot find object type"
-    r"|[eE]xpects? \d+ arguments|Mismatched number of arguments|not enough argument passed"
-    r"|Cannot find (global function|type info|the files|libraries)|Don't know how to (handle|convert)"
-    r"|Global (Packed)?Func(tion)? \S+ is already registered|WinError 1(26|93)"
-    r"|undefined symbol|[Ss]ymbol not found|Library not loaded|cannot open shared object|DLL load failed"
-    r"|Could not find module|version `\w+_[\d.]+' not found|_ffi_api' has no attribute|_make' has no attribute"
+#: Messages that name their layer better than the code that raised them does.
+DECISIVE_MESSAGES = _table(
+    # TVMScript's parser reports whatever stopped it as a diagnostic at a line of the script.
+    ("script", r"(?m)^ *--> .*(\.py|<\w[^>]*>):\d+"),
+    ("runtime", r"Invoking function \S+ expects|Source module cannot execute|runtime is not linked"),
+    ("ir", r"Reductions are only allowed at the top level"),
+    # Converting an argument, finding a function or loading a library failed, whoever asked for it.
+    ("ffi", r"[eE]xpect(ed)? (type )?\w\S* but get |type_code_? ==|(Object|Node)TypeChecker"),
+    ("ffi", r"checked_type\.defined\(\)|Mismatched type on argument|error while converting argument"),
+    ("ffi", r"Cannot convert from type|Cannot find object type|Don't know how to (handle|convert)"),
+    ("ffi", r"[eE]xpects? \d+ arguments|Mismatched number of arguments|not enough argument passed"),
+    ("ffi", r"Cannot find (global function|type info|the files|libraries)|_(ffi_api|make)' has no attribute"),
+    ("ffi", r"Global (Packed)?Func(tion)? \S+ is already registered|WinError 1(26|93)|Could not find module"),
+    ("ffi", r"undefined symbol|[Ss]ymbol not found|Library not loaded|cannot open shared object|DLL load failed"),
+    ("ffi", r"version `\w+_[\d.]+' not found"),
 )
 
 #: For failures whose frames are missing or say only that TVM was called.
 MESSAGES = _table(
     ("user", r"cannot import name|No module named|module '[\w.]+' has no attribute"),
-    ("script", r"(?m)^ *--> .*(\.py|<\w[^>]*>):\d+|Undefined variable|TVMScript"),
+    ("script", r"Undefined variable|TVMScript"),
+    ("driver", r"Invalid config option"),
     ("type-inference", r"type checker|Incompatible broadcast|unable to unify|[tT]ype inference|Error in operator"),
     ("type-inference", r"Error\(s\) have occurred|type relation|error diagnostics|Incorrect number of (type )?arg"),
     ("frontend", r"for frontend|operators are not (implemented|supported)|Unsupported function type|OpNotImplemented"),

@@ -29,8 +29,8 @@ _TVM_SOURCE = re.compile(
 _LIBRARY = re.compile(r"/(?:site|dist)-packages/|/lib(?:64)?/python[\d.]*/|/[Ll]ib/|\.egg/|^/<frozen |^/<__array")
 #: Code that starts or wraps the program: the interpreter, test runners, IPython, decorators, and ourselves.
 _SCAFFOLDING = re.compile(
-    r"/(?:runpy|threading|contextlib|functools|decorator)\.py|<frozen |<decorator-gen|/(?:_pytest|pluggy|nose|unittest|"
-    r"IPython|ipykernel|tvm_nbdebug|importlib|multiprocessing|concurrent/futures|asyncio)/"
+    r"/(?:runpy|threading|contextlib|functools|decorator)\.py|<frozen |<decorator-gen|^/<ast>"
+    r"|/(?:_pytest|pluggy|nose|unittest|IPython|ipykernel|tvm_nbdebug|importlib|multiprocessing|concurrent/futures|asyncio)/"
 )
 _SYSTEM_SOURCE = re.compile(r"/(?:Python|Objects|Modules|Include|Programs|sysdeps|csu|nptl|signal|c\+\+)/|/libffi")
 _SYSTEM_NAME = re.compile(
