@@ -120,10 +120,8 @@ NAMES = _table(
     ("driver", r"^tvm::transform::PassConfig"),
     ("driver", r"^tvm::relay::(backend|vm)::|^tvm::(build|lower|Lower|TIRToRuntime|SplitMixed|ScheduleToModule)"),
     ("ir", r"^tvm::(relay|relax)::(Make\w+|(Call|Var|Function|Tuple\w*|Constant)::|BlockBuilder|[a-z_\d]+$)"),
-    (
-        "ir",
-        r"^tvm::(te::(compute|placeholder|Tensor|Compute(Op|Verifier)::)|tirx?::((\w+)::\4$|Buffer::|(Bijective)?Layout))",
-    ),
+    ("ir", r"^tvm::te::(compute|placeholder|Tensor|Compute(Op|Verifier)::)"),
+    ("ir", r"^tvm::tirx?::((?P<class>\w+)::(?P=class)$|Buffer::|(Bijective)?Layout)"),
     ("graph-pass", r"^(tvm::(relay|relax)|nnvm)::"),
     ("tir", r"^tvm::(tirx?|s_tir|te|tl|ir|schedule|Stage|Schedule)::"),
     ("ir", r"^(tvm|HalideIR|Halide)::"),
