@@ -1,0 +1,73 @@
+"""For each tutorial, the reports that its text describes, by the execution count of their cell."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass
+class Expected:
+    layer: str | None
+    hints: list[str]
+    #: What the report's text must say.
+    words: list[str]
+    holds: Callable = lambda report: True
+
+
+def has_no_fix(report):
+    return not any(hint.fix for hint in report.hints)
+
+
+def goes_through_cpp_and_back(report):
+    languages = "".join(frame.language[0] for frame in report.frames)
+    return "pn" in languages and "np" in languages and "tile_co" in report.frames[report.failing_frame].source.text
+
+
+def shows_the_merge(report):
+    label = 'Composite="dsp.dense_relu"'
+    return label in report.ir.text and any(run.name == "MergeComposite" and label in run.diff for run in report.passes)
+
+
+def marks_both_operators(report):
+    marks = {node.mark: node.label for node in report.operator.graph if node.mark}
+    return marks == {"failing": "add", "origin": "nn.conv2d"} and has_no_fix(report)
+
+
+MALI_HINTS = ["fallback-does-not-fit", "fallback-other-layout"]
+
+STORIES = {
+    "01-mali-tile-sizes": {
+        2: Expected("topi-schedule", MALI_HINTS, ["ValueError", "LowerTensorExpr", "nn.conv2d", "TVM defect"], goes_through_cpp_and_back),
+        3: Expected("topi-schedule", MALI_HINTS, [], lambda report: {hint.fix.status for hint in report.hints} == {"runs"}),
+    },
+    "02-merge-composite": {
+        2: Expected("te-compiler", ["composite-left-over"], ["primitive functions", "LowerTensorExpr", "PartitionGraph", "Nothing is offloaded"], shows_the_merge),
+    },
+    "03-ffi-arguments": {
+        2: Expected("ffi", ["wrong-argument"], ["argument 1", "`repeats` is `3.0`"]),
+        4: Expected("ffi", ["wrong-argument"], ["`rhs`", "ndarray"]),
+    },
+    "04-onnx-input-shape": {
+        2: Expected("type-inference", ["convolution-shapes"], ["source maps", "`stem` takes 3 channels, but gets 24", "`photo`"]),
+        4: Expected("runtime", ["graph-input"], ["transpose(0, 3, 1, 2)"]),
+    },
+    "05-relay-type-errors": {
+        3: Expected("type-inference", ["operands-do-not-broadcast"], ["error diagnostics", "Made at Cell [2]", "18 comes from `nn.conv2d`"], marks_both_operators),
+        4: Expected("type-inference", ["operands-do-not-broadcast"], ["error diagnostics", "Operator multiply", "`gain`"]),
+        5: Expected(None, ["untuned-workloads"], []),
+    },
+    "06-relax-and-tir": {
+        2: Expected("type-inference", ["odd-dtype"], ["matmul “score”", "`score.weight` is float16"]),
+        4: Expected("tir", ["reduction-loop"], ["data parallel block iter", "`feature` is a reduction loop", "`result`"]),
+    },
+    "07-pasted-log": {
+        2: Expected("runtime", ["copy-size"], ["classify.py:10", "38400", "twice", "NDArray::CopyFromTo"], has_no_fix),
+    },
+    "08-crash-to-bug-report": {
+        2: Expected("graph-pass", ["integer-division"], ["SIGFPE", "FoldConstant"]),
+        3: Expected("graph-pass", ["integer-division"], ["Reduced from 150 to 1 operator", "np.ones(", ", 0, "]),
+    },
+    "09-your-own-hint": {
+        2: Expected("user", [], ["E4107", "PackWeights"]),
+        4: Expected("codegen", ["dsp-lanes"], ["10 outputs into 8 lanes", "Add 6 rows"]),
+    },
+}  # fmt: skip
