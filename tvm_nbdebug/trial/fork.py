@@ -66,11 +66,12 @@ class Child:
             self._connection.close()
         if not self._pid:
             return
+        # The group goes first: if this process is killed in between, nobody else would end it.
+        with suppress(ProcessLookupError, PermissionError):  # it is empty, or not made yet
+            os.killpg(self._pid, signal.SIGKILL)
         if self.status is None:
             os.kill(self._pid, signal.SIGKILL)
             os.waitpid(self._pid, 0)
-        with suppress(ProcessLookupError, PermissionError):  # nothing is left of its group
-            os.killpg(self._pid, signal.SIGKILL)
 
     def __iter__(self) -> Iterator[Any]:
         while self.status is not None or time.monotonic() < self._deadline:

@@ -3,6 +3,7 @@
 `search` finds the `Case`, a `writer` and an `action` turn a case into a script, and `attempt` runs one.
 """
 
+import tempfile
 from functools import partial
 
 from tvm_nbdebug.live.scene import Scene
@@ -30,10 +31,11 @@ def reduce(report: Report, kernel: Kernel, scene: Scene | Isolated, seconds: flo
     if isinstance(scene, Isolated) and report.origin == "crash" and scene.call is None:
         raise TrialError(NO_MODULE)
     found: list[Reduced | TrialError] = []
-    with Progress() as progress:
+    with Progress() as progress, tempfile.TemporaryDirectory(prefix="tvm-nbdebug-") as folder:
+        work = partial(_work, report, kernel, scene, seconds, folder)
         progress.say("Looking for the failure")
         try:
-            with Child(partial(_work, report, kernel, scene, seconds), seconds, tick=progress.tick) as child:
+            with Child(work, seconds, tick=progress.tick) as child:
                 for message in child:
                     found.append(message)
                     if isinstance(message, Reduced):
@@ -63,7 +65,8 @@ def _accept(best: Reduced | TrialError, report: Report, progress: Progress, seco
     report.notices = [notice for notice in report.notices if notice != _UNFINISHED] + [_UNFINISHED] * (not finished)
 
 
-def _work(report: Report, kernel: Kernel, scene: Scene | Isolated, seconds: float, send: Send) -> None:
+def _work(report: Report, kernel: Kernel, scene: Scene | Isolated, seconds: float, folder: str, send: Send) -> None:
+    tempfile.tempdir = folder  # this process may be killed before it can tidy up
     try:
         search(report, _run_again(scene, kernel) if isinstance(scene, Isolated) else scene, seconds, send)
     except TrialError as error:
