@@ -11,7 +11,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-system lint check-extension
+.PHONY: lab setup test test-system lint check-extension benchmark generated
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -35,6 +35,14 @@ lint: .venv/lab/ready
 check-extension: .venv/lab/ready
 	cd labextension && npm ci --no-audit --no-fund && npm run lint && npm run check-bundle
 	cd labextension && PATH="$(LAB):$$PATH" npm run build
+
+benchmark: setup
+	-$(RELAY)/python -m benchmarks watching reporting reduce
+	-$(RELAX)/python -m benchmarks watching
+	-$(LAB)/python -m benchmarks logs
+
+generated: .venv/lab/ready
+	$(LAB)/python -m scripts.generate
 
 .venv/lab/ready: pyproject.toml
 	$(PYTHON) -m venv .venv/lab

@@ -49,8 +49,3 @@ def _seconds(log: bytes) -> float:
     (report,) = read_file(io.BytesIO(log), "benchmark.log")
     assert len(report.frames) == 5
     return time.process_time() - start
-
-
-if __name__ == "__main__":
-    for what, ratio, target in measure():
-        print(f"{what}: {ratio:.2f}x (at most {target:g}x)")

@@ -40,8 +40,3 @@ def _seconds(shell: InteractiveShell, cell: str) -> float:
     with redirect_stdout(io.StringIO()):
         shell.run_cell(cell, store_history=True)
     return time.perf_counter() - start
-
-
-if __name__ == "__main__":
-    for what, ratio, target in measure():
-        print(f"{what}: {ratio:.2f}x (at most {target:g}x)")

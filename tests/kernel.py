@@ -1,9 +1,11 @@
 """A real kernel for tests, in the environment that pytest runs in."""
 
 import os
+import queue
 import sys
 import textwrap
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from jupyter_client import KernelManager
@@ -58,25 +60,28 @@ class Kernel:
 
     def run(self, code, *, interactive=False, faults_expected=False, on_output=None):
         """Run a cell. `interactive` is what JupyterLab sends, and nbclient does not."""
+        request = self.client.execute(textwrap.dedent(code).strip("\n"), allow_stdin=interactive, stop_on_error=False)
         outputs = []
-
-        def collect(message):
-            outputs.append(message)
+        while not outputs or outputs[-1]["content"].get("execution_state") != "idle":
+            outputs.append(self._answer(self.client.get_iopub_msg, request))
             if on_output:
-                on_output(message)
-
-        code = textwrap.dedent(code).strip("\n")
-        reply = self.client.execute_interactive(
-            code, output_hook=collect, allow_stdin=interactive, stop_on_error=False, timeout=600
-        )
-        result = Result(reply["content"]["status"], outputs)
+                on_output(outputs[-1])
+        result = Result(self._answer(self.client.get_shell_msg, request)["content"]["status"], outputs)
         assert faults_expected or "FAULT" not in result.stream("stdout"), result.stream("stdout")
         return result
+
+    def _answer(self, receive, request):
+        deadline = time.monotonic() + 300
+        while self.manager.is_alive() and time.monotonic() < deadline:
+            with suppress(queue.Empty):
+                if (message := receive(timeout=0.5))["parent_header"].get("msg_id") == request:
+                    return message
+        raise AssertionError("the kernel hangs" if self.manager.is_alive() else "the kernel died")
 
     def check(self, code):
         """Run a cell that must work."""
         result = self.run(code)
-        assert result.status == "ok", "\n".join(result.error["traceback"]) if result.error else result.stream("stderr")
+        assert result.status == "ok", f"{result.error['ename']}: {result.error['evalue'][-1000:]}" if result.error else result.stream("stderr")
         return result
 
 

@@ -9,6 +9,14 @@ from tvm_nbdebug.live.importer import imported_operator
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Report
 
+_MENTIONS = (
+    r"Offending call:\s+R\.([\w.]+)\(",
+    r"Op\((?:relax\.)?([\w.]+)\)",
+    r"\brelax\.([a-z][\w.]*\w)",
+    r"\btirx?\.(\w+)",
+    r"registered for ([\w.]*\w)",
+)
+
 
 def find_culprit(scene: Scene, report: Report) -> None:
     """Set the scene's `graph` and `culprit`."""
@@ -98,8 +106,7 @@ def _named_in_message(scene: Scene, report: Report) -> Node | None:
         negative = (n for n in operators if any(isinstance(size, int) and size < 0 for size in n.shape or ()))
         if found := next(negative, None):
             return found
-    mentions = r"Offending call:\s+R\.([\w.]+)\(|Op\((?:relax\.)?([\w.]+)\)|\brelax\.([a-z][\w.]*\w)|\btirx?\.(\w+)|registered for ([\w.]*\w)"
-    named = {name for match in re.findall(mentions, message) for name in match}
+    named = {name for pattern in _MENTIONS for name in re.findall(pattern, message)}
     candidates = [node for node in operators if node.label in named]
     if not candidates and report.layer in ("topi-compute", "topi-schedule") and len(operators) == 1:
         return operators[0]

@@ -78,7 +78,7 @@ class Node:
         return node if node.kind in ("input", "constant") else None
 
     def source_of(self, has_property: Callable[["Node"], bool]) -> "Node":
-        """The node where a property of this one began, following the data back. An operator with a weight sets its own."""
+        """Where a property of this node began, following the data back. An operator with a weight sets its own."""
         node = self
         while node.inputs and not re.search("conv|dense|matmul", node.label) and has_property(node.inputs[0]):
             node = node.inputs[0]

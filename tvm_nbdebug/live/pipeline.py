@@ -13,6 +13,9 @@ from tvm_nbdebug.report import Code, Pass, Report
 MOST_PASSES, MOST_PASSES_WITH_DIFFS = 600, 2000
 #: In characters.
 LONGEST_IR, MOST_DIFF_TEXT = 24_000, 1_000_000
+_NO_BRACKETS = r"[^()]*"
+_BRACKETS = rf"{_NO_BRACKETS}(?:\({_NO_BRACKETS}(?:\({_NO_BRACKETS}\){_NO_BRACKETS})*\){_NO_BRACKETS})*"
+_DEVICE = re.compile(rf"VirtualDevice\([^()]*target=Target\(id=\w+, kind='(\w+)'{_BRACKETS}\)[^()]*\)")
 
 
 def add_passes(report: Report, scene: Scene) -> None:
@@ -38,7 +41,7 @@ def _add_diffs(report: Report, runs: list[PassRun]) -> None:
     def lines(functions: dict[str, Any], names: list[str]) -> list[str]:
         for name in names:
             if name in functions and hash(functions[name]) not in texts:
-                texts[hash(functions[name])] = str(functions[name])
+                texts[hash(functions[name])] = _printed(functions[name])
         return [line for n in names if n in functions for line in [f"# {n}", *texts[hash(functions[n])].split("\n")]]
 
     room, left_out = MOST_DIFF_TEXT, 0
@@ -66,7 +69,7 @@ def failing_ir(scene: Scene) -> Code | None:
         return None
     if any(function is None for _, function in module.functions.items()):  # printing that crashes
         return None
-    lines = str(module).rstrip().split("\n")
+    lines = _printed(module).rstrip().split("\n")
     marked = _line_of_culprit(scene, lines)
     first = last = marked or 0
     room = LONGEST_IR - len(lines[first])
@@ -79,6 +82,11 @@ def failing_ir(scene: Scene) -> Code | None:
     code = highlight(text, language, first_line=first + 1, marked=[] if marked is None else [marked + 1])
     code.total_lines = len(lines) if last - first + 1 < len(lines) else None
     return code
+
+
+def _printed(ir: Any) -> str:
+    """Relay prints a whole Target, with its address, wherever a value has a device. The target's kind says as much."""
+    return _DEVICE.sub(lambda match: f"VirtualDevice({match[1]})", str(ir))
 
 
 def _line_of_culprit(scene: Scene, lines: list[str]) -> int | None:

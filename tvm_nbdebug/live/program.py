@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from tvm_nbdebug.live.names import Names
-from tvm_nbdebug.live.source import Edit, Source, first_line, last_line
+from tvm_nbdebug.live.source import Edit, Located, Source, first_line, last_line
 from tvm_nbdebug.report import Fix
 
 _HEADER = re.compile(r"^#%%tvmdebug.*\n", re.MULTILINE)
@@ -59,6 +59,15 @@ class Program:
         undefined = Names(ast.parse(code), self.namespace).reads - self._defined_names()
         imports = [line for name, line in _IMPORTS.items() if name in undefined]
         return Fix("\n".join([*imports, code]), caveat=caveat)
+
+    def leads_here(self, source: Source, node: Located) -> bool:
+        """Whether a piece of code is in the last cell, or made something that the last cell uses."""
+        if source is self.sources[-1]:
+            return True
+        position = source.span(node)[0]
+        holder = {s for s in self._statements if s.source is source and s.start <= position < s.end}
+        affected = _downstream(self._statements, holder, {s: s.names for s in self._statements})
+        return any(statement.source is self.sources[-1] for statement in affected)
 
     def _defined_names(self) -> set[str]:
         if self.kept_variables:

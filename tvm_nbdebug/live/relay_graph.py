@@ -95,7 +95,11 @@ class RelayGraph(Graph):
                 declared = relay.TensorType(expr.data.shape, expr.data.dtype)
                 return Node("constant", "constant", expr, name=_imported_name(expr), type=declared)
             case relay.Call() if isinstance(expr.op, tvm.ir.Op):
-                return Node("operator", str(expr.op.name), expr, inputs, _imported_name(expr), inferred)
+                name = _imported_name(expr)
+                for source in inputs:
+                    if source.kind == "constant" and source.name:  # the ONNX importer names a weight "node.weight"
+                        source.name = source.name.removeprefix(f"{name}.")
+                return Node("operator", str(expr.op.name), expr, inputs, name, inferred)
         return Node("other", type(expr).__name__.lower(), expr, inputs, type=inferred)
 
 

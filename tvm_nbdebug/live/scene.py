@@ -130,7 +130,8 @@ class Scene:
         if site := self.site_of(node):
             call = call_at(self.program, site)  # which may be to an importer or a layer class
             return call if call and call.name == name else None
-        if node.name:  # an importer made it
+        # Made in an earlier cell. An importer's has a name, and `a + b` is no call that could be found.
+        if node.name or (name in ("add", "subtract", "multiply", "divide") and self.graph.operators(node.label)[1:]):
             return None
         calls = self.calls_named(name)
         calls = [call for call in calls if str(getattr(call.function, "__module__", "")).startswith("tvm.")]
@@ -148,7 +149,8 @@ class Scene:
         scopes: list[tuple[Source, ast.AST]] = [(c.source, c.node) for c in calls if isinstance(c, UserCall)]
         scopes += [(source, source.tree) for source in reversed(self.program.sources) if given in source.text]
         for source, scope in scopes:
-            if found := [node for node in ast.walk(scope) if isinstance(node, ast.Constant) and node.value == given]:
+            found = [node for node in ast.walk(scope) if isinstance(node, ast.Constant) and node.value == given]
+            if found and self.program.leads_here(source, found[0]):
                 return [source.replace(node, literal(meant)) for node in found]
         return []
 

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -47,7 +48,10 @@ class UserCall:
         """Replace an argument, or add it by keyword."""
         if argument := self.argument(parameter):
             return self.source.replace(argument, text)
-        before_bracket = self.source.data[: self.source.span(self.node)[1] - 1].rstrip()
+        given: list[Located] = [self.node.func, *self.node.args, *self.node.keywords]
+        last, end = max(self.source.span(part)[1] for part in given), self.source.span(self.node)[1] - 1
+        uncommented = re.sub(rb"#.*", lambda comment: b" " * len(comment[0]), self.source.data[last:end])
+        before_bracket = self.source.data[:last] + uncommented.rstrip()
         separator = "" if before_bracket.endswith(b"(") else " " if before_bracket.endswith(b",") else ", "
         return Edit(self.source, len(before_bracket), len(before_bracket), f"{separator}{parameter}={text}")
 
@@ -88,12 +92,12 @@ def call_at(program: Program, site: Site | None) -> UserCall | None:
 
 
 def calls_named(program: Program, *names: str) -> Iterator[UserCall]:
-    """Calls to a function or method with one of these names, the latest first."""
+    """Calls to a function or method with one of these names that lead to the last cell, the latest first."""
     for source in reversed(program.sources):
         if any(name in source.text for name in names):
             nodes = sorted((n for n in ast.walk(source.tree) if isinstance(n, ast.Call)), key=source.span, reverse=True)
             calls = (UserCall(source, node, look_up(node.func, program.namespace)) for node in nodes)
-            yield from (call for call in calls if call.name in names)
+            yield from (call for call in calls if call.name in names and program.leads_here(source, call.node))
 
 
 def look_up(node: ast.AST | None, namespace: Mapping[str, Any]) -> Any:

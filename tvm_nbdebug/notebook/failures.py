@@ -54,5 +54,7 @@ def _release(scene: "Scene | Isolated") -> None:
         return
     if scene.error:
         traceback.clear_frames(scene.error.__traceback__)
+        for frame, _line in traceback.walk_tb(scene.error.__traceback__):
+            _ = frame.f_locals  # before Python 3.13 this is a copy, which reading it brings up to date
     scene.recording.clear()
     vars(scene).clear()

@@ -43,6 +43,10 @@ class Probe:
         """Record where calls are made through `owner.name`, a module of C++ constructors."""
         self.patches.set(owner, name, _Constructors(getattr(owner, name), self._construct))
 
+    def makes_operator(self, module: str, path: str) -> None:
+        """Record where a function makes a call."""
+        self._wrap(module, path, self._construct)
+
     def _wrap(self, module: str, path: str, wrapper: Callable[..., Any]) -> None:
         self.patches.after_import(module, lambda found: self.patches.wrap(attrgetter(path)(found), wrapper))
 
@@ -63,7 +67,8 @@ class Probe:
         return original(*args, **kwargs)
 
     def _compile(self, name: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if not self.is_watched_thread():
+        # A pass's own builds, such as one for each folded constant, would add tens of thousands of passes.
+        if not self.is_watched_thread() or self.recording.running:
             return original(*args, **kwargs)
         if self._depth:
             with self.passes.tracking():

@@ -14,6 +14,7 @@ def install(probe: Probe) -> None:
     probe.compiles("tirx.build", "tvm.tirx.build", "build")
     probe.notes("relax.from_onnx", "tvm.relax.frontend.onnx.onnx_frontend", "from_onnx")
     probe.notes("relax.ConvertLayout", "tvm.relax.transform.transform", "ConvertLayout")
+    probe.makes_operator("tvm.relax.expr", "_binary_op_helper")  # `a + b`
     probe.patches.after_import("tvm.relax", lambda _: _watch_operators(probe))
     probe.patches.after_import("tvm_ffi.core", partial(_keep_callback_tracebacks, probe))
 

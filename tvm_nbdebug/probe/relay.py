@@ -49,6 +49,7 @@ def _keep_native_stacks(probe: Probe, base: Any) -> None:
 def _watch_operators(probe: Probe) -> None:
     for module in _operator_modules():
         probe.makes_operators(module, "_make")
+    probe.makes_operators(sys.modules["tvm.relay.expr"], "_op_make")  # `a + b`
 
 
 @cache

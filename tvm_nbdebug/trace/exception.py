@@ -1,7 +1,9 @@
 """A live exception as an error and frames, Python and C++ in one call order."""
 
+import os
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import dropwhile
 from pathlib import Path
 from types import TracebackType
 
@@ -9,14 +11,14 @@ from tvm_nbdebug.report import Cause, Error, Frame
 from tvm_nbdebug.trace.message import split_message
 from tvm_nbdebug.trace.symbols import is_native, native_frame
 
-_OUR_FOLDER = str(Path(__file__).parents[1] / "_").removesuffix("_")
+_OUR_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
 _LONGEST_TEXT = 30_000
 
 
 def hide_our_frames(error: BaseException) -> None:
     """Take the frames of our wrappers out of an exception's traceback, and out of those chained to it."""
     for link in chain_of(error):
-        kept = [entry for entry in entries(link.__traceback__) if not _is_ours(entry)]
+        kept = [entry for entry in _walk(link.__traceback__) if not _is_ours(entry)]
         for entry, following in zip(kept, [*kept[1:], None], strict=False):
             entry.tb_next = following
         link.__traceback__ = kept[0] if kept else None
@@ -34,12 +36,7 @@ def chain_of(error: BaseException) -> list[BaseException]:
 
 def entries(first: TracebackType | None) -> list[TracebackType]:
     """A traceback as a list, outermost first, without the shell's own frames that run a cell."""
-    found: list[TracebackType] = []
-    while first:
-        if found or not first.tb_frame.f_globals.get("__name__", "").startswith("IPython."):
-            found.append(first)
-        first = first.tb_next
-    return found
+    return list(dropwhile(lambda entry: _module(entry).startswith("IPython."), _walk(first)))
 
 
 def read_exception(
@@ -59,7 +56,7 @@ def read_exception(
             if not waiting:  # otherwise these are the few of them that have debug information
                 frames.append(native_frame(code.co_name, code.co_filename, entry.tb_lineno or None))
             continue
-        if not entry.tb_frame.f_globals.get("__name__", "").startswith("tvm._ffi."):
+        if not _module(entry).startswith("tvm._ffi."):
             frames += waiting
             waiting = split_message("", text)[0].frames if (text := native_stack(entry)) else []
         frames.append(python_frame(entry))
@@ -83,6 +80,16 @@ def _message(error: BaseException) -> str:
     # KeyError shows its argument's repr, which would hide the lines of a TVM message.
     is_text = isinstance(error, KeyError) and len(error.args) == 1 and "\n" in str(error.args[0])
     return str(error.args[0]) if is_text else str(error)
+
+
+def _walk(entry: TracebackType | None) -> Iterator[TracebackType]:
+    while entry:
+        yield entry
+        entry = entry.tb_next
+
+
+def _module(entry: TracebackType) -> str:
+    return str(entry.tb_frame.f_globals.get("__name__"))
 
 
 def _is_ours(entry: TracebackType) -> bool:

@@ -1,5 +1,6 @@
 """Wrong models that TVM builds without a word."""
 
+from dataclasses import replace
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
@@ -12,9 +13,9 @@ from tvm_nbdebug.live.scene import Scene
 @live_rule("dense-sizes-differ", "shape-type-mismatch", on_success=True)
 def dense_sizes_differ(_: Evidence, scene: Scene) -> Advice | None:
     """`nn.dense` without `units` does not compare its data's width with its weight's, and computes nonsense."""
-    for _call, scene.graph in scene.builds:
-        for node in scene.graph.operators("nn.dense"):
-            if advice := mismatched_product(scene, node):
+    for _call, graph in scene.builds:
+        for node in graph.operators("nn.dense"):
+            if advice := mismatched_product(replace(scene, graph=graph), node):
                 advice.explanation += " TVM built it anyway: the result is wrong, and may come from beyond the weight."
                 return advice
     return None
@@ -23,15 +24,15 @@ def dense_sizes_differ(_: Evidence, scene: Scene) -> Advice | None:
 @live_rule("empty-window", "shape-type-mismatch", on_success=True)
 def empty_window(_: Evidence, scene: Scene) -> Advice | None:
     """A window is larger than its input, so the model that was built holds a tensor of negative or zero size."""
-    for _call, scene.graph in scene.builds:
-        if advice := too_large_window(scene, scene.graph):
+    for _call, graph in scene.builds:
+        if advice := too_large_window(replace(scene, graph=graph)):
             return advice
     return None
 
 
 @live_rule("built-ill-formed", "pass-internal-check", on_success=True)
 def built_ill_formed(_: Evidence, scene: Scene) -> Advice | None:
-    """A Relax module that fails TVM's own well-formedness check was compiled, such as one that leaks a `DataflowVar`."""
+    """The compiled Relax module fails TVM's own well-formedness check, as one that leaks a `DataflowVar` does."""
     for call, graph in scene.builds if not scene.has_relay else ():
         try:
             if graph.nodes:
@@ -56,7 +57,8 @@ def reduce_axes_dropped(evidence: Evidence, scene: Scene) -> Advice | None:
                 return Advice(
                     f"{code(node.op_type)} {code(node.name or node.output[0])} reduces only the first of its axes",
                     f"It takes {sizes[node.input[1]][0]} axes as an input, and TVM "
-                    f"{scene.tvm.__version__} reads one of them. Export at opset 17 or older, where they are an attribute.",
+                    f"{scene.tvm.__version__} reads one of them. "
+                    "Export at opset 17 or older, where they are an attribute.",
                     fault="tvm",
                 )
     return None

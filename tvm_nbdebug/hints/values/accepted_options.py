@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed
+from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, respelling
 from tvm_nbdebug.hints.values.edits import fix
 from tvm_nbdebug.hints.values.inputs import wrong_input
-from tvm_nbdebug.hints.values.wording import nearest
 from tvm_nbdebug.live.graph import shape_of
 from tvm_nbdebug.live.scene import Scene
 
@@ -56,7 +55,7 @@ def input_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
 
 @live_rule("input-reinterpreted", "runtime-input-mismatch", on_success=True)
 def input_reinterpreted(_: Evidence, scene: Scene) -> Advice | None:
-    """`set_input` checks only a TVM array's byte count, so another shape or dtype of the same size is read as it lies."""
+    """`set_input` checks only a TVM array's byte count, so another shape or dtype of that size is misread."""
     for call, module, key, value in _settings(scene):
         is_input = hasattr(value, "numpy") and module._get_input(key) is not None
         if is_input and (advice := wrong_input(scene, scene.written(call), module, key, value)):
@@ -107,7 +106,7 @@ def disabled_pass_misspelt(_: Evidence, scene: Scene) -> Advice | None:
 
 @live_rule("cpu-ignored", "target-config", on_success=True)
 def cpu_ignored(evidence: Evidence, _: Scene) -> Advice | None:
-    """`-mcpu` names a processor of another architecture than the triple's, so LLVM built generic code for this machine."""
+    """`-mcpu` names a processor of another architecture than the triple's, so LLVM built generic code."""
     if not (match := evidence.search(r"`-mcpu=([\w.-]+)` is not valid in `-mtriple=([\w.-]+)`")):
         return None
     return Advice(
@@ -125,11 +124,8 @@ def shape_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
         inputs = [value.name for value in graph.input]
         if key := next((key for key in shapes if key not in inputs), None):
             free = [name for name in inputs if name not in shapes]
-            meant = nearest(key, free) or (free[0] if len(free) == 1 else None)
             explanation = f"The importer ignored its shape and kept the model's own. The inputs are {listed(inputs)}."
-            return Advice(
-                f"The model has no input named {code(key)}", explanation, respelling=(key, meant) if meant else None
-            )
+            return Advice(f"The model has no input named {code(key)}", explanation, respelling=respelling(key, free))
     return None
 
 

@@ -40,7 +40,8 @@ def wrong_argument(evidence: Evidence, scene: Scene) -> Advice | None:
     first, (needs, advice, _) = arguments[0], remedies[0] or ("", "", None)
     value = "" if describe(first.value).startswith("<") else f"{code(describe(first.value))}, "
     subject = " and ".join(code(argument.name) for argument in arguments)
-    function = code(scene.culprit.label if scene.culprit else call.name if call else scene.callee.frame.function)
+    name = scene.culprit.label if scene.culprit else call.name if call else scene.callee.frame.function
+    function = code(name) if name else "this call"
     return Advice(
         f"{subject} of {function} must be {needs}",
         f"{code(first.name)} is {value}of type {code(type(first.value).__name__)}. {advice}",
@@ -55,6 +56,8 @@ def number_as_operand(evidence: Evidence, scene: Scene) -> Advice | None:
     if not evidence.search(r"with `const` first") or not scene.callee or not scene.user_frame:
         return None
     tensor, number = scene.callee.locals.get("self"), scene.local("other")
+    if not is_expression(tensor):
+        return None
     if number is None:
         number = scene.local("rhs")
     node = scene.graph.read(tensor)

@@ -7,8 +7,8 @@ from typing import Any
 import executing
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.wording import nearest, operator
+from tvm_nbdebug.hints.messages.phrases import choices, code, listed, nearest
+from tvm_nbdebug.hints.values.wording import operator
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import LiveFrame, describe
 from tvm_nbdebug.live.user_call import look_up
@@ -16,7 +16,7 @@ from tvm_nbdebug.live.user_call import look_up
 
 @live_rule("invalid-choice", "op-strategy-gap")
 def invalid_choice(evidence: Evidence, scene: Scene) -> Advice | None:
-    """A string option has none of the values that TVM's code compares it with. The hint lists them and picks the nearest."""
+    """A string option is none of the values that TVM's code knows. The hint lists them and picks the nearest."""
     live = _raising_frame(scene)
     statement = live.statement() if live else None
     if not live or not isinstance(statement, ast.Raise | ast.Assert) or isinstance(scene.error, AttributeError):
@@ -42,7 +42,7 @@ def invalid_choice(evidence: Evidence, scene: Scene) -> Advice | None:
             late = " TVM checks this only when it lowers the operator." * bool(evidence.report.failed_pass)
             return Advice(
                 f"{code(given)} is not a {code(name)} of {owner}",
-                f"{f'Did you mean {code(meant)}? ' if meant else ''}Valid here: {listed(valid)}.{late}",
+                choices(given, valid) + late,
                 respelling=(str(given), meant) if meant else None,
                 frame=live.frame,
             )
@@ -70,7 +70,7 @@ def bare_assertion(_: Evidence, scene: Scene) -> Advice | None:
 
 @live_rule("missing-key", "failed-check")
 def missing_key(_: Evidence, scene: Scene) -> Advice | None:
-    """A lookup in TVM's Python code raised a bare `KeyError`. The hint names the table, its keys and the nearest one."""
+    """A lookup in TVM's Python code raised a bare `KeyError`. The hint shows the table and its nearest key."""
     live = _raising_frame(scene)
     if not live or not isinstance(scene.error, KeyError) or len(scene.error.args) != 1:
         return None

@@ -79,11 +79,11 @@ def convolution_shapes(_: Evidence, scene: Scene) -> Advice | None:
 @live_rule("window-too-large", "shape-type-mismatch")
 def window_too_large(_: Evidence, scene: Scene) -> Advice | None:
     """A pool's or a convolution's window is larger than its input, which TVM notices much later, if at all."""
-    return too_large_window(scene, scene.graph)
+    return too_large_window(scene)
 
 
-def too_large_window(scene: Scene, graph: Graph) -> Advice | None:
-    windows = (n for n in graph.operators() if "pool" in n.label or "conv" in n.label)
+def too_large_window(scene: Scene) -> Advice | None:
+    windows = (n for n in scene.graph.operators() if "pool" in n.label or "conv" in n.label)
     node = next((n for n in windows if any(isinstance(size, int) and size <= 0 for size in (n.shape or ())[1:])), None)
     if not node or not node.shape or not node.inputs[0].shape:
         return None

@@ -24,10 +24,14 @@ _CAST_INITIALIZERS = """
 
 @live_rule("odd-dtype", "shape-type-mismatch")
 def odd_dtype(evidence: Evidence, scene: Scene) -> Advice | None:
-    """One operand's dtype is not the rest of the model's. The hint follows it back to the weight or input it came from."""
+    """One operand's dtype is not the rest of the model's. The hint follows it back to its weight or input."""
     node = scene.culprit
     text = f"{evidence.text} {scene.graph.complaint}"
-    if not node or not re.search(r"data ?types?\b|same dtype|dtype mismatch|does not match `Tensor", text):
+    if (
+        not node
+        or node not in scene.graph.nodes
+        or not re.search(r"data ?types?\b|same dtype|dtype mismatch|does not match `Tensor", text)
+    ):
         return None
     operands = [source for _, source in node.operands if source.dtype and source.dtype != "bool"]
     dtypes = list(dict.fromkeys(str(source.dtype) for source in operands))

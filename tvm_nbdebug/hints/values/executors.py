@@ -33,10 +33,11 @@ def symbolic_source(evidence: Evidence, scene: Scene) -> Advice | None:
     if not (node := next((node for node in symbolic if node.kind == "operator"), None)):
         return None
     scene.blame(node)
-    cause = "Its shape arguments are tensors: make them constants." if node.label.startswith("dyn.") else ""
+    cause = "Its shape arguments are tensors: make them constants. " if node.label.startswith("dyn.") else ""
     return Advice(
         f"The size of {operator(node)}'s result depends on its data",
-        f"It has the shape {code(shape_text(node.shape or ()))}, but the graph executor plans memory ahead. {cause} {_VM}",
+        f"It has the shape {code(shape_text(node.shape or ()))}, but the graph executor plans memory ahead. "
+        f"{cause}{_VM}",
         fix=use_virtual_machine(evidence, scene),
     )
 

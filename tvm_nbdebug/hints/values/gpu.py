@@ -63,8 +63,8 @@ def _no_kernel(scene: Scene) -> Advice | None:
         return None
     return Advice(
         f"The build for {code(target)} made no GPU kernel",
-        f"No loop of {listed(unbound)} is bound to `blockIdx` or `threadIdx`, so TVM compiled it as host code without a "
-        "word. Bind loops with `sch.bind`, or apply the default GPU schedule.",
+        f"No loop of {listed(unbound)} is bound to `blockIdx` or `threadIdx`, so TVM compiled it as host code "
+        "without a word. Bind loops with `sch.bind`, or apply the default GPU schedule.",
         fix=_schedule_by_default(scene, build),
     )
 

@@ -5,9 +5,8 @@ import math
 import re
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed, quoted
+from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, quoted
 from tvm_nbdebug.hints.values.edits import fix, importer_call, lines, top_statement
-from tvm_nbdebug.hints.values.wording import nearest
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.report import Fix
@@ -36,7 +35,7 @@ def unconverted_nodes(evidence: Evidence, scene: Scene) -> Advice | None:
         f"TVM {evidence.report.environment.get('tvm', '')} has no converter for {listed(missing)}",
         f"The model uses it first at node {code(first.name or first.output[0])}.{origin} "
         + (f"Did you mean {code(meant)}? " if meant else "")
-        + "Decompose or unroll it into simpler operators before you export, export at another opset, or add a converter.",
+        + "Decompose or unroll it into simpler operators before you export, use another opset, or add a converter.",
         fault="tvm",
         table=[
             ["operator", "nodes"],

@@ -5,10 +5,9 @@ import re
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed
+from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, respelling
 from tvm_nbdebug.hints.values.arrays import conversion
-from tvm_nbdebug.hints.values.edits import fix
-from tvm_nbdebug.hints.values.wording import nearest
+from tvm_nbdebug.hints.values.edits import fix, last_build
 from tvm_nbdebug.live.graph import Shape, dtype_of, shape_of, shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
@@ -80,6 +79,25 @@ def convert_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
         if (is_named or is_alike) and (steps := conversion(value, shape if is_named else None, dtype)):
             edits.append(_convert(scene, call, written, value, steps))
     return fix(scene, *edits)
+
+
+@live_rule("function-name", "api-misuse")
+def function_name(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A compiled module is asked for a function that it does not have. The hint lists those that were compiled."""
+    match, build = evidence.search(r"Module has no function '(\w+)'"), last_build(scene)
+    if not match or not build or scene.has_relay or not isinstance(build.module, scene.tvm.IRModule):
+        return None
+    functions = {var.name_hint: type(function).__name__ for var, function in build.module.functions.items()}
+    names = [name for name, kind in functions.items() if kind == "Function"] or list(functions)
+    if match[1] in names or not scene.frame(r":__getitem__$"):
+        return None
+    public = [name for name in names if not name.startswith("_")]
+    return Advice(
+        f"The module has no function {code(match[1])}",
+        f"It was compiled with {listed(names)}. A function keeps its name from the `IRModule`; "
+        "`export_tvm` uses the method's.",
+        respelling=respelling(match[1], public),
+    )
 
 
 @fixes("unconvertible-value")

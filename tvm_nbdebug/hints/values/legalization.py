@@ -18,10 +18,10 @@ _SKIPPED = "`LegalizeOps` silently skips an operator with an unknown shape"
 def unknown_shape(evidence: Evidence, scene: Scene) -> Advice | None:
     """An operator was not lowered because a shape is unknown. The hint finds where the shape was lost."""
     node = scene.culprit
-    if not node or not evidence.search(r"CodeGenVM cannot (?:emit|handle)") or node.shape is not None or not node.dtype:
+    if not node or not evidence.search(r"CodeGenVM cannot (?:emit|handle)") or not _is_unshaped(node):
         return None
     lost = node
-    while earlier := next((source for source in lost.inputs if source.dtype and source.shape is None), None):
+    while earlier := next((source for source in lost.inputs if _is_unshaped(source)), None):
         lost = earlier
     scene.blame(origin=lost if lost is not node else None)
     if lost.kind == "input":
@@ -44,6 +44,10 @@ def unknown_shape(evidence: Evidence, scene: Scene) -> Advice | None:
     )
 
 
+def _is_unshaped(node: Node) -> bool:
+    return hasattr(node.type, "ndim") and node.shape is None
+
+
 def _symbols(node: Node) -> list[object]:
     sizes = zip(node.shape or (), getattr(getattr(node.type, "shape", None), "values", ()), strict=False)
     return [symbol for size, symbol in sizes if isinstance(size, str)]
@@ -57,5 +61,5 @@ def _share_variable(scene: Scene, name: str) -> Fix | None:
     above: list[ast.stmt] = [s for s in first.source.tree.body if first_line(s) <= first.node.lineno]
     definition = first.source.insert_before(above[-1], f"{shared} = {first.source.text_of(first.node)}")
     return fix(
-        scene, definition, *(call.replace(shared) for call in calls), caveat=f"Both sizes must be equal at run time."
+        scene, definition, *(call.replace(shared) for call in calls), caveat="Both sizes must be equal at run time."
     )

@@ -5,15 +5,15 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.moved_api import RENAMED_MEMBERS, later_names, removal_of
-from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.hints.messages.phrases import code, listed, nearest
+from tvm_nbdebug.hints.values.edits import fix, top_statement
 from tvm_nbdebug.hints.values.script import declare_schedulable
-from tvm_nbdebug.hints.values.wording import nearest
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source
 from tvm_nbdebug.live.user_call import running_at
@@ -24,7 +24,7 @@ _DISTINCTIVE = {"asnumpy", "get_block", "get_source", "imported_modules", "struc
 _MISSING = object()
 
 
-@fixes("name-moved", "member-renamed", "script-name")
+@fixes("name-moved", "name-unknown", "member-renamed", "script-name")
 def translate(evidence: Evidence, scene: Scene) -> Fix | None:
     """Every old name in the cell at once, and only to names that this TVM has."""
     source = scene.program.sources[-1]
@@ -37,6 +37,21 @@ def translate(evidence: Evidence, scene: Scene) -> Fix | None:
     return fix(scene, *edits, *declare_schedulable(scene)) if edits else None
 
 
+@live_rule("not-imported", "api-misuse")
+def not_imported(_: Evidence, scene: Scene) -> Advice | None:
+    """The attribute is a submodule, which `import tvm` does not load."""
+    error, top = scene.error, top_statement(scene)
+    if not isinstance(error, AttributeError) or not isinstance(error.obj, ModuleType) or not top:
+        return None
+    name = f"{error.obj.__name__}.{error.name}"
+    if not hasattr(error.obj, "__path__") or name in sys.modules or not find_spec(name):
+        return None
+    edit = top[0].insert_before(top[1], f"import {name}")
+    return Advice(
+        f"{code(name)} has not been imported", f"It needs its own {code(f'import {name}')}.", fix=fix(scene, edit)
+    )
+
+
 @live_rule("misspelt-name", "api-misuse")
 def misspelt_name(_: Evidence, scene: Scene) -> Advice | None:
     """A TVM module or object has no such attribute. The hint finds it in a submodule, or finds the nearest name."""
@@ -46,7 +61,10 @@ def misspelt_name(_: Evidence, scene: Scene) -> Advice | None:
         return None
     owner, name = error.obj, node.attr
     dotted = f"{getattr(owner, '__name__', '')}.{name}"
-    if name != error.name or later_names(dotted) or removal_of(dotted) or name in RENAMED_MEMBERS:
+    is_removed = not scene.has_relay and removal_of(dotted)
+    if name != error.name or any(map(_current_name, later_names(dotted))) or is_removed or name in RENAMED_MEMBERS:
+        return None
+    if hasattr(owner, "__path__") and find_spec(dotted):
         return None
     members = [member for member in dir(owner) if not member.startswith("_")]
     inner = ("nn", "op", "op.nn", "transform", "image", "vision", "analysis") if isinstance(owner, ModuleType) else ()
@@ -133,7 +151,7 @@ def _translate_dotted(source: Source, node: ast.Attribute, root: str, module: st
 
 
 def _current_name(name: str) -> str | None:
-    """The name itself if it still works; else the latest that it became. A renamed module may linger as an empty stub."""
+    """The name itself if it still works; else the latest that it became and that this TVM has."""
     return next((found for found in (name, *reversed(later_names(name))) if _resolve(found) is not _MISSING), None)
 
 

@@ -25,8 +25,8 @@ def composite_left_over(evidence: Evidence, scene: Scene) -> Advice | None:
     compiler = patterns[0].partition(".")[0]
     return Advice(
         f"No code generator has claimed {listed(patterns)}",
-        f"`MergeComposite` only wraps matched operators in functions, and {code(evidence.report.target or 'the target')} "
-        f"cannot lower those. To offload them, go on with `AnnotateTarget` for {code(compiler)}, `MergeCompilerRegions` "
+        "`MergeComposite` only wraps matched operators in functions, which TVM's own code generators cannot lower. "
+        f"To offload them, go on with `AnnotateTarget` for {code(compiler)}, `MergeCompilerRegions` "
         "and `PartitionGraph`. To let TVM compile them, inline them again with `DefuseOps`.",
         fix=fix(
             scene, with_passes(scene, "relay.transform.InferType()", "relay.transform.DefuseOps()"), caveat=_NO_OFFLOAD

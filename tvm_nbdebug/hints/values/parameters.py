@@ -53,8 +53,10 @@ def params_mismatch(evidence: Evidence, scene: Scene) -> Advice | None:
 
 
 @fixes("free-variables")
-def declare_free_variables(_: Evidence, scene: Scene) -> Fix | None:
-    call = next(iter(scene.calls_named("Function")), None) if scene.has_relay else None
+def declare_free_variables(evidence: Evidence, scene: Scene) -> Fix | None:
+    if not scene.has_relay:
+        return _add_relax_parameter(evidence, scene)
+    call = next(iter(scene.calls_named("Function")), None)
     if not call or not isinstance(body := call.argument("body"), ast.Name):
         return None
     return fix(
@@ -66,6 +68,18 @@ def declare_free_variables(_: Evidence, scene: Scene) -> Fix | None:
 def drop_type_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
     calls = [call for call in scene.calls_named("Call") if any(k.arg == "type_args" for k in call.node.keywords)]
     return fix(scene, calls[0].drop("type_args")) if len(calls) == 1 and evidence.search("type args") else None
+
+
+def _add_relax_parameter(evidence: Evidence, scene: Scene) -> Fix | None:
+    match, call = evidence.search(r"Var (\w+) is not defined"), next(iter(scene.calls_named("function")), None)
+    declared = call.argument("params") if call else None
+    free = [node.expr for node in scene.graph.inputs() if match and node.name == match[1]]
+    names = (name for name, value in scene.program.namespace.items() if any(var.same_as(value) for var in free))
+    name = next(names, None)
+    if not call or not name or not isinstance(declared, ast.List):
+        return None
+    parameters = ", ".join([*map(call.source.text_of, declared.elts), name])
+    return fix(scene, call.set("params", f"[{parameters}]"), caveat="The function takes one more input.")
 
 
 def _type_text(value: object) -> str:

@@ -16,7 +16,7 @@ from tvm_nbdebug.report import Fix
 @live_rule("pass-returns-none", "segfault")
 def pass_returns_none(evidence: Evidence, scene: Scene) -> Advice | None:
     """A pass of the user's has no `return`. TVM stores the `None` as a function, and whatever reads it next crashes."""
-    if evidence.report.origin != "crash" and not evidence.search(r"None|nullptr|not defined|defined\(\)"):
+    if evidence.report.origin != "crash" and not evidence.search(r"None|null|not defined|defined\(\)"):
         return None
     for source, name, function in _user_passes(scene):
         if not any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(function)):

@@ -7,9 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed
+from tvm_nbdebug.hints.messages.phrases import code, listed, respelling
 from tvm_nbdebug.hints.values.edits import fix
-from tvm_nbdebug.hints.values.wording import nearest
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 
@@ -46,11 +45,10 @@ def block_name(evidence: Evidence, scene: Scene) -> Advice | None:
         return None
     given = live.locals["name"]
     blocks = [name for name in re.findall(r'T\.s?block\("([^"]*)"', str(live.locals["self"].mod)) if name != "root"]
-    meant = nearest(given, blocks) or (blocks[0] if len(blocks) == 1 else None)
     return Advice(
         f"No block is named {code(given)}",
         f"The blocks are {listed(blocks)}. A block from `te.compute` takes that call's `name`, not the variable's.",
-        respelling=(given, meant) if meant else None,
+        respelling=respelling(given, blocks),
     )
 
 

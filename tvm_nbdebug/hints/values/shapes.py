@@ -15,7 +15,7 @@ from tvm_nbdebug.report import Fix
 
 @live_rule("product-shapes", "shape-type-mismatch")
 def product_shapes(_: Evidence, scene: Scene) -> Advice | None:
-    """The two sides of a matrix product disagree: a transposed weight, unflattened data, or a layer of another width."""
+    """A matrix product's sides disagree: a transposed weight, unflattened data, or a layer of another width."""
     node = _ill_typed(scene, "nn.dense", "matmul", "nn.matmul", "nn.batch_matmul")
     return mismatched_product(scene, node) if node else None
 
@@ -175,11 +175,9 @@ def _later_origin(scene: Scene, sides: list[tuple[Node, int]]) -> Node:
 
     def origin(node: Node, axis: int) -> Node:
         shape = node.shape or ()
-        keeps = lambda other: len(other.shape or ()) == len(shape) and (other.shape or ())[axis] == shape[axis]  # noqa: E731
-        found = node.source_of(keeps)
-        while found.inputs and keeps(found.inputs[0]):  # a convolution that left this axis alone
-            found = found.inputs[0].source_of(keeps)
-        return found
+        while node.inputs and len(before := node.inputs[0].shape or ()) == len(shape) and before[axis] == shape[axis]:
+            node = node.inputs[0]
+        return node
 
     latest = max((origin(*side) for side in sides), key=scene.graph.nodes.index)
     scene.blame(origin=latest)

@@ -1,10 +1,12 @@
 """Targets that are missing, malformed, or beyond this build of TVM."""
 
 import ast
+import os
 import re
+from dataclasses import replace
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
-from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.messages.phrases import code, names_in, nearest
 from tvm_nbdebug.hints.values.edits import build_call, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
@@ -58,6 +60,30 @@ def name_a_target(_: Evidence, scene: Scene) -> Fix | None:
     return fix(scene, call.set("target", '"llvm"') if call and is_build else None, caveat="It builds for this CPU.")
 
 
+@fixes("target-attribute-missing")
+def state_the_cores(evidence: Evidence, scene: Scene) -> Fix | None:
+    if not evidence.search(r"num-cores"):
+        return None
+    cores = os.cpu_count() or 1
+    target = (
+        f'"llvm -num-cores={cores}"'
+        if scene.has_relay
+        else f'tvm.target.Target({{"kind": "llvm", "num-cores": {cores}}})'
+    )
+    edits = (replace(edit, text=target) for edit in scene.respell("llvm", ""))
+    return fix(scene, *edits, caveat=f"It tunes for this machine's {cores} cores.")
+
+
+@fixes("target-option")
+def rename_the_option(evidence: Evidence, scene: Scene) -> Fix | None:
+    match = evidence.search(r"Cannot recognize '([\w-]+)'\. Candidates are: ([^.\n]*)")
+    meant = match and ("mtriple" if match[1] == "target" else nearest(match[1], names_in(match[2])))
+    target = next((text for text in _strings(scene) if match and f" -{match[1]}=" in text), None)
+    if not match or not meant or not target:
+        return None
+    return fix(scene, *scene.respell(target, target.replace(f" -{match[1]}=", f" -{meant}=")))
+
+
 @fixes("target-string")
 def write_as_dict(evidence: Evidence, scene: Scene) -> Fix | None:
     edits = []
@@ -91,17 +117,31 @@ def use_the_cpu(evidence: Evidence, scene: Scene) -> Fix | None:
 @fixes("llvm-rejected", "illegal-instruction")
 def drop_the_processor(evidence: Evidence, scene: Scene) -> Fix | None:
     """TVM picks kernels with hand-written intrinsics by `-mcpu` and `-mattr`."""
-    texts = (
-        node.value
-        for source in scene.program.sources[-1:]
-        for node in ast.walk(source.tree)
-        if isinstance(node, ast.Constant)
-    )
-    target = next((text for text in texts if isinstance(text, str) and re.match(r"llvm .*-m(cpu|attr)=", text)), None)
+    target = next((text for text in _strings(scene) if re.match(r"llvm .*-m(cpu|attr)=", text)), None)
     if not target or not evidence.search(r"(?i)intrinsic|bad signature|Cannot select|SIGILL"):
         return None
     generic = re.sub(r" +-m(cpu|attr)=\S+", "", target)
     return fix(scene, *scene.respell(target, generic), caveat="The code is for a generic processor, so it is slower.")
+
+
+@fixes("llvm-rejected")
+def drop_debug_subexpressions(evidence: Evidence, scene: Scene) -> Fix | None:
+    call = build_call(scene)
+    if not call or not scene.call or not evidence.search(r"dbg_declare"):
+        return None
+    setting = literal({"tir.disable_cse_tir": True})
+    context = next(iter(scene.calls_named("PassContext")), None)
+    if context and call.node in ast.walk(context.source.statement_of(context.node)):
+        given = context.argument("config")
+        return fix(
+            scene, context.set("config", f"{{**{context.source.operand(given)}, **{setting}}}" if given else setting)
+        )
+    return fix(scene, call.source.enclose(call.node, f"with tvm.transform.PassContext(config={setting}):"))
+
+
+def _strings(scene: Scene) -> list[str]:
+    nodes = (node for source in scene.program.sources[-1:] for node in ast.walk(source.tree))
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
 def _as_dict(target: str) -> dict[str, object]:

@@ -30,7 +30,7 @@ _TUNE = """
 
 @live_rule("untuned-workloads", "fallback-config", on_success=True)
 def untuned_workloads(_: Evidence, scene: Scene) -> Advice | None:
-    """Workloads were built with AutoTVM's fallback configs. The note lists their tile sizes, and its cell tunes them."""
+    """Workloads were built on AutoTVM's fallback configs. The note lists their tiles, and its cell tunes them."""
     fallbacks = {w: c for w, c in scene.recording.fallbacks.items() if c.is_fallback and c.space_map}
     if not fallbacks:
         return None
@@ -45,10 +45,9 @@ def untuned_workloads(_: Evidence, scene: Scene) -> Advice | None:
     rows = [[workload[0], _shapes(workload), _tiles(fallbacks[workload])] for workload in used[:_MOST_ROWS]]
     return Advice(
         f"{len(used)} workload{'s' * (len(used) > 1)} ran on fallback configs",
-        "No tuning record matched, so AutoTVM guessed the tile sizes. The results are right, but tuned kernels are "
-        "usually faster." + f" The first {_MOST_ROWS} are listed." * (len(used) > _MOST_ROWS),
+        "No tuning record matched, so AutoTVM guessed the tile sizes. Tuned kernels are usually faster."
+        + f" The first {_MOST_ROWS} are listed." * (len(used) > _MOST_ROWS),
         fault="unknown",
-        confidence="low",
         table=[["workload", "inputs", "tiles"], *rows],
         fix=_tuning_cell(scene),
     )

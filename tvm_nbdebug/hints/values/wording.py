@@ -1,8 +1,5 @@
 """A model's values, in the user's own terms."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.live.graph import Node, shape_text
 from tvm_nbdebug.live.scene import Scene
@@ -35,12 +32,3 @@ def origin_sentence(scene: Scene, origin: Node, subject: str) -> str:
         return f"{subject} comes from {named(origin)}{line}."
     weights = [source.leaf.name for source in origin.inputs[1:] if source.leaf and source.leaf.name]
     return f"{subject} comes from {operator(origin)}{line}" + (f", with weight {code(weights[0])}." if weights else ".")
-
-
-def nearest(given: str, valid: Iterable[str], *, cutoff: float = 0.6) -> str | None:
-    """The valid name that was probably meant."""
-    valid = [name for name in dict.fromkeys(valid) if name != given]
-    folded = {name.lower().replace("_", ""): name for name in valid}
-    close = get_close_matches(given, valid, n=1, cutoff=cutoff)
-    longer = [name for name in valid if len(given) > 2 and name.startswith(given)]
-    return folded.get(given.lower().replace("_", "")) or next(iter(longer[:1] if len(longer) == 1 else close), None)
