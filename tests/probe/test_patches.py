@@ -1,5 +1,6 @@
 import inspect
 import sys
+from contextlib import closing
 
 from tvm_nbdebug.probe.patches import Patches
 
@@ -10,7 +11,7 @@ def scale(value, factor=2, *, offset=1):
 
 def test_a_wrapper_is_seen_through_every_name_and_by_none_afterwards():
     imported_early = scale
-    with Patches() as patches:
+    with closing(Patches()) as patches:
         patches.wrap(scale, lambda original, *args, **kwargs: -original(*args, **kwargs))
         imported_meanwhile = scale
         assert (imported_early(3), scale(3, offset=0)) == (-7, -6)
@@ -22,7 +23,7 @@ def test_a_hook_waits_for_its_import_and_one_that_fails_costs_only_itself(tmp_pa
     (tmp_path / "late_module.py").write_text("answer = 1")
     monkeypatch.syspath_prepend(tmp_path)
     finders = list(sys.meta_path)
-    with Patches() as patches:
+    with closing(Patches()) as patches:
         patches.after_import("late_module", lambda module: module.missing)
         patches.after_import("late_module", lambda module: patches.set(module, "answer", 2))
         import late_module

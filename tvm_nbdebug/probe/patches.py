@@ -4,7 +4,6 @@ import logging
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
@@ -13,12 +12,24 @@ from typing import Any
 Hook = Callable[[Any], None]
 
 
-class Patches(ExitStack):
-    """Closing it undoes every change, the last one first."""
+class Patches:
+    """Every watched cell makes about a hundred, so this is a plain list and not an ExitStack."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self._undo: list[tuple[Callable[..., object], tuple[Any, ...]]] = []
         self._awaited: defaultdict[str, list[Hook]] = defaultdict(list)
+
+    def callback(self, undo: Callable[..., object], *args: Any) -> None:
+        self._undo.append((undo, args))
+
+    def close(self) -> None:
+        """Undo every change, the last one first. One that fails does not keep the others in place."""
+        while self._undo:
+            undo, args = self._undo.pop()
+            try:
+                undo(*args)
+            except Exception:
+                logging.getLogger(__name__).debug("cannot undo a patch", exc_info=True)
 
     def set(self, owner: object, name: str, value: object) -> None:
         """Replace an attribute that exists."""

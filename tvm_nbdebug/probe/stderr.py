@@ -1,11 +1,13 @@
 """Keeps a copy of what native code writes to file descriptor 2, and still shows it once."""
 
 import codecs
+import contextvars
 import os
 import sys
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -23,16 +25,16 @@ class NativeStderr:
     def __init__(self, path: Path) -> None:
         self._text = ""
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._lock = threading.Lock()
-        self._released = threading.Event()
+        self._lock = threading.RLock()
+        self._is_released = False
         writer = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         self._reader = path.open("rb", buffering=0)
         if sys.platform != "win32":
             fcntl.flock(writer, fcntl.LOCK_EX)  # held for as long as any process has this descriptor
         self._original = os.fdopen(os.dup(2), "w", encoding="utf-8")
         self._destination = self._original if _writes_to_descriptor_2(sys.stderr) else sys.stderr
-        self._thread = threading.Thread(target=self._follow, name="tvm_nbdebug stderr", daemon=True)
-        self._thread.start()
+        self._context = contextvars.copy_context()  # which tells ipykernel the cell that output belongs to
+        _relay(os.getpid()).add(self)
         os.dup2(writer, 2)
         os.close(writer)
 
@@ -41,27 +43,53 @@ class NativeStderr:
         with self._lock:
             if not self._reader.closed and (text := self._decoder.decode(self._reader.read())):
                 self._text = (self._text + text)[-KEPT_CHARACTERS:]
-                self._destination.write(text)
+                self._context.run(self._destination.write, text)
                 self._destination.flush()
             return self._text
 
     def release(self) -> None:
         """Restore the descriptor."""
         os.dup2(self._original.fileno(), 2)
-        self.read()
-        self._released.set()
+        self._is_released = True
+        self.poll()
 
-    def _follow(self) -> None:
-        while not self._released.wait(_POLL_SECONDS):
-            self.read()
-        # A process that the cell started, such as an RPC server, goes on writing to the file.
-        while _has_writers(self._reader):
-            self.read()
-            time.sleep(_POLL_SECONDS)
-        self.read()
+    def poll(self) -> None:
+        """Relay what is new. A process that the cell started, such as an RPC server, may write long after `release`."""
         with self._lock:
-            self._reader.close()
-            self._original.close()
+            is_finished = self._is_released and not self._reader.closed and not _has_writers(self._reader)
+            self.read()
+            if is_finished:
+                _relay(os.getpid()).captures.discard(self)
+                self._reader.close()
+                self._original.close()
+
+
+class _Relay(threading.Thread):
+    """Polls the open captures, and sleeps while there are none. Starting a thread costs more than the rest of a watch."""
+
+    def __init__(self) -> None:
+        super().__init__(name="tvm_nbdebug stderr", daemon=True)
+        self.captures: set[NativeStderr] = set()
+        self._has_work = threading.Event()
+        self.start()
+
+    def add(self, capture: NativeStderr) -> None:
+        self.captures.add(capture)
+        self._has_work.set()
+
+    def run(self) -> None:
+        while self.captures or self._has_work.wait():
+            time.sleep(_POLL_SECONDS)
+            self._has_work.clear()
+            for capture in self.captures.copy():
+                with suppress(OSError, ValueError):  # its destination has been closed
+                    capture.poll()
+
+
+@cache
+def _relay(process: int) -> _Relay:
+    """One for each process: a fork has no threads."""
+    return _Relay()
 
 
 def _writes_to_descriptor_2(stream: TextIO) -> bool:
