@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tvm_nbdebug.export import FORMATS, serialize
 from tvm_nbdebug.hints import add_hints
-from tvm_nbdebug.hints.catalog import describe_rule, list_rules
+from tvm_nbdebug.hints.catalog import UnknownHintError, describe_rule, list_rules
 from tvm_nbdebug.report import ReportError
 from tvm_nbdebug.trace.files import InputError, read_file
 from tvm_nbdebug.trial import TrialError
@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has all it wants. Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
-    except (InputError, ReportError, TrialError, LookupError, OSError) as error:
+    except (InputError, ReportError, TrialError, UnknownHintError, OSError) as error:
         print(f"tvm-nbdebug: {error}", file=sys.stderr)
         return UNUSABLE_INPUT
     return status

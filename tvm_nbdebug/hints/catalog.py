@@ -7,6 +7,10 @@ from tvm_nbdebug.hints import all_rules
 from tvm_nbdebug.hints.rules import Rule
 
 
+class UnknownHintError(LookupError):
+    """No rule has that id."""
+
+
 def list_rules() -> str:
     """One line for each rule, under its family."""
     lines = []
@@ -20,7 +24,7 @@ def describe_rule(id: str) -> str:
     rules = {rule.id: rule for rule in all_rules()}
     if id not in rules:
         nearest = get_close_matches(id, rules, n=1)
-        raise LookupError(f"there is no hint {id!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
+        raise UnknownHintError(f"there is no hint {id!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
     return f"{id} (family {rules[id].family}; reads {_reads(rules[id])})\n\n{rules[id].description}"
 
 

@@ -40,9 +40,7 @@ class Node:
         attrs = getattr(self.expr, "attrs", None) if self.kind == "operator" else None
         if attrs is None:
             return {}
-        # Before tvm-ffi, attributes list their fields; since, each field is a property.
-        names = attrs.keys() if hasattr(attrs, "keys") else [f.name for f in type(attrs).__tvm_ffi_type_info__.fields]
-        return {str(name): plain(getattr(attrs, str(name))) for name in names}
+        return {name: plain(getattr(attrs, name)) for name in _field_names(attrs)}
 
     @cached_property
     def roles(self) -> list[str]:
@@ -206,6 +204,14 @@ def plain(value: Any) -> Any:
     if type(value).__name__ in ("Array", "list", "tuple", "ShapeTuple", "Shape"):
         return tuple(map(plain, value))
     return str(value)
+
+
+def _field_names(attrs: Any) -> list[str]:
+    if hasattr(attrs, "keys"):  # 0.19
+        return [str(name) for name in attrs.keys()]  # noqa: SIM118 (it is not a dict)
+    if described := getattr(type(attrs), "__tvm_ffi_type_info__", None):
+        return [member.name for member in described.fields]
+    return [name for name in dir(attrs) if not name.startswith("_") and not callable(getattr(attrs, name))]
 
 
 def _size(size: Any) -> int | str:

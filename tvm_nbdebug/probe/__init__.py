@@ -33,7 +33,9 @@ class Watch:
 
     def _install(self, tvm: Any) -> None:
         probe = self._probe
-        probe.passes.install(probe.patches, tvm.transform.PassContext)
+        probe.patches.after_import(
+            "tvm.ir.transform", lambda found: probe.passes.install(probe.patches, found.PassContext)
+        )
         probe.compiles("pass", "tvm.ir.transform", "Pass.__call__")
         probe.compiles("tvm.build", "tvm.driver.build_module", "build")
         probe.compiles("relax.build", "tvm.relax.vm_build", "build")
