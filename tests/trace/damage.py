@@ -57,6 +57,7 @@ RESHAPING = {
     "wrap at 100": _wrap(100),
     "wrap at 57": _wrap(57),
     "wrap at spaces": _each_line(_fill),
+    "wrap at spaces, then quote": lambda text: _prefix("> ")(_each_line(_fill)(text)),
     "unknown prefix": _prefix("worker_{} | "),
 }
 DAMAGE = PREFIXES | OTHERS | RESHAPING

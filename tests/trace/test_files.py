@@ -66,6 +66,12 @@ def test_exported_reports_open_again():
     assert read(json.dumps([SAVED.to_json()] * 2, indent=2, sort_keys=True)) == [SAVED, SAVED]
 
 
+@pytest.mark.parametrize("wrapping", ["```json\n{}\n```\n", "// from a colleague\n\n{}"])
+def test_a_pasted_document_is_not_read_as_a_log(wrapping):
+    assert read(wrapping.format(notebook(failed_cell())))[0].error.message == "no"
+    assert read(wrapping.format(json.dumps(SAVED.to_json(), indent=1))) == [SAVED]
+
+
 def test_json_lines_are_a_log():
     assert read(json.dumps({"error": LOG}) + "\n" + json.dumps({"level": "info"}))[0].error.message == "no"
 

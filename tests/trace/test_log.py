@@ -73,6 +73,43 @@ def test_a_host_s_follow_up_error_is_printed_with_the_failure():
     assert (report.error.type, report.causes[0].error.message) == ("ValueError", "the worker died")
 
 
+def test_a_parent_process_s_complaint_belongs_to_the_failure_however_far_below():
+    parent = f"{HEADING}{USER}subprocess.CalledProcessError: Command 'make' returned non-zero exit status 1.\n"
+    (report,) = read_log(failure() + "\n" + "cleaning up\n" * 200 + parent)
+    assert (report.error.type, report.causes[0].error.type) == ("ValueError", "CalledProcessError")
+    assert len(read_log(parent + "\n" + "cleaning up\n" * 200 + failure())) == 2
+
+
+def test_a_traceback_quoted_after_an_error_s_own_words():
+    (report,) = read_log(failure(f"no device after 5 tries, last_error:{HEADING}  0: TVMFuncCall\nTVMError: refused"))
+    assert (report.error.message, report.frames[-1].function) == ("refused", "TVMFuncCall")
+
+
+def test_relay_s_last_diagnostic_keeps_those_before_it():
+    said = "dense: the weight has 3 columns\nThe type inference pass was unable to infer a type for this expression."
+    (report,) = read_log(f"I get this:\n{said}\n{HEADING}{USER}DiagnosticError: error diagnostics were emitted")
+    assert (report.error.type, report.error.message) == ("DiagnosticError", said)
+
+
+def test_a_schedule_error_goes_on_after_an_empty_line():
+    message = "An error occurred in the schedule primitive 'fuse'.\n\nThe IR with diagnostic is:\nError message: why"
+    assert read_log(f"{HEADING}{USER}ScheduleError: {message}")[0].error.message == message
+
+
+def test_a_debug_build_s_second_print_of_its_frames_stays_out_of_the_stack():
+    in_python_s_form = '  File "/x/src/relay/a.cc", line 7, in tvm::relay::Fold(int)\n    ICHECK(ok);\n'
+    numbered = "  1: TVMFuncCall\n  0: tvm::relay::Fold(int)\n        at /x/src/relay/a.cc:7\n"
+    (report,) = read_log(f"{HEADING}{USER}{in_python_s_form}InternalError: {HEADING}{numbered}InternalError: not ok")
+    assert [frame.function for frame in report.frames] == ["<module>", "TVMFuncCall", "tvm::relay::Fold"]
+    assert report.frames[-1].source.text == "ICHECK(ok);"
+    assert [len(cause.frames) for cause in report.causes] == [1]
+
+
+def test_a_browser_s_record_of_a_fatal_error():
+    (report,) = read_log("app.js:15 [FATAL] /x/mlc-llm/cpp/serve/engine.cc:33: ValueError: no such model")
+    assert (report.error.type, report.error.message, report.layer) == ("ValueError", "no such model", "runtime")
+
+
 def test_a_destructor_s_failure_is_printed_with_the_failure():
     uncaught = "terminate called after throwing an instance of 'dmlc::Error'\n  what():  src/runtime/pool.cc:9: in use"
     (report,) = read_log(failure() + uncaught)

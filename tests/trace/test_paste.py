@@ -25,15 +25,14 @@ def outline(text):
 
 
 @pytest.mark.parametrize("name", PLAIN)
-@pytest.mark.parametrize("damage", sorted(set(DAMAGE) - {"wrap at spaces"}))
+@pytest.mark.parametrize("damage", sorted(DAMAGE))
 def test_each_damage_leaves_the_frames_unchanged(damage, name):
     assert outline(DAMAGE[damage](LOGS[name])) == outline(LOGS[name])
 
 
-@pytest.mark.parametrize("name", PLAIN)
-def test_wrapping_at_spaces_keeps_every_frame(name):
-    (wrapped,), (clean,) = read_log(DAMAGE["wrap at spaces"](LOGS[name])), read_log(LOGS[name])
-    assert [frame.language for frame in wrapped.frames] == [frame.language for frame in clean.frames]
+@pytest.mark.parametrize("name", sorted(set(LOGS) - set(PLAIN)))
+def test_wrapping_at_spaces_leaves_other_tools_frames_unchanged(name):
+    assert outline(DAMAGE["wrap at spaces"](LOGS[name])) == outline(LOGS[name])
 
 
 @seeded
@@ -44,6 +43,13 @@ def test_wrapping_at_spaces_keeps_every_frame(name):
 )
 def test_damage_under_a_prefix_leaves_the_frames_unchanged(name, prefix, other):
     assert outline(PREFIXES[prefix](OTHERS[other](LOGS[name]))) == outline(LOGS[name])
+
+
+def test_a_path_broken_at_uneven_columns_gains_no_space():
+    rows = ['  File "/home/me/venv/lib/python3.8/site-packages/tvm/rel', 'ay/op.py", line 3, in f']
+    rows += ["    value = function(first_argument, second_argument, thi", "rd)"]
+    rows += ["    value = function(first_argument, second_argument, fourt", "h)", "TVMError: no"]
+    assert read_log("\n".join(rows))[0].frames[0].file.endswith("/tvm/relay/op.py")
 
 
 def test_a_traceback_on_one_line():

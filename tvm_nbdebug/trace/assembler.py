@@ -14,7 +14,7 @@ _PATIENCE = 30
 _MAX_LEVELS = 50
 _MAX_SOURCE_LINES = 40
 _PREAMBLE_LINES = 40
-_CODE = re.compile(r"^\s|[(){}=%`]|^Error|^[-#]")
+_MORE_OF_MESSAGE = re.compile(r"^\s|[(){}=%`]|^[-#]|^Error|^The IR with diagnostic|^Traceback: ")
 
 
 def assemble(lines: Iterable[str], first: Raised | None = None) -> Iterator[Trace]:
@@ -47,7 +47,8 @@ class _Assembler:
         if not tokens and not line.strip():
             self._blanks += 1
             return
-        if any([self._take(token) for token in tokens]) or self._take_text(line):  # noqa: C419 (every token is taken)
+        taken = [self._take(token) for token in tokens]
+        if any(taken) or self._take_text(line):
             assert self._trace
             for text in (*self._loose, *[""] * min(self._blanks, 1), line):
                 self._trace.text.append(text)
@@ -194,7 +195,9 @@ class _Assembler:
                 level.lines.append(text)
             return self._in_message
         call = self._stack.last if self._stack and not level.raised else None
-        if not call or call.frame.language != "python" or self._loose:
+        if not call or self._loose or call.rank is not None:
+            return False
+        if call.frame.language == "native" and not line.startswith(" "):
             return False
         if (call.source or self._blanks) and (raised := errors.any_class(line)):
             return self._take_error(raised)
@@ -204,7 +207,7 @@ class _Assembler:
         return not line.strip(" ^~")
 
     def _continues(self, level: Level, line: str) -> bool:
-        """A one-line message is over at an empty line, unless it promises more or code follows."""
+        """A one-line message is over at an empty line, unless it promises more or code or TVM's detail follows."""
         if not self._blanks or len(level.lines) != 1:
             return True
-        return level.lines.last.rstrip().endswith((":", "--")) or bool(_CODE.search(line))
+        return level.lines.last.rstrip().endswith((":", "--")) or bool(_MORE_OF_MESSAGE.search(line))

@@ -13,10 +13,10 @@ from tvm_nbdebug.trace.paste import PAGE
 
 MAX_BYTES = 256 * 1024 * 1024
 
-_NOTEBOOK_START = re.compile(
-    r'\s*\{\s*"(?:cells|nbformat\w*|worksheets)"|\s*\{\s*"metadata".*"(?:cells|nbformat)"', re.S
-)
-_REPORT_START = re.compile(r'\s*(?:\[\s*)?\{(?=\s*"(?:error|version|causes)"\s*:)(?=.*"(?:frames|layer)"\s*:)', re.S)
+#: A pasted document may have a fence or a remark above it.
+_REMARKS = re.compile(r"(?:[ \t]*(?:(?:```|~~~|#|//).*)?\n){0,20}")
+_NOTEBOOK_START = re.compile(r'(?s)\s*\{\s*"(?:(?:cells|nbformat\w*|worksheets)"|metadata".*"(?:cells|nbformat)")')
+_REPORT_START = re.compile(r'(?s)\s*(?:\[\s*)?\{(?=\s*"(?:error|version|causes)"\s*:)(?=.*"(?:frames|layer)"\s*:)')
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 
 
@@ -35,10 +35,11 @@ def read_file(stream: BinaryIO, name: str) -> list[Report]:
         text.seek(0)
         if len(_CONTROL.findall(head)) * 50 > len(head):
             raise InputError(f"{name} is a binary file, not a log, a notebook or a report")
-        if name.endswith(".ipynb") or _NOTEBOOK_START.match(head):
-            return _read_notebook(text.read(), name)
-        if _REPORT_START.match(head):
-            return _read_export(text.read(), name)
+        start = len(head) - len(_REMARKS.sub("", head, count=1))
+        if name.endswith(".ipynb") or _NOTEBOOK_START.match(head, start):
+            return _read_notebook(_document(text.read()[start:]), name)
+        if _REPORT_START.match(head, start):
+            return _read_export(_document(text.read()[start:]), name)
         return read_pieces(iter(lambda: text.read(PAGE), ""))
     finally:
         text.detach()
@@ -53,6 +54,11 @@ def _within_limit(stream: BinaryIO, name: str) -> BinaryIO:
         )
     stream.seek(0)
     return stream
+
+
+def _document(text: str) -> str:
+    """Without the closing fence."""
+    return text.rstrip().rstrip("`~")
 
 
 def _read_export(text: str, name: str) -> list[Report]:

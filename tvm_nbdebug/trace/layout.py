@@ -27,6 +27,8 @@ PATHS = _table(
     ("ffi", r"/libinfo\.py|:_?load_lib\w*$|:_?get_global_func$|/_ffi/runtime_ctypes\.py:(?!__)"),
     ("runtime", r"ModuleNode::GetFunction$"),
     ("runtime", r"/_?ffi/(\w+/)?_?(ndarray|tensor)\.p|^/ffi/.*(module|library)\w*\.cc|^/_ffi/runtime_ctypes"),
+    ("codegen", r"^/ffi/cpp/|/libgen\.py"),
+    ("rpc", r"^/(support|common)/socket\.h"),
     (BRIDGE, r"^/_?ffi/|^/_?base\.py|^/_ctypes/|^/_cython/|\.px[id]:|/packed_func\.|/c_runtime_api\.|^/c_api/"),
     (BRIDGE, r"^/runtime/(object|object_generic|registry)\.|^/api/|^/_*init_*\.py"),
     (HELPER, r"functor|/logging\.|^/runtime/(container|memory\.h|data_type)|^/(node|support|dmlc)/|^/error\.py"),
@@ -60,7 +62,7 @@ PATHS = _table(
         r"^/codegen[/.](?!build_module)|^/backend/\w+/codegen/|/(run_codegen|codegen_\w+)\.|:(export_library|\w*codegen\w*)$",
     ),
     ("codegen", r"^/(contrib|support)/(cc|nvcc|ndk|clang|rocm|xcode|emcc|spirv|tar|cutlass|hexagon/tools)\b"),
-    ("target", r"^/target[/.]|^/backend/\w+/target"),
+    ("target", r"^/(utils/)?target[/.]|^/backend/\w+/target"),
     ("runtime", r"/runtime/(?!.*ir_builder)|^/contrib/(graph_|debugger|pipeline_|cu|dlpack)|^/(module|ndarray)\.py"),
     ("runtime", r"^/micro/|^/jit/adapter/|^/contrib/.*\.(cc|cu|h):"),
     ("driver", r"^/driver/|/(vm_)?build(_module)?\.|^/relay/backend/|pipeline\.py|^/compiler/|^/(engine|jit|cache)/"),
@@ -79,8 +81,9 @@ PATHS = _table(
 
 #: Python packages built on TVM, matched against the whole "path:function".
 EMBEDDERS = _table(
+    ("target", r"/mlc_(llm|chat)/support/auto_(target|device)"),
     ("graph-pass", r"/mlc_llm/(compiler_pass|transform)/"),
-    ("frontend", r"/mlc_(llm|chat)/(model|relax_model|nn|op|loader|quantization)/"),
+    ("frontend", r"/mlc_(llm|chat)/(model|relax_model|nn|op|loader|quantization)/|/interface/convert_weight"),
     ("driver", r"/mlc_(llm|chat)/(core|build|(cli|interface)/(compile|jit))\.py"),
     ("runtime", r"/mlc_(llm|chat)/(serve/|json_ffi/|chat_module|interface/chat)"),
 )
@@ -147,7 +150,7 @@ DECISIVE_MESSAGES = _table(
     ("ffi", r"checked_type\.defined\(\)|Mismatched type on argument|error while converting argument"),
     ("ffi", r"Cannot convert from type|Cannot find object type|Don't know how to (handle|convert)"),
     ("ffi", r"[eE]xpects? \d+ arguments|Mismatched number of arguments|not enough argument passed"),
-    ("ffi", r"Cannot find (global function|type info|the files|libraries)|_(ffi_api|make)' has no attribute"),
+    ("ffi", r"Cannot find (global function|type info|the files|lib\w+)|_(ffi_api|make)' has no attribute"),
     ("ffi", r"Global (Packed)?Func(tion)? \S+ is already registered|WinError 1(26|93)|Could not find module"),
     ("ffi", r"undefined symbol|[Ss]ymbol not found|Library not loaded|cannot open shared object|DLL load failed"),
     ("ffi", r"version `\w+_[\d.]+' not found"),
@@ -172,4 +175,5 @@ MESSAGES = _table(
     ("tuning", r"MeasureResult|InstantiationError|Cannot find config for target|[Xx][Gg][Bb]oost"),
     ("codegen", r"LLVM|llvm::|CodeGen|Compilation error|nvcc|ptxas|is not enabled|Unresolved (call|intrinsic)"),
     ("target", r"\b[tT]arget\b"),
+    ("ir", r"Downcast from|has not been registered for"),
 )

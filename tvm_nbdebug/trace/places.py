@@ -19,13 +19,15 @@ _TVM_MODULES = (
 _PACKAGE = re.compile(
     rf".*/(?:(?:python|(?:site|dist)-packages|[^/]*\.egg)/(?:tvm|nnvm|vta|tilelang)(?=/)"
     rf"|(?:tvm|nnvm)(?=/(?:(?:{_TVM_FOLDERS})/|(?:{_TVM_MODULES})\.py))"
-    r"|tilelang(?=/(?:engine|jit|cache|language|contrib|autotuner|carver|transform|layout|tileop)/))"
+    r"|tilelang(?=/(?:engine|jit|cache|language|contrib|autotuner|carver|transform|layout|tileop|utils)/))"
 )
 _SIBLING_PACKAGE = re.compile(r".*/(?:(topi)|tvm[_-](ffi))/(?!(?:tests|recipe|examples)/)")
 _SOURCE_TREE = re.compile(r".*/(?:src|include/(?:tvm|nnvm)|include(?=/(?:dmlc|topi)/))(?=/)")
 _TVM_SOURCE = re.compile(
     rf"tvm|tilelang|dmlc|/src/(?:{_TVM_FOLDERS}|codegen|pass|op|lang|schedule|arithmetic|node)/", re.IGNORECASE
 )
+#: Runtimes built on TVM's: MLC-LLM's engine, and the bindings for the web and Java.
+_HOSTED_RUNTIME = re.compile(r"/mlc[^/]*/cpp/|/cpp/(?:serve|json_ffi|multi_gpu)/|/web/emcc/|/jvm/native/")
 _LIBRARY = re.compile(r"/(?:site|dist)-packages/|/lib(?:64)?/python[\d.]*/|/[Ll]ib/|\.egg/|^/<frozen |^/<__array")
 #: Code that starts or wraps the program: the interpreter, test runners, IPython, decorators, and ourselves.
 _SCAFFOLDING = re.compile(
@@ -97,6 +99,8 @@ def _inner_path(path: str, *, native: bool) -> str | None:
     """The path below TVM's package or source folder; None for a file that is not TVM's."""
     if sibling := _SIBLING_PACKAGE.match(path):
         return f"/{sibling[1] or sibling[2]}/{path[sibling.end() :]}"
+    if native and _HOSTED_RUNTIME.search(path):
+        return "/runtime/"
     root = _SOURCE_TREE.match(path) if native and _TVM_SOURCE.search(path) else None
     root = root or _PACKAGE.match(path)
     return path[root.end() :] if root else None

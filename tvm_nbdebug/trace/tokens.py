@@ -1,4 +1,4 @@
-"""What a line of a log can mean. The formats make these, and `traces.py` puts them together."""
+"""What a line of a log can mean. The formats make these, and `assembler.py` puts them together."""
 
 from dataclasses import dataclass, field
 

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tvm_nbdebug.report import Cause, Code, Error, Frame
 from tvm_nbdebug.trace.excerpt import Ends, join_ends, shorten
@@ -11,6 +11,7 @@ from tvm_nbdebug.trace.tokens import Call, Chain, Raised
 MAX_FRAMES = 10_000
 MAX_LINES = 2000
 MAX_TEXT = 100_000
+MAX_OUTPUT = 20_000
 
 #: How a message ends when the real error follows it.
 _INTRODUCTION = re.compile(r"(?:\bError|RPC call|raised|MeasureResult\(.*\)|on worker \d+|\(-1 vs\. 0\) ?):$")
@@ -63,13 +64,15 @@ class Trace:
     has_gap: bool = False
     announced_type: str | None = None
 
-    def calls(self) -> list[Call]:
-        """Outermost first."""
-        stacks = (
-            (_in_call_order(list(lv.leading), False), _in_call_order(list(lv.trailing or ()), True))
-            for lv in self.levels
-        )
-        return [call for leading, trailing in stacks for call in leading + trailing]
+    def stacks(self) -> tuple[list[Call], list[Call]]:
+        """The calls, outermost first, and those that were printed once more."""
+        calls: list[Call] = []
+        repeats: list[Call] = []
+        for level in self.levels:
+            inner = _in_call_order(list(level.leading), False) + _in_call_order(list(level.trailing or ()), True)
+            repeats += _take_repeats(calls, inner)
+            calls += inner
+        return calls, repeats
 
     def errors(self) -> list[Error]:
         """The root cause, then each wrapper that adds words of its own."""
@@ -85,11 +88,25 @@ class Trace:
         return [errors[-1], *wrappers.values()]
 
     def causes(self) -> list[Cause]:
-        """The root cause with the whole stack, then its wrappers."""
+        """The root cause with the whole stack, then its wrappers, and any second print of its frames."""
         root, *wrappers = self.errors()
-        frames = [_with_source(call) for call in self.calls()]
+        frames, repeats = ([_with_source(call) for call in calls] for calls in self.stacks())
         _locate_throw(frames, root)
-        return [Cause(root, frames), *map(Cause, wrappers)]
+        return [Cause(root, frames), *map(Cause, wrappers), *([Cause(replace(root), repeats)] if repeats else [])]
+
+
+def _take_repeats(outer: list[Call], inner: list[Call]) -> list[Call]:
+    """A debug build adds its C++ frames to Python's traceback, with their source, and lists them in the message too."""
+    listed = {_position(call): call for call in inner if call.rank is not None and call.frame.file}
+    repeats = []
+    while outer and outer[-1].rank is None and (twin := listed.get(_position(outer[-1]))):
+        twin.source = outer[-1].source
+        repeats.append(outer.pop())
+    return repeats[::-1]
+
+
+def _position(call: Call) -> tuple[str | None, int | None]:
+    return call.frame.file, call.frame.line
 
 
 def _in_call_order(calls: list[Call], trailing: bool) -> list[Call]:

@@ -7,6 +7,9 @@ read line by line, `pytest` and `measure`, are rewritten into Python's form befo
 from tvm_nbdebug.trace.formats import crashes, errors, ipython, native, python, rich, surroundings
 from tvm_nbdebug.trace.tokens import Call, Heading, Position, Raised, ThrowSite, Token
 
+#: The start of Python's frame or of dmlc's, wherever it stands in a line.
+FRAME_OPENING = r"""File "[^"]{0,500}", line \d|\[bt\] \(\d"""
+
 _READERS = (python.read, native.read, ipython.read, rich.read, crashes.read, errors.read, surroundings.read)
 
 

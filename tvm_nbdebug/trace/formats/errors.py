@@ -11,7 +11,7 @@ _ANY_CLASS = re.compile(r"(?:[a-z_][\w.]*\.(?P<dotted>\w+)|(?P<plain>[A-Z][a-z]+
 #: TVM's own classes are recognised anywhere in a line: in prose, a JNI abort message or a Rust panic.
 _QUOTED = re.compile(
     r"\b(?:TVM|NNVM|Internal|RPC|Schedule|Diagnostic|CUDA|Instantiation)Error: "
-    r"|\bOpNotImplemented: |\btvm\.error\.\w+: "
+    r"|\bOpNotImplemented: |\btvm\.error\.\w+: |(?<=\] )\S{1,300}\.(?:cc|h):\d+: (?=\w+Error: |Check failed)"
 )
 _RECORD = re.compile(
     r"(?:\[[\d: -]{8,19}\] ?)?(?P<site>(?:\w:)?[^\s:]+\.(?:cc?|cpp|cuh?|h|hpp|mm):\d+):(?: |$)(?!\d+:)"

@@ -5,7 +5,7 @@ import re
 from tvm_nbdebug.report import Frame
 from tvm_nbdebug.trace.formats import errors
 from tvm_nbdebug.trace.symbols import is_native, native_frame
-from tvm_nbdebug.trace.tokens import Call, Chain, Gap, Heading, Source, ThrowSite, Token
+from tvm_nbdebug.trace.tokens import Call, Chain, Gap, Heading, Raised, Source, ThrowSite, Token
 
 HEADING = "Traceback (most recent call last)"
 FRAME = re.compile(
@@ -23,7 +23,9 @@ def read(line: str) -> list[Token]:
     if heading:
         if re.fullmatch(r"[A-Z]\w*[a-z](?:\s+|(?<=Error))", before):
             return [Heading(type=before.strip())]
-        return [*errors.read(before.strip()), Heading(inline=bool(_NAMES_ERROR.search(before)))]
+        error = errors.read(before.strip())
+        quotes_it = any(isinstance(token, Raised) and token.type and token.message for token in error)
+        return [*error, Heading(inline=quotes_it or bool(_NAMES_ERROR.search(before)))]
     if line.startswith(("During handling of the above exception", "The above exception was the direct cause")):
         return [Chain(direct=line.startswith("The"))]
     return [Gap()] if _GAP.match(line) else []

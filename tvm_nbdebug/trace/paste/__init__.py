@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from tvm_nbdebug.trace.excerpt import shorten
 from tvm_nbdebug.trace.formats import measure, pytest
-from tvm_nbdebug.trace.paste import breaks, characters, prefixes, wraps
+from tvm_nbdebug.trace.paste import breaks, characters, fills, prefixes, unfinished, wraps
 
 PAGE = 1 << 17
 MAX_LINE = 8000
@@ -30,20 +30,20 @@ def clean_lines(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _repair(page: str) -> Iterator[str]:
-    lines = wraps.join_at_width(characters.without_colour(page).split("\n"))
+    lines = characters.without_colour(page).split("\n")
+    lines = fills.join(lines) or wraps.join(lines) or fills.join(prefixes.unquote(lines)) or lines
     lines = characters.plain("\n".join(breaks.unescape(lines))).split("\n")
     lines = [shorten(line, MAX_LINE) for line in breaks.split_run_on(measure.rewrite(lines))]
     lines = prefixes.strip_learned(pytest.rewrite(prefixes.strip_known(lines)))
-    lines = wraps.join_broken_frames(lines)
-    return (line.rstrip(" \t") for line in lines)
+    return (line.rstrip(" \t") for line in unfinished.join_frames(lines))
 
 
 def _pages(pieces: Iterable[str]) -> Iterator[str]:
     """Runs of whole lines. A line longer than two pieces loses its middle."""
     rest = ""
     for piece in pieces:
-        page, newline, unfinished = piece.replace("\r\n", "\n").replace("\r", "\n").rpartition("\n")
+        page, newline, tail = piece.replace("\r\n", "\n").replace("\r", "\n").rpartition("\n")
         if newline:
             yield rest + page
-        rest = unfinished if newline else rest[:PAGE] + unfinished
+        rest = tail if newline else rest[:PAGE] + tail
     yield rest

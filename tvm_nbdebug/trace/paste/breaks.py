@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 
+from tvm_nbdebug.trace.formats import FRAME_OPENING
 from tvm_nbdebug.trace.formats.surroundings import PAGE_BREAK
 
 _ESCAPED_TRACE = re.compile(
@@ -13,11 +14,10 @@ _ESCAPED_TRACE = re.compile(
 _ESCAPE = re.compile(r"""File "(?:\w:|[\w.~]+)\\[^\\"][^"]{0,500}"|\\r\\n|\\[nt\\"']""")
 _UNESCAPED = {r"\r\n": "\n", r"\n": "\n", r"\t": "\t", "\\\\": "\\", r"\"": '"', r"\'": "'"}
 
-_FRAME = r"""File "[^"]{0,500}", line \d|\[bt\] \(\d"""
-_FIRST = re.compile(rf"Traceback \(most recent call last\):|Stack trace[\w ]{{0,30}}:|{_FRAME}")
-_LATER = re.compile(rf"{_FRAME}|Error: | \d{{1,3}}: (?:tvm::|TVM|_Z)")
+_FIRST = re.compile(rf"Traceback \(most recent call last\):|Stack trace[\w ]{{0,30}}:|{FRAME_OPENING}")
+_LATER = re.compile(rf"{FRAME_OPENING}|Error: | \d{{1,3}}: (?:tvm::|TVM|_Z)")
 _LINE_START = re.compile(
-    rf" (?={_FRAME}|\d{{1,3}}: (?:[\w:]{{1,200}}(?:::|\(| \w+::)|_Z|TVM|0x)"
+    rf" (?={FRAME_OPENING}|\d{{1,3}}: (?:[\w:]{{1,200}}(?:::|\(| \w+::)|_Z|TVM|0x)"
     r"|at \S{1,300}:\d|Stack trace|During handling|The above exception)"
     r"|(?<!:) (?=[\w.]{0,60}(?:Error|Exception|NotImplemented): )"
 )

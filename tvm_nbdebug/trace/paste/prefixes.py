@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from tvm_nbdebug.trace.formats import is_part_of_trace
+from tvm_nbdebug.trace.formats import FRAME_OPENING, is_part_of_trace
 from tvm_nbdebug.trace.formats.surroundings import PAGE_BREAK
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,:]\d{1,9})?"
@@ -28,7 +28,7 @@ _FIELDS = (
 )
 _KNOWN = re.compile(rf"(?: {{0,4}}(?:{'|'.join(_FIELDS)}) ?){{1,8}}")
 _MARKS = re.compile(r"(?P<marks>(?: {0,8}(?:[>|]|#(?!\d)|//)){1,8}) *(?:E {2,})?")
-_BEFORE_FRAME = re.compile(r"""File "[^"]{0,500}", line \d|\[bt\] \(\d| \d{1,3}: (?:tvm::|TVM[A-Z]|_Z)""")
+_BEFORE_FRAME = re.compile(rf"{FRAME_OPENING}| \d{{1,3}}: (?:tvm::|TVM[A-Z]|_Z)")
 _LONGEST_PREFIX = 200
 _MOST_SHAPES = 4
 
@@ -37,7 +37,7 @@ def strip_known(lines: list[str]) -> list[str]:
     """Remove quotation marks and loggers' fields."""
     result: list[str] = []
     last_shape = ""
-    for line in _unquote(lines):
+    for line in unquote(lines):
         found = _KNOWN.match(line, 0, _LONGEST_PREFIX)
         shape = re.sub(r"[\d ]+", "", found[0]) if found else ""
         # Another logger, or another level: this record does not continue the message above.
@@ -46,7 +46,7 @@ def strip_known(lines: list[str]) -> list[str]:
         if line:
             last_shape = shape
         result.append(line[found.end() :] if found else line)
-    return _unquote(result)
+    return unquote(result)
 
 
 def strip_learned(lines: list[str]) -> list[str]:
@@ -66,7 +66,7 @@ def _shape(prefix: str) -> str:
     return "".join(r"\d+" if part.isdigit() else r"\s+" if part.isspace() else re.escape(part) for part in parts)
 
 
-def _unquote(lines: list[str]) -> list[str]:
+def unquote(lines: list[str]) -> list[str]:
     """`>` and `#` also start lines of pytest and of C, so they go only where they stand before a traceback."""
     marked = filter(None, map(_MARKS.match, lines))
     quotes = Counter(found["marks"] for found in marked if is_part_of_trace(found.string[found.end() :]))
