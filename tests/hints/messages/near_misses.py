@@ -1,6 +1,11 @@
 """For each rule, a message that is close to its own, or is its own without the frames that it needs."""
 
 NEAR_MISSES = {
+    "shard-damaged": "Error when loading parameters from params_shard_0.bin: CUDA: out of memory",
+    "weight-missing": "Cannot find parameter x in the function",
+    "cache-full": "The sequence 3 cannot be found in KV cache.",
+    "no-gpu-found": "Unable to detect CUDA version",
+    "rpc-port-taken": "Did you forget to bind?",
     "rpc-remote-error": "MeasureResult(costs=(RPCError('x'),), error_no=4)",
     "rpc-session-timeout": "LocalRunner: Timeout, killed after 30 seconds",
     "rpc-key": "Cannot request more than 4 workers",

@@ -13,7 +13,6 @@ from tests.hints.messages.written_failures import WRITTEN, native
 from tvm_nbdebug.hints import Evidence, all_rules, find_hints
 from tvm_nbdebug.report import Error, Report
 from tvm_nbdebug.trace.log import read_log
-from tvm_nbdebug.trace.message import split_message
 
 SNIPPETS = "tests.hints.messages.snippets"
 
@@ -47,10 +46,7 @@ def test_a_real_error_gets_its_hint(id, code, words, tmp_path, monkeypatch, capf
     Path("cell.py").write_text(f"from {SNIPPETS} import *\n{code}\n")
     with pytest.raises(Exception) as raised:  # noqa: PT011 (TVM's errors are of every class)
         runpy.run_path(str(tmp_path / "cell.py"))
-    report = read_log("".join(traceback.format_exception(raised.value)))[-1]
-    # As in a live report, the message comes from the exception and the output from stderr.
-    report.error = split_message(type(raised.value).__name__, str(raised.value))[0].error
-    report.output = capfd.readouterr().err
+    (report,) = read_log(capfd.readouterr().err + "".join(traceback.format_exception(raised.value)))
     assert_first_hint(report, id, words)
 
 

@@ -20,6 +20,14 @@ def native(message, function="TVMFuncCall"):
 
 # fmt: off
 WRITTEN = [
+    ("shard-damaged", native("ValueError: Error when loading parameters from params_shard_3.bin: Encountered an corrupted parameter shard."), "`params_shard_3.bin`"),
+    ("weight-missing", native("ValueError: Cannot find parameter in cache: lm_head.q_weight"), "`lm_head.q_weight`"),
+    ("cache-full", native("Check failed: (!free_page_ids_.empty()) is false: The KV cache is full. No page can be allocated."), "capacity"),
+    ("no-gpu-found", raised("ValueError: Cannot detect local CUDA GPU target!"), "tvm.cuda().exist"),
+    ("kernel-too-large", native("Vulkan shader f uses 49152 bytes of shared memory, but target supports only 32768 bytes."), "49152"),
+    ("compiler-failed", raised("RuntimeError: Compilation Failed! ['nvcc']", "jit/adapter/libgen.py:compile_lib"), "system tool"),
+    ("no-valid-trial", raised("RuntimeError: Auto-tuning failed: No configuration successfully compiled and passed benchmarking."), "every trial"),
+    ("rpc-port-taken", raised("ValueError: cannot bind to any port in [9090, 9091)", "rpc/server.py:__init__"), "`[9090, 9091)`"),
     ("rpc-remote-error", native("RPCError: Error caught from RPC call:\n[10:00:00] c_runtime_api.cc:131: Check failed: allow_missing: Device API opencl is not enabled."), "cannot use `opencl`"),
     ("rpc-remote-error", native("Except caught from RPC call: the board is too warm"), "too warm"),
     ("rpc-session-timeout", raised('tvm.error.RPCSessionTimeoutError: Your 30.0s session has expired, try to increase the "session_timeout" value.'), "30.0s"),

@@ -16,6 +16,7 @@ _RESOURCES = (
     r"|Failed to set the allowed dynamic shared memory size to \d+|GPU constraint\(s\) violated"
     r"|Allocation exceed bound of memory tag|memory allocation limit has been exceeded"
     r"|is greater than the allowed maximum|exceeds the (?:maximum|limit)\w* (?:of |number of )?(?:shared|thread)"
+    r"|bytes of shared memory, (?:but|which)"
 )
 _MEMORY = (
     r"[Oo]ut of memory|OUT_OF_(?:DEVICE_|HOST_)?MEMORY|MEM_OBJECT_ALLOCATION_FAILURE|std: ?:bad_alloc|OutOfMemory"
@@ -136,6 +137,25 @@ def driver_error(evidence: Evidence) -> Advice | None:
         "every tensor is on the device and has no empty axis.",
         fault="environment",
         confidence="high" if meaning else "medium",
+    )
+
+
+@rule("no-gpu-found", "gpu-runtime")
+def no_gpu_found(evidence: Evidence) -> Advice | None:
+    """MLC-LLM or TileLang looked for a GPU to compile for or run on, and TVM saw none."""
+    match = evidence.search(
+        r"Cannot detect local \w+ GPU|is not found on your local environment|No available device detected",
+        r"No CUDA or HIP[\w ]{0,20} available",
+    )
+    if not match:
+        return None
+    return Advice(
+        "TVM sees no GPU",
+        f"The error: {quoted(line_of(match))} Run `tvm.cuda().exist`, or the same for your kind of device. If it is "
+        "false while the vendor's own tool lists the GPU, this TVM was built without that runtime. To compile for "
+        "another machine, name the target and its `arch` in full.",
+        fault="environment",
+        confidence="medium",
     )
 
 

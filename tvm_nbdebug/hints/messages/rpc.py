@@ -83,6 +83,19 @@ def unreachable(evidence: Evidence) -> Advice | None:
     )
 
 
+@rule("rpc-port-taken", "rpc-connection")
+def port_taken(evidence: Evidence) -> Advice | None:
+    """An RPC server, tracker or proxy found no free port in its range."""
+    if not (match := evidence.search(r"cannot bind to any port in (\[\d+, \d+\))")):
+        return None
+    return Advice(
+        f"No port in {code(match[1])} is free",
+        "An earlier server may still be running, such as one from a cell that was interrupted. Stop it, or choose "
+        "another range with `port` and `port_end`.",
+        fault="environment",
+    )
+
+
 @rule("rpc-dropped", "rpc-connection")
 def dropped(evidence: Evidence) -> Advice | None:
     """The RPC server closed the connection, during the handshake or in the middle of a call."""

@@ -6,7 +6,7 @@ from tvm_nbdebug.hints.messages.clues import failing_frame, last_resort, line_of
 from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
-_DRIVERS = r"(?:contrib|support)/(?:cc|ndk|nvcc|xcode|emcc|rocm|clang|tar)\.py"
+_DRIVERS = r"(?:contrib|support)/(?:cc|ndk|nvcc|xcode|emcc|rocm|clang|tar)\.py|/libgen\.py|:build_ninja$"
 #: ELF's `e_machine` numbers, with the usual Debian cross compiler.
 _MACHINES = {
     "3": ("32-bit x86", "i686-linux-gnu-g++"),

@@ -65,7 +65,8 @@ def no_device(evidence: Evidence) -> Advice | None:
 def no_valid_trial(evidence: Evidence) -> Advice | None:
     """Tuning ended, or went into debug mode, without one successful measurement."""
     if not evidence.search(
-        r"Could not find any valid schedule|Too many errors happen|No valid (?:schedule|state) found"
+        r"Could not find any valid schedule|Too many errors happen|No valid (?:schedule|state) found",
+        r"No configuration successfully compiled",
     ):
         return None
     log = evidence.search(r"errors has been written to (\S+?\.log)")
