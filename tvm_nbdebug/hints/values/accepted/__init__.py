@@ -1,0 +1,1 @@
+"""Cells that worked, but that are wrong or slow."""

@@ -1,0 +1,1 @@
+"""Calls into TVM's Python API that are wrong whatever the model."""

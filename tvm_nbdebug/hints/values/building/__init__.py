@@ -1,0 +1,1 @@
+"""Passes, targets and executors: from a valid model to a library."""

@@ -1,0 +1,1 @@
+"""Tensor expressions, TVMScript and their schedules."""

@@ -1,0 +1,1 @@
+"""Models that are wrong as they are written or imported."""

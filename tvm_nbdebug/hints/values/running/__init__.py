@@ -1,0 +1,1 @@
+"""Loading a compiled model, and calling it."""
