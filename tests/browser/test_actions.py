@@ -28,6 +28,18 @@ def test_a_script_is_inserted_below_its_report_whichever_cell_is_active(lab):
     assert sources(lab) == ["first", "second", samples.failure().reduced.code, "third"]
 
 
+def test_a_script_that_crashes_is_inserted_as_an_isolated_cell(lab):
+    crash = dataclasses.replace(samples.failure(), origin="crash")
+    lab.show(saved_cell(crash)).get_by_role("button", name="Insert script").click()
+    assert sources(lab)[1] == f"%%tvmdebug --isolate\n{crash.reduced.code}"
+
+
+def test_reduce_is_not_offered_without_a_model(lab):
+    explorer = lab.show(saved_cell(samples.at_run_time()))
+    expect(explorer.get_by_role("button", name="Verify")).to_be_visible()
+    expect(explorer.get_by_role("button", name="Reduce", exact=True)).to_have_count(0)
+
+
 def test_a_frame_of_the_user_jumps_to_its_cell_and_line(lab):
     code = nbformat.v4.new_code_cell("\n".join(f"line_{number}" for number in range(1, 12)), id="c3")
     explorer = lab.show(saved_cell(samples.failure()), code)

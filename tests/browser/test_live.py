@@ -1,11 +1,13 @@
 """The whole product: a real TVM kernel behind a real JupyterLab."""
 
 import re
+import shutil
 
 import nbformat
 import pytest
 
-from tests.browser.lab import MALI_CELL, Lab, expect, selected_row
+from scripts.run_tutorials import TUTORIALS
+from tests.browser.lab import MALI_CELL, Lab, expect, selected_row, wait_until
 from tvm_nbdebug.report import MIME_TYPE
 
 pytestmark = pytest.mark.system
@@ -86,3 +88,13 @@ def test_without_the_extension_the_widget_shows_the_report_and_its_buttons_work(
     expect(widget).to_contain_text("Fix (verified: ")
     expect(lab.explorers).to_have_count(0)
     lab.close()
+
+
+def test_run_all_takes_the_first_tutorial_past_its_failure(lab):
+    tutorial = TUTORIALS[0]
+    shutil.copy(tutorial, lab.server.path(tutorial.name))
+    lab.open(tutorial.name, kernel=True)
+    lab.command("notebook:clear-all-cell-outputs")
+    lab.command("notebook:run-all-cells")
+    wait_until(lambda: [cell for cell in lab.cells() if cell["cell_type"] == "code"][-1]["outputs"])
+    assert "OpenCL kernels" in str(lab.cells()[-2]["outputs"][0]["text"])

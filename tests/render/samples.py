@@ -119,6 +119,10 @@ def failure():
     )  # fmt: skip
 
 
+def at_run_time():
+    return dataclasses.replace(failure(), layer="runtime", operator=None, ir=None, target=None, passes=[], reduced=None)
+
+
 def note():
     """A successful cell that has something to say."""
     hint = Hint(

@@ -1,7 +1,9 @@
 import json
+import re
 from html.parser import HTMLParser
 
 import pytest
+from nbformat import v4
 
 from tests.render import samples
 from tvm_nbdebug.render.html import to_html, to_page
@@ -105,3 +107,13 @@ def test_half_a_surrogate_pair_can_still_be_saved():
     report = samples.failure()
     report.error.message = "bad \udcff byte"
     assert b"bad \\udcff byte" in to_page([report]).encode()
+
+
+def test_a_fix_keeps_its_indentation_through_nbconvert():
+    from nbconvert import HTMLExporter  # only the environment of JupyterLab has it
+
+    report = samples.failure()
+    code = report.hints[0].fix.code = 'class Tiles:\n    """Fitted."""\n\n    def size(self):\n        return 8\n'
+    output = v4.new_output("display_data", {"text/html": to_html(report)})
+    page, _ = HTMLExporter().from_notebook_node(v4.new_notebook(cells=[v4.new_code_cell(outputs=[output])]))
+    assert code in re.sub(r"</?span[^>]*>", "", page)

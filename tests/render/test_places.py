@@ -15,6 +15,7 @@ def frame_in(file, layer="tir"):
         ("/env/site-packages/tvm-0.8-py3.7.egg/tvm/relay/build_module.py", "tvm/relay/build_module.py:7"),
         ("/src/tvm/python/tvm/te/operation.py", "tvm/te/operation.py:7"),
         ("D:\\a\\tvm\\src\\tir\\op\\op.cc", "src/tir/op/op.cc:7"),
+        ("/b/src/relax/op/tensor/../op_common.h", "src/relax/op/op_common.h:7"),
         ("/usr/lib/python3.10/runpy.py", "python3.10/runpy.py:7"),
         ("train.py", "train.py:7"),
     ],

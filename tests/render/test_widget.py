@@ -72,3 +72,8 @@ def test_closing_leaves_no_part_in_the_kernel(monkeypatch):
     widget.close()
     assert len(made) > 10
     assert [part for part in made if part.comm] == []
+
+
+def test_reduce_is_not_offered_without_a_model():
+    widget = to_widget(samples.at_run_time(), {"verify": samples.failure, "reduce": samples.failure})
+    assert list(buttons(widget)) == ["Verify"]

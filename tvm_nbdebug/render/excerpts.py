@@ -101,7 +101,8 @@ def slowest_passes(passes: list[Pass]) -> list[tuple[str, int, float]]:
             own[running[-1].name] -= run.ms
         running.append(run)
     runs = Counter(run.name for run in passes)
-    return [(name, runs[name], max(own[name], 0)) for name in sorted(own, key=lambda n: -own[n])[:_SLOWEST_PASSES]]
+    slowest = sorted(own, key=lambda name: -own[name])[:_SLOWEST_PASSES]
+    return [(name, runs[name], own[name]) for name in slowest if own[name] > 0]  # a crash leaves no times
 
 
 def diff_body(diff: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Where a frame is: on screen, and in TVM's repository. labextension/src/model/places.ts is its twin."""
 
+import posixpath
 import re
 
 from tvm_nbdebug.report import Error, Frame
@@ -20,7 +21,7 @@ _OTHER_REPOSITORY = re.compile(r"tvm[-_]ffi|include/tvm/ffi/|3rdparty/(?!tvm/)")
 def short_path(file: str) -> str:
     """A path from its package's root, such as "tvm/topi/mali/conv2d.py"."""
     path = file.replace("\\", "/")
-    return next((match[1] for root in _ROOTS if (match := root.match(path))), file)
+    return next((posixpath.normpath(match[1]) for root in _ROOTS if (match := root.match(path))), file)
 
 
 def check_place(error: Error | None) -> str | None:

@@ -38,7 +38,7 @@ def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
         *(page.cause(cause) for cause in report.causes[:_CAUSES]),
         page.left_out(len(report.causes) - _CAUSES, "related error"),
         page.section("Operator", page.operator(report)),
-        page.section(f"Pipeline ({wording.pass_totals(report.passes)})", page.passes(report)),
+        page.section(wording.passes_title(report.passes), page.passes(report)),
         page.ir(report),
         page.section("TVM's output", page.verbatim(report.output, _OUTPUT_LINES)),
         page.versions(report),

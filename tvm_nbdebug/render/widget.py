@@ -51,10 +51,14 @@ class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
             _close(part)
 
     def _controls(self, report: Report) -> list[ipywidgets.Widget]:
-        names = [name for name in self._actions if name != "verify" or any(hint.fix for hint in report.hints)]
+        can_help = {
+            "verify": any(hint.fix for hint in report.hints),
+            "reduce": report.operator or report.ir or report.target or report.passes,
+        }
+        names = [name for name in self._actions if can_help[name]]
         if not names:
             return []
-        buttons = [ipywidgets.Button(description=name.title(), tooltip=_TOOLTIPS.get(name)) for name in names]
+        buttons = [ipywidgets.Button(description=name.title(), tooltip=_TOOLTIPS[name]) for name in names]
         progress = ipywidgets.Output()
         for name, button in zip(names, buttons, strict=True):
             button.on_click(partial(self._run, name, buttons, progress))

@@ -54,8 +54,15 @@ def has_diffs(passes: list[Pass]) -> bool:
 
 def pass_totals(passes: list[Pass]) -> str:
     """Such as "214 passes, 31 changed the IR"."""
-    changed = f", {sum(bool(run.changed) for run in passes):,} changed the IR" if has_diffs(passes) else ""
-    return count(len(passes), "pass") + changed
+    return count(len(passes), "pass") + _changes(passes)
+
+
+def passes_title(passes: list[Pass]) -> str:
+    return f"Passes ({len(passes):,} in all{_changes(passes)})"
+
+
+def _changes(passes: list[Pass]) -> str:
+    return f", {sum(bool(run.changed) for run in passes):,} changed the IR" if has_diffs(passes) else ""
 
 
 def headline(report: Report) -> str:

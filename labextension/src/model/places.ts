@@ -17,7 +17,18 @@ const OTHER_REPOSITORY = /tvm[-_]ffi|include\/tvm\/ffi\/|3rdparty\/(?!tvm\/)/;
 /** A path from its package's root, such as "tvm/topi/mali/conv2d.py". */
 function shortPath(file: string): string {
   const path = file.replaceAll("\\", "/");
-  return ROOTS.map((root) => root.exec(path)?.[1]).find(Boolean) ?? file;
+  const inner = ROOTS.map((root) => root.exec(path)?.[1]).find(Boolean);
+  return inner ? normalized(inner) : file;
+}
+
+/** A C++ header is named as it was included: "op/tensor/../op_common.h". */
+function normalized(path: string): string {
+  const parts: string[] = [];
+  for (const part of path.split("/")) {
+    if (part === ".." && (parts.at(-1) ?? "..") !== "..") parts.pop();
+    else if (part && part !== ".") parts.push(part);
+  }
+  return parts.join("/");
 }
 
 /** Where the C++ check that failed is, such as "src/relay/op/nn/pooling.cc:105". */

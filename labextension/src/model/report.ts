@@ -96,6 +96,7 @@ const report = record({
   operator: optional(operator),
   hints: list(hint),
   reduced: optional(reduced),
+  origin: withDefault(oneOf("live", "crash", "log"), "log"),
   replayable: withDefault(flag, false),
   failing_frame: optional(number),
   target: optional(text),

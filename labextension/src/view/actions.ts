@@ -46,11 +46,13 @@ export function reportActions(report: Report, host: Host): HTMLElement {
     const command = report.error && replayCommand(report, name);
     return command && action("button", title, () => host.runInNewCell(command), "", icon(name), label);
   };
+  // A failure at run time or in a schedule has none of these, and nothing to reduce.
+  const hasModel = Boolean(report.operator ?? report.ir ?? report.target) || report.passes.length > 0;
   const sideTab = host.openInSideTab && button("button", host.openInSideTab, icon("side"));
   return element(
     "div.actions",
     report.hints.some((hint) => hint.fix) && replay("verify", "Verify", "Try each fix in a copy of the kernel"),
-    replay("reduce", "Reduce", "Shrink the model to a short script that fails the same way"),
+    hasModel && replay("reduce", "Reduce", "Shrink the model to a short script that fails the same way"),
     copyButton("Copy bug report", "Copy as Markdown, without local variables", () => toMarkdown(report), host),
     sideTab && Object.assign(sideTab, { title: "Open in a side tab", ariaLabel: "Open in a side tab" }),
   );

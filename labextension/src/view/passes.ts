@@ -70,13 +70,13 @@ function changeSize(diff: string): HTMLElement {
 
 function passLabel(pass: Pass, longest: number): Child[] {
   const bar = element("span");
-  bar.style.width = `${(100 * pass.ms) / (longest || 1)}%`;
+  bar.style.width = `${(100 * pass.ms) / longest}%`;
   return [
     element("span.name", { title: pass.name }, pass.name),
     pass.failed && element("span.mark", { role: "img", "aria-label": "failed" }, icon("failure")),
     element("span.aside", pass.diff ? changeSize(pass.diff) : pass.changed && "changed"),
-    element("span.duration", duration(pass.ms)),
-    element("span.meter", bar),
+    // A crash leaves no times.
+    longest > 0 && all([element("span.duration", duration(pass.ms)), element("span.meter", bar)]),
   ];
 }
 
@@ -89,7 +89,7 @@ function passHead(pass: Pass, callers: Step[]): HTMLElement {
       "div.meta",
       pass.failed && element("span.tag.failed", "failed"),
       pass.diff && changeSize(pass.diff),
-      element("span", joined(" · ", duration(pass.ms), inside)),
+      element("span", joined(" · ", pass.ms > 0 && duration(pass.ms), inside)),
     ),
   );
 }

@@ -49,7 +49,7 @@ export function messageView(whole: string): Node {
 export function adviceView(report: Report, host: Host): HTMLElement | null {
   const cards = [
     ...wording.notices(report).map((notice) => element("div.notice", icon("note"), element("span", prose(notice)))),
-    ...(report.reduced ? [reducedView(report.reduced, host)] : []),
+    ...(report.reduced ? [reducedView(report.reduced, report.origin === "crash", host)] : []),
     ...report.hints.map((hint, index) => hintView(hint, wording.hintKind(report, index), index === 0, host)),
   ];
   return cards.length ? element("div.advice", all(cards)) : null;
@@ -90,16 +90,19 @@ function fixView({ code, status, caveat, outcome }: Fix, host: Host): Node {
   return all([fix, ...[caveat, outcome].map((remark) => remark && element("div.remark", prose(remark)))]);
 }
 
-function reducedView(reduced: Reduced, host: Host): HTMLElement {
+function reducedView(reduced: Reduced, crashes: boolean, host: Host): HTMLElement {
+  // Run as an ordinary cell, a script that crashes would take the kernel with it.
+  const cell = (crashes ? "%%tvmdebug --isolate\n" : "") + reduced.code;
+  const actions = scriptActions("Insert script", reduced.code, host, cell);
   return disclosure("card.reduced", {
     open: true,
     label: [element("b", wording.reducedTitle(reduced))],
-    aside: [element("span.dim", "fails the same way on its own"), scriptActions("Insert script", reduced.code, host)],
+    aside: [element("span.dim", "fails the same way on its own"), actions],
     body: () => [scriptView(reduced.code, host)],
   });
 }
 
-function scriptActions(insertLabel: string, code: string, host: Host): HTMLElement {
+function scriptActions(insertLabel: string, code: string, host: Host, cell = code): HTMLElement {
   const copy = copyButton("Copy", "Copy this code", () => code, host);
-  return element("div.actions", copy, insertButton(insertLabel, code, host));
+  return element("div.actions", copy, insertButton(insertLabel, cell, host));
 }

@@ -1,5 +1,6 @@
 """HTML that survives Jupyter's sanitiser: inline styles, no script, and colours that suit light and dark alike."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from html import escape
@@ -86,7 +87,9 @@ def details(summary: str, *body: str | None, is_open: bool = False) -> Html:
 def block(*children: str | None) -> Html:
     """Preformatted lines. Not a <pre>, whose colours and margins each host sets differently."""
     box = f"background-color:{GREY_WASH};border-radius:4px;padding:6px 8px;margin:4px 0;overflow:auto"
-    return tag("div", *children, style=f"{MONO};white-space:pre-wrap;{box}")
+    # Outside a <pre>, nbconvert collapses white space that stands alone between tags, such as indentation.
+    lines = Html(re.sub(r"</span>([ \t\n]+)", r"\1</span>", join(*children)))
+    return tag("div", lines, style=f"{MONO};white-space:pre-wrap;{box}")
 
 
 def text_block(text: str, limits: Limits) -> Html:

@@ -24,7 +24,7 @@ def passes_view(passes: list[Pass], limits: Limits) -> Html:
     return join(
         chain and tag("div", "Failed in ", mono(tinted(RED, chain)), style="margin:4px 0"),
         _changes([run for run in passes if run.changed], limits),
-        markup.grid([["Slowest passes", "runs", "own time"], *slowest], header=True),
+        markup.grid([["Slowest passes", "runs", "own time"], *slowest], header=True) if slowest else None,
         _timeline(passes) if limits.diff_characters is None else None,
     )
 

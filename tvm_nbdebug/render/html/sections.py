@@ -38,7 +38,7 @@ def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
     if report.operator:
         yield Section(f"Operator {report.operator.name}", operator_view(report.operator))
     passes = passes_view(report.passes, limits)
-    yield Section(f"Pipeline ({wording.pass_totals(report.passes)})", passes, is_open=not report.frames)
+    yield Section(wording.passes_title(report.passes), passes, is_open=not report.frames)
     if report.ir:
         part = excerpts.excerpt(report.ir, limits.ir_lines)
         code = join(markup.remark(excerpts.extent(part).capitalize()), markup.code_block(part, limits.line_width))
