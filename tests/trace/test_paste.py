@@ -90,3 +90,9 @@ def test_any_text_gives_valid_reports(text):
         assert Report.from_json(report.to_json()) == report
         assert report.layer
     assert split_message("TVMError", text)[0].error.type
+
+
+@pytest.mark.parametrize("name", ["ipython-5", "ipython-9", "gdb", "diagnostics", "uncaught-ffi"])
+@pytest.mark.parametrize("damage", ["wrap at 57", "wrap at 80"])
+def test_wrapping_at_a_column_leaves_other_tools_frames_unchanged(damage, name):
+    assert outline(DAMAGE[damage](LOGS[name])) == outline(LOGS[name])

@@ -201,8 +201,8 @@ class _Assembler:
             return False
         if (call.source or self._blanks) and (raised := errors.any_class(line)):
             return self._take_error(raised)
-        if not call.source:
-            call.source.append(Source(call.frame.line or 1, line.strip(), marked=True))
+        if not call.source and call.frame.line:
+            call.source.append(Source(call.frame.line, line.strip(), marked=True))
             return True
         return not line.strip(" ^~")
 

@@ -6,7 +6,9 @@ from tvm_nbdebug.trace.formats import is_part_of_trace
 
 _MOST_ROWS = 60
 
-FRAME_START = re.compile(r"""File ["“~/]|\[bt\] \(\d+\)|\d: (?:\S{1,40} )?\w+::|\.(?:py|pxi) in |#\d+ +0x|Result\(""")
+FRAME_START = re.compile(
+    r"""File ["“~/]|\[bt\] \(\d+\)|\d: (?:\S{1,40} )?\w+::|\.(?:py|pxi) in |#\d+ +0x|Result\(|Traceback \("""
+)
 #: Python's frame, up to any point short of its function.
 _BEGUN = r"""File(?: ["“][^"”]*(?:["”](?:,|, l|, li|, lin|, line ?|, line \d+(?:, ?|, i|,? in ?)?)?)?| )?"""
 UNFINISHED_PYTHON = re.compile(rf"{_BEGUN}$")

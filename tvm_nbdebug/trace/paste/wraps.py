@@ -11,10 +11,11 @@ _USUAL_WIDTHS = (80, 100, 120)
 
 
 _LINE_START = re.compile(
-    r"""\s*(?:File ["“]|\[bt\] \(\d|Traceback \(most|(?:[\w.]{1,60}\.)?[A-Z]\w+Error: )|\s+\d+: |\s{4,}\S"""
+    r"""\s*(?:File ["“]|\[bt\] \(\d|Traceback \(most|(?:[\w.]{1,60}\.)?[A-Z]\w+Error: )|\s+\d+: |\s{4,}\S|\s*\.\.\.$"""
 )
 #: Boxes and rules fill a terminal's width without being broken.
 RULE = re.compile(r"[│╭╰]|([-=_]) ?\1 ?\1.*\1 ?$")
+_ENDS_IN_NAME = re.compile(r"""\.py["”], line \d+, in \w+$""")
 _COMPLETE = re.compile(r"""["”], line \d+(?:,? in \S+)?$|\[0x\w+\]$""")
 
 
@@ -50,12 +51,14 @@ def _width_of_page(rows: list[tuple[str, str]]) -> int | None:
 
 def _breaks_off(row: str, after: str, width: int) -> bool:
     # Below an indented frame comes its source, indented further, or the next part of the traceback.
-    interrupts = row[0] == " " and after[0] != " " and not is_part_of_trace(after)
+    interrupts = row[0] in " >" and after[0] != " " and not is_part_of_trace(after)
     if FRAME.search(row) and not is_unbalanced(row):
         return interrupts or bool(re.match(r"\d*, in |::", after))
     return bool(UNFINISHED_PYTHON.search(row[-300:])) or is_unbalanced(row) or (interrupts and len(row) == width)
 
 
 def _goes_on(row: str, after: str) -> bool:
+    if _ENDS_IN_NAME.search(row[-100:]) and not re.match(r"\w*(?: |$)", after):
+        return False
     same_prefix = row[:2] == after[:2] and row[:1] != " "
     return bool(after) and not (same_prefix or RULE.match(row) or _LINE_START.match(after))
