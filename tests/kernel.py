@@ -2,7 +2,9 @@
 
 import os
 import queue
+import secrets
 import sys
+import tempfile
 import textwrap
 import time
 from contextlib import contextmanager, suppress
@@ -81,13 +83,16 @@ class Kernel:
     def check(self, code):
         """Run a cell that must work."""
         result = self.run(code)
-        assert result.status == "ok", f"{result.error['ename']}: {result.error['evalue'][-1000:]}" if result.error else result.stream("stderr")
+        assert result.status == "ok", (
+            f"{result.error['ename']}: {result.error['evalue'][-1000:]}" if result.error else result.stream("stderr")
+        )
         return result
 
 
 @contextmanager
 def started_kernel(folder, *, python=sys.executable, load=True, **variables):
-    manager = KernelManager()
+    # Unix sockets: a TCP port can be taken between choosing it and binding it, or during a restart.
+    manager = KernelManager(transport="ipc", ip=f"{tempfile.gettempdir()}/kernel-{secrets.token_hex(6)}")
     manager._kernel_spec = KernelSpec(argv=[str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"])
     # Under PYTEST_CURRENT_TEST, ipykernel would not forward native output as it does for users.
     environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}

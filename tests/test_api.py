@@ -3,7 +3,7 @@ import pytest
 import tvm_nbdebug
 from tests.cells import on_both_tvms
 
-LOG = 'Traceback (most recent call last):\n  File "app.py", line 1, in <module>\nImportError: cannot import name \'relay\' from \'tvm\''
+LOG = "Traceback (most recent call last):\n  File \"app.py\", line 1, in <module>\nImportError: cannot import name 'relay' from 'tvm'"
 
 
 @pytest.fixture

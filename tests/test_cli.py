@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-FIRST = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\nImportError: cannot import name \'relay\' from \'tvm\'\n'
+FIRST = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nImportError: cannot import name 'relay' from 'tvm'\n"
 SECOND = 'Traceback (most recent call last):\n  File "/x/tvm/target/target.py", line 9, in __init__\nValueError: Target kind "<script>é" is not defined\n'
 
 

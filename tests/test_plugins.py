@@ -20,7 +20,9 @@ def test_a_plugin_adds_a_hint_and_a_layer_and_a_broken_one_costs_only_itself(tmp
     (metadata / "METADATA").write_text("Name: acme\nVersion: 1.0\n")
     (metadata / "entry_points.txt").write_text("[tvm_nbdebug]\nbroken = no_such_module\nacme = acme_hints\n")
     command = [sys.executable, "-m", "tvm_nbdebug", "explain", "-", "--format", "json"]
-    done = subprocess.run(command, input=LOG, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    done = subprocess.run(
+        command, input=LOG, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(tmp_path)}
+    )
     report = json.loads(done.stdout)
     assert (report["layer"], report["hints"][0]["id"]) == ("codegen", "acme-sram")
     assert "640" in report["hints"][0]["title"]

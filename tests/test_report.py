@@ -54,7 +54,9 @@ def test_what_cannot_be_opened_says_why_and_fails_the_schema(saved, change, word
 @pytest.mark.parametrize("method", ["nearest", "nearest_neighbor"])
 def test_live_reports_follow_the_schema(kernel, model, method):
     kernel.check(model)
-    jsonschema.validate(kernel.run(f"%%tvmdebug --passes --locals\nbuild(model({method!r}));").bundles[0][MIME_TYPE], SCHEMA)
+    jsonschema.validate(
+        kernel.run(f"%%tvmdebug --passes --locals\nbuild(model({method!r}));").bundles[0][MIME_TYPE], SCHEMA
+    )
 
 
 def test_the_schema_and_the_page_of_hints_are_up_to_date():

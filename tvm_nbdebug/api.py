@@ -1,16 +1,15 @@
 """The Python API."""
 
-import logging
 from types import TracebackType
 
 from tvm_nbdebug.hints import add_hints
-from tvm_nbdebug.live.diagnosis import diagnose, review
+from tvm_nbdebug.live.diagnosis import conclude, diagnose
 from tvm_nbdebug.notebook.display import show
 from tvm_nbdebug.notebook.history import program_of
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.report import Report
-from tvm_nbdebug.trace.exception import hide_our_frames, raw_traceback
+from tvm_nbdebug.trace.exception import raw_traceback
 from tvm_nbdebug.trace.log import read_log
 
 __all__ = ["explain", "show", "watch"]
@@ -41,17 +40,8 @@ class watch:  # noqa: N801 (named as a function, like contextlib's context manag
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, _: TracebackType | None) -> None:
-        self._watch.stop()
-        recording, output = self._watch.recording, self._watch.output()
-        try:
-            if error:
-                hide_our_frames(error)
-                found = diagnose(error, recording, program_of(error), output=output, with_locals=self._locals)
-                self.report = found and found[0]
-            elif recording.calls:
-                self.report = review(recording, program_of(None), output=output)
-            if self.report and not self._quiet:
+        if found := conclude(self._watch, error, program_of, self._locals):
+            self.report = found[0]
+            if not self._quiet:
                 show(self.report)
-        except Exception:
-            logging.getLogger(__name__).debug("no report", exc_info=True)
-        recording.clear()
+        self._watch.recording.clear()

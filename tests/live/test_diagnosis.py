@@ -15,18 +15,29 @@ def marked(code):
 @pytest.mark.relay
 def test_the_mali_report(kernel):
     report = kernel.run(f"%%tvmdebug\n{MALI}").report
-    assert [language for language, _ in groupby(frame.language for frame in report.frames)] == ["python", "native", "python"]
+    assert [language for language, _ in groupby(frame.language for frame in report.frames)] == [
+        "python",
+        "native",
+        "python",
+    ]
     names = [frame.function for frame in report.frames]
     assert names.index("tvm::relay::vm::VMCompiler::Lower") < names.index("tvm::relay::tec::ScheduleBuilder::Create")
     assert (report.frames[0].line, report.frames[0].layer) == (8, "user")
     assert 'cfg["tile_co"].size' in marked(report.frames[report.failing_frame].source)
-    assert (report.layer, report.failed_pass, report.target) == ("topi-schedule", "LowerTensorExpr", "opencl -device=mali")
+    assert (report.layer, report.failed_pass, report.target) == (
+        "topi-schedule",
+        "LowerTensorExpr",
+        "opencl -device=mali",
+    )
     assert [run.name for run in report.passes if run.failed][-2:] == ["LowerTE", "LowerTensorExpr"]
     assert "nn.conv2d(" in marked(report.ir)
     assert "Target(id=" not in report.ir.text
 
     operator = report.operator
-    assert [(t.name, t.shape, t.layout) for t in operator.inputs] == [("image", [1, 12, 20, 4], "NHWC"), ("k", [3, 3, 4, 24], "HWIO")]
+    assert [(t.name, t.shape, t.layout) for t in operator.inputs] == [
+        ("image", [1, 12, 20, 4], "NHWC"),
+        ("k", [3, 3, 4, 24], "HWIO"),
+    ]
     assert operator.made_at.line == 6
     assert [(node.label, node.mark) for node in operator.graph][-2:] == [("nn.conv2d", "failing"), ("nn.relu", None)]
     assert report.environment["USE_LLVM"] == "ON"
@@ -61,7 +72,9 @@ def test_an_operator_from_an_earlier_cell_is_found_there(kernel, model):
 @pytest.mark.relay
 def test_an_unrelated_cell_is_not_blamed(kernel):
     kernel.check(MALI.rpartition("exe =")[0])
-    kernel.check("from tvm.relay.testing.layers import conv2d as stem\nother = stem(relay.var('a', shape=(1, 8, 8, 4)), channels=8, kernel_size=(3, 3), data_layout='NHWC', kernel_layout='HWIO', name='stem')")
+    kernel.check(
+        "from tvm.relay.testing.layers import conv2d as stem\nother = stem(relay.var('a', shape=(1, 8, 8, 4)), channels=8, kernel_size=(3, 3), data_layout='NHWC', kernel_layout='HWIO', name='stem')"
+    )
     report = kernel.run("%%tvmdebug\nrelay.build(tvm.IRModule.from_expr(other), 'opencl -device=mali')").report
     assert (report.operator.model_name, report.operator.made_at) == ("stem", None)
 

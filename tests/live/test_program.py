@@ -19,7 +19,11 @@ def fix(*cells, stopped_at, **options):
 
 
 def test_it_runs_from_the_edit_to_the_end():
-    assert fix("a = load()\nb = f(a, BAD)  # größe\n# why\nc = g(b)\n", stopped_at=4) == ["b = f(a, GOOD)  # größe", "# why", "c = g(b)"]
+    assert fix("a = load()\nb = f(a, BAD)  # größe\n# why\nc = g(b)\n", stopped_at=4) == [
+        "b = f(a, GOOD)  # größe",
+        "# why",
+        "c = g(b)",
+    ]
 
 
 def test_a_name_that_was_rebound_is_made_again_with_all_that_came_from_it():

@@ -57,7 +57,9 @@ def test_locals_are_recorded_only_on_request_and_never_as_weights(kernel, model)
 
 @on_both_tvms
 def test_a_fault_of_ours_leaves_the_original_traceback(kernel, model):
-    kernel.check(model + "import tvm_nbdebug.live.diagnosis as ours\nreal, ours.assign_layers = ours.assign_layers, None")
+    kernel.check(
+        model + "import tvm_nbdebug.live.diagnosis as ours\nreal, ours.assign_layers = ours.assign_layers, None"
+    )
     result = kernel.run(f"%%tvmdebug\n{FAILING}", faults_expected=True)
     kernel.check("ours.assign_layers = real")
     assert (result.report, result.error["ename"]) == (None, "ValueError")

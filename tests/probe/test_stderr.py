@@ -36,7 +36,9 @@ def test_all_of_a_flood_is_shown_and_its_end_is_kept(tmp_path, capfd):
 
 def test_a_process_that_outlives_the_cell_is_still_heard(tmp_path, capfd):
     capture = NativeStderr(tmp_path / "stderr")
-    server = subprocess.Popen([sys.executable, "-c", "import sys; print(input(), file=sys.stderr)"], stdin=subprocess.PIPE)
+    server = subprocess.Popen(
+        [sys.executable, "-c", "import sys; print(input(), file=sys.stderr)"], stdin=subprocess.PIPE
+    )
     capture.release()
     server.communicate(b"still here\n")
     assert wait_for(capfd, "\n") == "still here\n"

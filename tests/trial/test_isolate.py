@@ -30,7 +30,7 @@ def test_outputs_arrive_in_order_and_variables_stay_behind(kernel):
     assert kernel.check(isolated("a;")).value is None
 
 
-@pytest.mark.parametrize(("code", "name"), [("1 / 0", "ZeroDivisionError"), ("x = (", "SyntaxError")])
+@pytest.mark.parametrize(("code", "name"), [("1 / 0", "ZeroDivisionError"), ("x = )", "SyntaxError")])
 def test_another_error_shows_as_in_ipython(kernel, code, name):
     result = kernel.run(isolated(code))
     assert (result.status, result.report, result.error["ename"]) == ("error", None, name)

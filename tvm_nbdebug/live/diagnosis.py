@@ -1,7 +1,7 @@
 """From a running program to its report."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from tvm_nbdebug.hints import Evidence, find_hints
@@ -12,10 +12,28 @@ from tvm_nbdebug.live.pipeline import add_passes, failing_ir
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import add_locals, add_source, read_stack
+from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.report import Report
-from tvm_nbdebug.trace.exception import chain_of, raw_traceback
+from tvm_nbdebug.trace.exception import chain_of, hide_our_frames, raw_traceback
 from tvm_nbdebug.trace.layers import assign_layers, concerns_tvm
+
+
+def conclude(
+    watch: Watch,
+    error: BaseException | None,
+    program_of: Callable[[BaseException | None], Program],
+    with_locals: bool = False,
+) -> tuple[Report, Scene] | None:
+    """Stop a watch and report on how its program ended. None if there is nothing to say, or if saying it failed."""
+    watch.stop()  # making a report runs passes of its own
+    with _optional("contents, so the traceback stands"):
+        if error:
+            hide_our_frames(error)
+            return diagnose(error, watch.recording, program_of(error), output=watch.output(), with_locals=with_locals)
+        if watch.recording.calls:
+            return _review(watch.recording, program_of(None), watch.output())
+    return None
 
 
 def diagnose(
@@ -53,14 +71,14 @@ def diagnose(
     return report, scene
 
 
-def review(recording: Recording, program: Program, *, output: str = "") -> Report | None:
-    """The report of a cell that worked, or None if there is nothing to say."""
+def _review(recording: Recording, program: Program, output: str) -> tuple[Report, Scene] | None:
+    """The report of a program that worked, or None if there is nothing to say."""
     report, scene = Report(None, origin="live", output=output), Scene(None, recording, program)
     report.hints = find_hints(Evidence(report, scene))
     with _optional("passes"):
         add_passes(report, scene)
     report.output = ""
-    return report if report.hints or report.passes else None
+    return (report, scene) if report.hints or report.passes else None
 
 
 def _read(error: BaseException, recording: Recording, program: Program) -> tuple[Report, Scene] | None:

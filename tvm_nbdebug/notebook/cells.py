@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from tvm_nbdebug.notebook.failures import Failures
 from tvm_nbdebug.notebook.options import Options, drop_header, header_options
 from tvm_nbdebug.probe import Watch
-from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.trial.crash.store import Store
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
 
     from tvm_nbdebug.live.program import Program
+    from tvm_nbdebug.live.scene import Scene
     from tvm_nbdebug.report import Report
 
 log = logging.getLogger(__name__)
@@ -62,16 +62,13 @@ class CellWatcher:
             source.cell_id = self._cell_ids.get(source.cell, self.running_id)
         return program
 
-    def report(self, error: BaseException, options: Options, watch: Watch | None = None) -> "Report | None":
-        """Show and keep the report of an exception, if it is TVM's."""
-        from tvm_nbdebug.live.diagnosis import diagnose
-
-        recording, output = (watch.recording, watch.output()) if watch else (Recording(), "")
-        found = diagnose(error, recording, self.program(error), output=output, with_locals=options.locals)
+    def present(self, found: "tuple[Report, Scene] | None", options: Options) -> "Report | None":
+        """Keep and show a new report, if there is one."""
         if found:
-            self.failures.add(*found)
-            self.show(found[0], options)
-        return found and found[0]
+            report, scene = found
+            self.failures.add(report, scene if report.error else None)
+            self.show(report, options)
+        return found[0] if found else None
 
     def show(self, report: "Report", options: Options) -> None:
         from tvm_nbdebug.notebook.display import show
@@ -129,8 +126,8 @@ class CellWatcher:
             return
         _, options, watch = self._cell
         self.stop()
-        if result and result.success and watch.recording.calls and not watch.recording.failed_call:
-            self._review(options, watch)
+        if result and result.success and watch.recording.calls:
+            self._conclude(None, options, watch)
 
     def _intercept_tracebacks(self, options: Options, watch: Watch) -> None:
         original, was_own = self.shell.showtraceback, "showtraceback" in vars(self.shell)
@@ -138,7 +135,7 @@ class CellWatcher:
         def showtraceback(exc_tuple: Any = None, *args: Any, **kwargs: Any) -> Any:
             error = (exc_tuple or sys.exc_info())[1]
             if error is not None and error is not getattr(sys, "last_value", None):  # `%tb` asks for the full one
-                self._replace_traceback(error, options, watch)
+                self._conclude(error, options, watch)
             return original(exc_tuple, *args, **kwargs)
 
         self.shell.showtraceback = showtraceback
@@ -147,29 +144,19 @@ class CellWatcher:
         else:
             self._undo.callback(delattr, self.shell, "showtraceback")
 
-    def _replace_traceback(self, error: BaseException, options: Options, watch: Watch) -> None:
+    def _conclude(self, error: BaseException | None, options: Options, watch: Watch) -> None:
+        """Show the report, and have IPython show one line in place of the traceback."""
         try:
+            from tvm_nbdebug.live.diagnosis import conclude
             from tvm_nbdebug.notebook.display import one_line
-            from tvm_nbdebug.trace.exception import hide_our_frames
 
-            watch.stop()  # making the report runs passes of its own
-            hide_our_frames(error)
-            if report := self.report(error, options, watch):
+            report = self.present(conclude(watch, error, self.program, options.locals), options)
+            if report and error:
                 line = one_line(error, report)
                 vars(error)["_render_traceback_"] = lambda: [line]
                 self._undo.callback(vars(error).pop, "_render_traceback_", None)
         except Exception:
             log.debug("no report, so the traceback stands", exc_info=True)
-
-    def _review(self, options: Options, watch: Watch) -> None:
-        try:
-            from tvm_nbdebug.live.diagnosis import review
-
-            if report := review(watch.recording, self.program(None), output=watch.output()):
-                self.failures.add(report)
-                self.show(report, options)
-        except Exception:
-            log.debug("no note on a cell that worked", exc_info=True)
 
 
 def _crash_store(shell: Any) -> Store | None:

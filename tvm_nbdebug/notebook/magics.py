@@ -13,6 +13,7 @@ from IPython.core.magic import Magics, cell_magic, line_cell_magic, magics_class
 
 from tvm_nbdebug.notebook.cells import CellWatcher
 from tvm_nbdebug.notebook.options import Options, split_timeout
+from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.trial import TrialError
 
 
@@ -107,10 +108,13 @@ class TvmMagics(Magics):
         self.cells.always = None
 
     def _do_last(self, arguments: list[str]) -> None:
+        from tvm_nbdebug.live.diagnosis import diagnose
+
         options = Options.parse(" ".join(arguments))
         if not (error := getattr(sys, "last_value", None)):
             raise UsageError("no cell has raised an exception yet")
-        if not self.cells.report(error, options):
+        found = diagnose(error, Recording(), self.cells.program(error), with_locals=options.locals)
+        if not self.cells.present(found, options):
             print(f"The last exception, {type(error).__name__}, is not TVM's.")
 
     def _do_verify(self, arguments: list[str]) -> None:

@@ -124,8 +124,8 @@ class Recording:
     callback_tracebacks: deque[TracebackType] = field(default_factory=lambda: deque(maxlen=_RECENT_ERRORS))
 
     def calls_to(self, *names: str) -> list[Call]:
-        """The calls to these functions, oldest first."""
-        return [call for call in self.calls.values() if call.name in names]
+        """The calls to these functions, oldest first, without the builds and passes that failed."""
+        return [call for call in self.calls.values() if call.name in names and not call.error]
 
     def clear(self) -> None:
         """Let go of every model and frame now, without waiting for the cycle collector."""

@@ -1,19 +1,17 @@
 """Runs a cell in a forked copy of the kernel."""
 
-import logging
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tvm_nbdebug.live.diagnosis import diagnose, review
+from tvm_nbdebug.live.diagnosis import conclude
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.report import Report
-from tvm_nbdebug.trace.exception import hide_our_frames
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, Record
@@ -111,19 +109,10 @@ class Kernel:
         shell.execution_count = cell.number or shell.execution_count
         shell.history_manager.input_hist_parsed.append(cell.text)  # where IPython looks for a trailing `;`
         result = shell.run_cell(cell.text, cell_id=cell.id)
-        watch.stop()
         error = result.error_before_exec or result.error_in_exec
-        scene = Scene(error, watch.recording, replace(self.program(error), kept_variables=False))
-        report = None
-        try:
-            if error:
-                hide_our_frames(error)
-                found = diagnose(error, scene.recording, scene.program, output=watch.output(), with_locals=with_locals)
-                report, scene = found or (None, scene)
-            elif watch.recording.calls and not watch.recording.failed_call:
-                report = review(watch.recording, scene.program, output=watch.output())
-        except Exception:
-            logging.getLogger(__name__).debug("no report, so the traceback stands", exc_info=True)
+        program = replace(self.program(error), kept_variables=False)
+        found = conclude(watch, error, lambda _: program, with_locals)
+        report, scene = found or (None, Scene(error, watch.recording, program))
         if error and not report and not shown:
             show_traceback((type(error), error, error.__traceback__), tb_offset=0)
         return Outcome(error and Raised(type(error).__name__, str(error), shown), report), scene

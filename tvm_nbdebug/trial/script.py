@@ -2,7 +2,6 @@
 
 import builtins
 import linecache
-import logging
 import os
 import signal
 import subprocess
@@ -12,14 +11,11 @@ from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 
-from tvm_nbdebug.live.diagnosis import diagnose, review
+from tvm_nbdebug.live.diagnosis import conclude
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.notebook.display import show
 from tvm_nbdebug.notebook.history import program_of
-from tvm_nbdebug.probe import Watch
-from tvm_nbdebug.report import Report
-from tvm_nbdebug.trace.exception import hide_our_frames
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, Record
@@ -70,24 +66,11 @@ def _watch_script(record_path: Path, script: Path) -> None:
             error = raised
         finally:
             watch.stop()
-    if error:
-        hide_our_frames(error)
-    if report := _report(error, watch):
-        show(report)
+    if found := conclude(watch, error, program_of):
+        show(found[0])
     elif error:
         sys.excepthook(type(error), error, error.__traceback__)
     sys.exit(1 if error else 0)
-
-
-def _report(error: Exception | None, watch: Watch) -> Report | None:
-    try:
-        if error:
-            found = diagnose(error, watch.recording, program_of(error), output=watch.output())
-            return found and found[0]
-        return review(watch.recording, program_of(None), output=watch.output()) if watch.recording.calls else None
-    except Exception:
-        logging.getLogger(__name__).debug("no report, so the traceback stands", exc_info=True)
-        return None
 
 
 if __name__ == "__main__":

@@ -30,6 +30,7 @@ NEAR_MISSES = {
     "tvm-symbol": "libtvm.so: undefined symbol: _ZN4llvm5Twine3strEv",
     "module-format": "Invalid parameters file format",
     "onnx-too-new": "Unable to import onnx which is required No module named 'onnx'",
+    "numpy-scalar-as-tensor": "Mismatched type on argument #1 when calling: `prim._OpGE(0: ir.Expr, 1: ir.Expr, 2: ir.Span) -> ir.Expr`. Expected `ir.Expr` but got `ffi.Tensor`",
     "numpy-too-new": "module 'numpy' has no attribute 'arnage'",
     "registered-twice": "Operator my.op is not registered",
     "name-moved": "module 'tvm.relay' has no attribute 'convv'",

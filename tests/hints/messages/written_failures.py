@@ -60,6 +60,7 @@ WRITTEN = [
     ("tvm-symbol", raised("AttributeError: /opt/libtvm.so: undefined symbol: TVMGetLastPythonError", "_ffi/base.py:<module>"), "`TVMGetLastPythonError`"),
     ("module-format", native("Binary was created using {relax.VMExecutable} but a loader of that name is not registered."), "different TVM versions"),
     ("onnx-too-new", raised("ImportError: Unable to import onnx which is required No module named 'onnx.mapping'", "relay/frontend/onnx.py:get_type"), "onnx<1.19"),
+    ("numpy-scalar-as-tensor", raised("TypeError: Mismatched type on argument #1 when calling: `prim._OpGE(0: ir.Expr, 1: ir.Expr, 2: ir.Span) -> ir.Expr`. Expected `ir.Expr` but got `ffi.Tensor`", "topi/nn/pad.py:_pad"), "numpy<2.6"),
     ("numpy-too-new", raised("AttributeError: `np.float_` was removed in the NumPy 2.0 release.", "_ffi/runtime_ctypes.py:DataType"), "numpy<2"),
     ("registered-twice", native("Check failed: (can_override) is false: Global PackedFunc runtime.GetDeviceAttr is already registered"), "two copies"),
     ("libtvm-not-found", raised("RuntimeError: Cannot find libraries: ['libtvm.so']\nList of candidates:\n/opt/tvm/build/libtvm.so\n/opt/tvm/lib/libtvm.so", "_ffi/libinfo.py:find_lib_path"), "`/opt/tvm/build`, `/opt/tvm/lib`"),

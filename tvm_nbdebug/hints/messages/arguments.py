@@ -2,6 +2,7 @@
 
 import re
 
+from tvm_nbdebug.hints.messages.dependencies import numpy_scalar_as_tensor
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
 
@@ -38,6 +39,7 @@ def argument_type(evidence: Evidence) -> Advice | None:
         not match
         or evidence.search(r"ErrorContext\(|Target creation from|[ \[]tirx?\.Any\b")
         or pass_not_called(evidence)
+        or numpy_scalar_as_tensor(evidence)
     ):
         return None
     wanted, got = match["wanted"], match["got"].rstrip(".")

@@ -33,6 +33,18 @@ def numpy_too_new(evidence: Evidence) -> Advice | None:
     )
 
 
+@rule("numpy-scalar-as-tensor", "version-skew")
+def numpy_scalar_as_tensor(evidence: Evidence) -> Advice | None:
+    """From NumPy 2.6 a scalar looks like a tensor to tvm-ffi, so TVM's own arithmetic on sizes fails."""
+    if not evidence.search(r"calling: `\w+\._Op\w+\(.{0,200}but got `ffi\.Tensor`") or not evidence.frame(r"/topi/"):
+        return None
+    return Advice(
+        "TVM took one of its own NumPy scalars for a tensor",
+        'NumPy 2.6 lets scalars be exported as tensors, which this TVM does not expect. Run `pip install "numpy<2.6"`.',
+        fault="environment",
+    )
+
+
 @rule("package-missing", "library-load")
 def package_missing(evidence: Evidence) -> Advice | None:
     """A part of TVM needs a Python package that TVM does not install, such as an importer's framework."""
