@@ -33,6 +33,12 @@ def test_the_widget_is_only_for_a_person_who_has_not_declined_it(kernel, model):
 
 
 @on_both_tvms
+def test_a_captured_cell_keeps_its_traceback(kernel, model):
+    kernel.check(model)
+    assert len(kernel.run(f"%%tvmdebug\n%%capture\n{FAILING}").error["traceback"]) > 5
+
+
+@on_both_tvms
 def test_on_off_and_last(kernel, model):
     kernel.check(model + "%tvmdebug on")
     assert kernel.run(FAILING).report.failed_pass

@@ -131,10 +131,13 @@ class CellWatcher:
 
     def _intercept_tracebacks(self, options: Options, watch: Watch) -> None:
         original, was_own = self.shell.showtraceback, "showtraceback" in vars(self.shell)
+        publisher = self.shell.display_pub
 
         def showtraceback(exc_tuple: Any = None, *args: Any, **kwargs: Any) -> Any:
             error = (exc_tuple or sys.exc_info())[1]
-            if error is not None and error is not getattr(sys, "last_value", None):  # `%tb` asks for the full one
+            # `%tb` asks for the full one, and `%%capture` would swallow a report.
+            is_new = error is not None and error is not getattr(sys, "last_value", None)
+            if is_new and self.shell.display_pub is publisher:
                 self._conclude(error, options, watch)
             return original(exc_tuple, *args, **kwargs)
 

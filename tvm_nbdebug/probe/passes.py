@@ -56,9 +56,13 @@ class PassTracker:
                     run.ended = perf_counter()
             del running[depth:]
 
-    def before_pass(self, module: Any, name: str) -> None:
+    def stop_if_interrupted(self) -> None:
+        """With an ordinary exception, which TVM carries out of C++ intact."""
         if self.interrupted:
             raise RuntimeError("interrupted")
+
+    def before_pass(self, module: Any, name: str) -> None:
+        self.stop_if_interrupted()
         self.abandoned = []  # that failure was caught
         passes, running = self._recording.passes, self._recording.running
         if not running and len(passes) > MOST_PASSES:

@@ -65,6 +65,7 @@ def _watch_lowering(probe: Probe, te_compiler: Any) -> None:
 
     def select(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         nonlocal latest_pass
+        probe.passes.stop_if_interrupted()  # constant folding lowers operators for seconds without starting a pass
         implementation, outputs = original(*args, **kwargs)
         caller = sys._getframe(2)
         if caller.f_code.co_name == "lower_call" and recording.passes and probe.is_watched_thread():

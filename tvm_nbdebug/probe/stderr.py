@@ -65,7 +65,7 @@ class NativeStderr:
 
 
 class _Relay(threading.Thread):
-    """Polls the open captures, and sleeps while there are none. Starting a thread costs more than the rest of a watch."""
+    """Polls the open captures, and sleeps while there are none. A thread for each cell would cost too much."""
 
     def __init__(self) -> None:
         super().__init__(name="tvm_nbdebug stderr", daemon=True)

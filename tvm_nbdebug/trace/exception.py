@@ -1,6 +1,7 @@
 """A live exception as an error and frames, Python and C++ in one call order."""
 
 import os
+import re
 import traceback
 from collections.abc import Callable, Iterator
 from itertools import dropwhile
@@ -13,6 +14,8 @@ from tvm_nbdebug.trace.symbols import is_native, native_frame
 
 _OUR_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
 _LONGEST_TEXT = 30_000
+#: Where TVM quotes one of its errors inside another, the first keeps its time and place.
+_LOG_PREFIX = re.compile(r"(?<=: )\[\d\d:\d\d:\d\d\] \S{1,300}:\d+: ")
 
 
 def hide_our_frames(error: BaseException) -> None:
@@ -66,7 +69,7 @@ def read_exception(
     if len(causes) == 1 and waiting and all(frame.language == "native" for frame in root.frames):
         root.frames = waiting  # the message repeats them
     root.frames = frames + root.frames
-    root.error = Error(root.error.type, _shortened(root.error.message), raised_at=root.error.raised_at)
+    root.error = Error(root.error.type, _shortened(_LOG_PREFIX.sub("", root.error.message)), raised_at=root.error.raised_at)
     return causes
 
 

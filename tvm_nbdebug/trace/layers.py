@@ -55,6 +55,8 @@ def _label(frames: list[Frame]) -> None:
         place = place_of(frame)
         frame.plumbing = place in (layout.BRIDGE, layout.HELPER)
         frame.layer = "ffi" if place == layout.BRIDGE else _working_for(caller, place)
+        if frame.plumbing and frame.layer == "user":  # TVM's pass manager or a visitor, called directly
+            frame.layer = "ir"
         if not frame.plumbing:
             caller = frame.layer
 

@@ -56,8 +56,8 @@ def search(report: Report, scene: Scene, seconds: float, improved: Callable[[Red
             Shrinker(case, fails).shrink()
             return
     raise TrialError(
-        "the module does not fail the same way when written as a script: the failure depends on more than the module "
-        f"and this call, or on the values of a constant with over {MOST_VALUES:,} elements"
+        "the model does not fail the same way when written as a script. The failure needs something that a script "
+        "cannot hold, such as an importer, a package of your own, a Python value, or a large constant's values"
     )
 
 
