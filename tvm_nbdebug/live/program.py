@@ -54,6 +54,10 @@ class Program:
         texts = {s: _edited(s, edits) for s in statements}
         edited = {s for s in statements if texts[s] != _edited(s, ())}
         names = {s: Names(ast.parse(texts[s]), self.namespace) if s in edited else s.names for s in statements}
+        for statement in edited:  # what it changed in place must be made afresh, even if the edit leaves that alone
+            changed = statement.names.reads & statement.names.writes
+            names[statement].reads |= changed
+            names[statement].writes |= changed
         chosen = self._to_run_again(statements, edited, names)
         code = _HEADER.sub("", "".join(texts[s].rstrip("\n") + "\n" for s in statements if s in chosen)).strip("\n")
         undefined = Names(ast.parse(code), self.namespace).reads - self._defined_names()
