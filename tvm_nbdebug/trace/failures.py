@@ -74,7 +74,8 @@ def _was_said_before(trace: Trace, error: Error) -> bool:
 def _take_preamble(report: Report, error: Error, trace: Trace) -> None:
     said: list[str] = []
     for line in reversed(trace.preamble):
-        if _PROSE_OR_PROGRESS.search(line) and not re.search(r"type checker|In particular|-->", line):
+        is_prose = _PROSE_OR_PROGRESS.search(line) and not re.search(r"type checker|In particular|-->", line)
+        if is_prose or "above exception" in line:
             break
         said[:0] = [line] if line.strip("-") else []
     if said:

@@ -139,7 +139,7 @@ RAISING = [
     ("script-name", RELAY, 'script("@T.prim_func\\ndef f():\\n    with T.sblock(\'b\'):\\n        pass")', 'called `block`'),
     ("script-needs-s-tir", RELAX, 'script("@T.prim_func\\ndef f(A: T.Buffer((4,))):\\n    with T.sblock(\'b\'):\\n        A[0] = 1")', 's_tir=True'),
     ("script-ill-formed", BOTH, 'script("@R.function\\ndef f(x: R.Tensor((4,))):\\n    n = T.int64()\\n    return R.zeros((n,), \'float32\')")', 'only hides'),
-    ("script-source", BOTH, 'exec("@T.prim_func\\ndef f():\\n    pass")', 'from_source'),
+    ("script-source", BOTH, 'exec(compile("@T.prim_func\\ndef f():\\n    pass", "<generated>", "exec"))', 'from_source'),
     ("script-rejected", BOTH, 'script("@T.prim_func\\ndef f(A):\\n    A[0] = 1")', 'Type annotation required'),
     ("no-converter", BOTH, 'imported("Fancy")', 'ONNX importer has no converter for `Fancy`'),
     ("unsupported-attribute", BOTH, 'imported("Pad", inputs=("x", "x"), mode="wrap")', 'ONNX importer'),

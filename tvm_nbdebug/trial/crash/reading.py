@@ -63,7 +63,8 @@ class Crash:
         llvm = next((error.message for error in reasons if "LLVM ERROR" in error.message), None)
         dumped = read_log(self.dump.partition("\n")[0])
         name = next((n for n, words in SIGNALS.items() for r in dumped if r.error and r.error.message == words), None)
-        if self.status is not None and self.status < 0:
+        # The dump has the first signal. TVM's own handler may die of a second one while it prints its frames.
+        if not name and self.status is not None and self.status < 0:
             name = next((known.name for known in signal.Signals if known == -self.status), f"Signal {-self.status}")
         if name:
             words = SIGNALS.get(name, "The process was killed, as happens when memory runs out")
