@@ -51,7 +51,7 @@ PATHS = _table(
     ),
     ("topi-schedule", r"^/(topi|top|relay/op)/.*:.*schedule|/dlight/"),
     ("topi-compute", r"^/topi/|^/top/.*:compute|^/relay/op/.*:\w*(compute|shape_func)"),
-    ("te-compiler", r"/strategy/|/(te_compiler|compile_engine|graph_compile|op_strategy)|^/relay/op/op\.py"),
+    ("te-compiler", r"/strategy/|/(te_compiler|compile_engine|graph_compile|op_strategy)|^/relay/op/op\.py(?!.*:get$)"),
     ("te-compiler", r"^/relay/backend/(?!build_module|contrib/)(.*\.(cc|h):|_backend)"),
     (
         "codegen",

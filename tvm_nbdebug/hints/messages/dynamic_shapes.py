@@ -54,7 +54,7 @@ def symbolic_size(evidence: Evidence) -> Advice | None:
         match = evidence.search(r"Cannot use and / or / not operator to Expr")
     if not match:
         return None
-    frame = evidence.frame(r"topi/(?!utils?\.)|relay/op/|/frontend/")
+    frame = evidence.frame(r"topi/(?!utils?\.)|relay/op/|/frontend/(?!nn/(?:core|exporter|subroutine)\.py)")
     place = f"{code(frame.function)} needs" if frame else "This step needs"
     return Advice(
         "A symbolic size reached code that needs a number",

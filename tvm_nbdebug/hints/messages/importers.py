@@ -75,7 +75,8 @@ def no_converter(evidence: Evidence) -> Advice | None:
 def unsupported_attribute(evidence: Evidence) -> Advice | None:
     """The importer knows the operator, but not this attribute or this form of it."""
     refused = failing_frame(evidence, r"/frontend/(?!nn/)") and re.search(
-        r"(?i)not (?:yet |currently )?(?:supported|implemented)|unsupported|only supports?", message(evidence)
+        r"(?i)not (?:yet |currently )?(?:supported|implemented)|unsupported|only supports?|must be a? ?constant",
+        message(evidence),
     )
     if not (refused or error_type(evidence).startswith("OpAttribute")) or no_converter(evidence):
         return None

@@ -52,6 +52,8 @@ def model_input(evidence: Evidence) -> Advice | None:
     sizes = evidence.search(r"input_shape\[i\] == \S+ \((\d+) vs\. (\d+)\)")
     axis = re.search(r"shape\[(\d+)\]", problem)
     found = f"Axis {axis[1]} is {sizes[1]}, not {sizes[2]}." if sizes and axis else f"TVM said: {quoted(problem)}"
+    if "previous populated value" in problem:
+        found += " An earlier argument has set that symbolic size, and every argument that shares it must agree."
     return Advice(
         f"{code(match[3] or match[2])} of {code(match[1])} must be {code(annotation)}", f"{found} {_RECOMPILE}"
     )

@@ -1,5 +1,7 @@
 """Checks that fail inside TVM's passes."""
 
+import re
+
 from tvm_nbdebug.hints.messages.clues import last_resort, message, raised_in
 from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.rules import Advice, Evidence, rule
@@ -55,6 +57,9 @@ def internal_check(evidence: Evidence) -> Advice | None:
     ):
         return None
     name = report.failed_pass or raised_in(evidence, r"::|\.(?:cc|h)\b")
+    if name and re.search(r"\b(?:must|requires?|expects?|only supports?)\b", words := quoted(message(evidence))):
+        explanation = f"It said: {words} Change the program so that this holds. If it does already, report it."
+        return Advice(f"{code(name)} does not take this program", explanation, fault="unknown", confidence="low")
     disable = f"`disabled_pass=[...]` with {code(report.failed_pass)}" if report.failed_pass else "a lower `opt_level`"
     return Advice(
         f"An internal check failed in {code(name) if name else 'a pass'}",

@@ -63,8 +63,8 @@ def target_option(evidence: Evidence) -> Advice | None:
         r"Cannot recognize '([^']{0,80})'\. Candidates are: ([^.\n]*)",
         r"Unknown config option '([^']{0,80})'\. Known options: ([^.\n]*)",
     ):
-        renamed = "It is now called `mtriple`. " * (match[1] == "target")
-        return Advice(f"This target has no option {code(match[1])}", renamed + choices(match[1], names_in(match[2])))
+        known = {"target": "It is now called `mtriple`.", "march": "The processor is named by `mcpu`."}.get(match[1])
+        return Advice(f"This target has no option {code(match[1])}", known or choices(match[1], names_in(match[2])))
     match = evidence.search(
         r"Error when parsing target.+", r"Option '[\w-]+': expected type.+", r"target has to be a str.+"
     )

@@ -35,6 +35,9 @@ def nested_reduction(evidence: Evidence) -> Advice | None:
 @rule("index-count", "shape-type-mismatch")
 def index_count(evidence: Evidence) -> Advice | None:
     """A tensor or buffer was indexed with another number of indices than it has axes."""
+    if evidence.search(r"(?:Tensor|Buffer)Region is not a primitive operand"):
+        remedy = "With an index left out, or a slice, it is a region and not one value. Give one index for each axis."
+        return Advice("A buffer has fewer indices than axes", remedy)
     match = evidence.search(
         r"Need to provide (\d+) index in tensor(?: slice| but (\d+))",
         r"is (\d+)-dimensional, cannot be indexed with the (\d+)-dimensional",
