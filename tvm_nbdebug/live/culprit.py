@@ -6,16 +6,9 @@ from typing import Any
 
 from tvm_nbdebug.live.graph import Node, new_graph, plain
 from tvm_nbdebug.live.importer import imported_operator
+from tvm_nbdebug.live.mentions import mentioned_operator
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Report
-
-_MENTIONS = (
-    r"Offending call:\s+R\.([\w.]+)\(",
-    r"Op\((?:relax\.)?([\w.]+)\)",
-    r"\brelax\.([a-z][\w.]*\w)",
-    r"\btirx?\.(\w+)",
-    r"registered for ([\w.]*\w)",
-)
 
 
 def find_culprit(scene: Scene, report: Report) -> None:
@@ -30,7 +23,7 @@ def find_culprit(scene: Scene, report: Report) -> None:
         scene.graph.read_module(scene.module)
         if report.layer not in ("runtime", "rpc", "ffi"):
             scene.graph.infer_types()
-    for finder in (imported_operator, _being_made, _being_typed, _being_lowered, _in_user_pass, _named_in_message):
+    for finder in (imported_operator, _being_made, _being_typed, _being_lowered, _in_user_pass, mentioned_operator):
         if culprit := finder(scene, report):
             scene.culprit = culprit
             return
@@ -63,7 +56,7 @@ def _being_made(scene: Scene, _: Report) -> Node | None:
 
 def _being_typed(scene: Scene, report: Report) -> Node | None:
     if report.layer not in ("type-inference", "ir", "script", "ffi") and not scene.frame(r"\.block_builder:"):
-        return scene.graph.ill_typed if report.failed_pass == "InferType" else None
+        return scene.graph.ill_typed if report.failed_pass == "InferType" or report.layer == "driver" else None
     for name in ("expr", "value", "output"):
         expr = scene.local(name, r"^tvm\.(relax\.(block_builder|script|frontend)|script|relay\.testing)")
         if is_expression(expr) and not scene.graph.ill_typed:
@@ -97,20 +90,6 @@ def _in_user_pass(scene: Scene, _: Report) -> Node | None:
     """A Python visitor, the user's or TVM's, raised while it was at a call."""
     call = scene.local("call", r":visit_call_?$")
     return _in_model(scene, call) if isinstance(getattr(call, "op", None), scene.tvm.ir.Op) else None
-
-
-def _named_in_message(scene: Scene, report: Report) -> Node | None:
-    message = report.error.message[:4000] if report.error else ""
-    operators = scene.graph.operators()
-    if "negative" in message or "non-negative" in message:
-        negative = (n for n in operators if any(isinstance(size, int) and size < 0 for size in n.shape or ()))
-        if found := next(negative, None):
-            return found
-    named = {name for pattern in _MENTIONS for name in re.findall(pattern, message)}
-    candidates = [node for node in operators if node.label in named]
-    if not candidates and report.layer in ("topi-compute", "topi-schedule") and len(operators) == 1:
-        return operators[0]
-    return next((node for node in candidates if node.shape is None), next(iter(candidates), None))
 
 
 def _in_model(scene: Scene, call: Any) -> Node:

@@ -45,7 +45,7 @@ def diagnose(
         return None
     report, scene = found
     report.output, report.traceback = output, raw_traceback(error)
-    running = [run.name for run in recording.failed_passes if scene.call]
+    running = [run.name for run in recording.failed_passes] if scene.call else _passes_on_stack(scene)
     report.failed_pass = next((name for name in reversed(running) if name != "sequential"), None)
     assign_layers(report)
     with _optional("source"):
@@ -95,6 +95,11 @@ def _read(error: BaseException, recording: Recording, program: Program) -> tuple
         if not link.__cause__:
             break
     return None
+
+
+def _passes_on_stack(scene: Scene) -> list[str]:
+    """In a cell that was not watched, only the passes that Python called are known."""
+    return [str(live.locals["self"].info.name) for live in scene.stack if live.place == "tvm.ir.transform:__call__"]
 
 
 def _misuses_tvm(scene: Scene) -> bool:

@@ -1,6 +1,7 @@
 """A model as plain nodes, the same for Relay and Relax."""
 
 import copy
+import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -74,6 +75,14 @@ class Node:
         while node.kind == "operator" and node.label in _VIEWS:
             node = node.inputs[0]
         return node if node.kind in ("input", "constant") else None
+
+    @property
+    def dtype_source(self) -> "Node":
+        """Where this node's dtype began."""
+        node = self
+        while sources := [source for source in node.inputs if source.dtype == node.dtype]:
+            node = sources[0]
+        return node
 
     def source_of(self, has_property: Callable[["Node"], bool]) -> "Node":
         """Where a property of this node began, following the data back. An operator with a weight sets its own."""
@@ -186,6 +195,12 @@ def shape_of(typed: Any) -> Shape | None:
 def dtype_of(typed: Any) -> str | None:
     dtype = getattr(typed, "dtype", None)
     return str(getattr(dtype, "dtype", dtype) or "") or None
+
+
+def element_count(shape: Shape) -> int | None:
+    """None if a size is symbolic."""
+    sizes = [size for size in shape if isinstance(size, int)]
+    return math.prod(sizes) if len(sizes) == len(shape) else None
 
 
 def shape_text(shape: Iterable[object]) -> str:

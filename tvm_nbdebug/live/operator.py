@@ -20,7 +20,7 @@ def describe_operator(scene: Scene, node: Node) -> Operator:
         node.label,
         inputs=[_tensor(node, i, role, source) for i, (role, source) in enumerate(node.operands) if role not in sizes],
         attributes={name: shape_text(v) if isinstance(v, tuple) else str(v) for name, v in attributes.items()},
-        model_name=node.name or _layer_name(node),
+        model_name=node.name or _layer_name(node) or _running_layer(scene),
         made_at=_made_at(scene, node),
         graph=_neighbourhood(scene, node),
     )
@@ -30,6 +30,18 @@ def _layer_name(node: Node) -> str | None:
     """ "layers.7.down" for an operator whose weight is "layers.7.down.weight"."""
     names = (source.leaf.name or "" for source in node.inputs[1:] if source.leaf)
     return next((match[1] for name in names if (match := re.fullmatch(r"(.+)[._/](?:weight|kernel|bias)", name))), None)
+
+
+def _running_layer(scene: Scene) -> str | None:
+    """The path, such as "blocks.2.attention", of the innermost `nn.Module` that is being traced."""
+    root = scene.local("self", r"frontend\.nn\.core:export_tvm$")
+    paths, pending = {}, [("", root)] if root is not None else []
+    for path, layer in pending:
+        paths[id(layer)] = path
+        children = dict(enumerate(layer)) if type(layer).__name__ == "ModuleList" else vars(layer)
+        layers = ((name, child) for name, child in children.items() if hasattr(type(child), "export_tvm"))
+        pending += [(f"{path}.{name}".lstrip("."), child) for name, child in layers if id(child) not in paths]
+    return next(filter(None, (paths.get(id(live.locals.get("self"))) for live in reversed(scene.stack))), None)
 
 
 def _tensor(node: Node, index: int, role: str, source: Node) -> Tensor:

@@ -43,6 +43,11 @@ class Scene:
         """Record what a rule found out. What is known already stands."""
         self.culprit, self.origin = self.culprit or culprit, self.origin or origin
 
+    def ill_typed(self, *labels: str) -> Node | None:
+        """The culprit, if its type is what failed and it is one of these operators, or any."""
+        node = self.graph.ill_typed
+        return node if node and node is self.culprit and (not labels or node.label in labels) else None
+
     def frame(self, pattern: str) -> LiveFrame | None:
         """The innermost frame whose "module:function" holds the pattern."""
         return next((live for live in reversed(self.stack) if re.search(pattern, live.place)), None)
@@ -80,6 +85,12 @@ class Scene:
         return next(sources, None)
 
     @cached_property
+    def variables(self) -> dict[str, Any]:
+        """The user's public variables, as that frame sees them."""
+        seen = {**self.program.namespace, **(self.user_frame.locals if self.user_frame else {})}
+        return {name: value for name, value in seen.items() if not name.startswith("_")}
+
+    @cached_property
     def user_call(self) -> UserCall | None:
         """The call that that frame was making."""
         call = call_at(self.program, self.user_frame.site) if self.user_frame else None
@@ -111,10 +122,10 @@ class Scene:
         """A watched call as the user wrote it."""
         return call_at(self.program, call.site) if call else None
 
-    def calls_named(self, *names: str) -> list[UserCall]:
-        """The user's calls to a function or method of these names, in the latest cell that has any; the last first."""
+    def calls_named(self, *names: str, everywhere: bool = False) -> list[UserCall]:
+        """The user's calls to a function or method of these names, the last first: by default, from one cell."""
         calls = list(calls_named(self.program, *names))
-        return [call for call in calls if call.source is calls[0].source]
+        return [call for call in calls if everywhere or call.source is calls[0].source]
 
     def made_by(self, node: Node) -> UserCall | None:
         """The user's call that made an operator or an input, where only one can have."""
@@ -127,10 +138,9 @@ class Scene:
         if script := self.script_line(node):
             calls = [c for c in self.calls_named(name) if (c.source, c.node.lineno) == script]
             return calls[0] if len(calls) == 1 else None
-        if site := self.site_of(node):
-            call = call_at(self.program, site)  # which may be to an importer or a layer class
-            return call if call and call.name == name else None
-        # Made in an earlier cell. An importer's has a name, and `a + b` is no call that could be found.
+        if call := call_at(self.program, self.site_of(node)):  # which may be to an importer or a layer class
+            return call if call.name == name else None
+        # Made in an earlier cell, or by the script parser. An importer's has a name, and `a + b` is no call.
         if node.name or (name in ("add", "subtract", "multiply", "divide") and self.graph.operators(node.label)[1:]):
             return None
         calls = self.calls_named(name)

@@ -67,7 +67,7 @@ class UserCall:
         return self.source.replace(self.node, text)
 
     def _positional_names(self) -> list[str]:
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError, AttributeError):
             return [p.name for p in inspect.signature(self.function).parameters.values() if p.kind in _POSITIONAL]
         return []
 
@@ -101,11 +101,13 @@ def calls_named(program: Program, *names: str) -> Iterator[UserCall]:
 
 
 def look_up(node: ast.AST | None, namespace: Mapping[str, Any]) -> Any:
-    """The value of a literal or a dotted name, or None. It calls nothing."""
+    """The value of a literal, a dotted name or an item of a plain container, or None. It calls nothing."""
     with suppress(Exception):
         if isinstance(node, ast.Name):
             return namespace.get(node.id)
         if isinstance(node, ast.Attribute):
             return getattr(look_up(node.value, namespace), node.attr)
+        if isinstance(node, ast.Subscript) and type(owner := look_up(node.value, namespace)) in (dict, list, tuple):
+            return owner[look_up(node.slice, namespace)]
         return ast.literal_eval(node)  # type: ignore[arg-type]
     return None
