@@ -28,6 +28,9 @@ def shape_of(mod):
 def machine(mod):
     return relax.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())
 
+def ones(*shape):
+    return tvm.runtime.tensor(np.ones(shape, "float32"))
+
 def row_sums():
     A, r = te.placeholder((16, 32), name="A"), te.reduce_axis((0, 32), name="r")
     return te.create_prim_func([A, te.compute((16,), lambda i: te.sum(A[i, r], axis=r), name="total")])
@@ -80,6 +83,11 @@ mod, _ = pair.export_tvm({"forward": {"x": nn.spec.Tensor((1, 8), "float32")}})
 """
 CONV = "w = var('w', (8, 4, 3, 3))\nmod = module([x, w], relax.op.nn.conv2d(x, w))\n"
 RELU = "mod = module([x], relax.op.nn.relu(x))\n"
+TWO_STAGES = """
+A = te.placeholder((8, 8), name="A")
+B = te.compute((8, 8), lambda i, j: A[i, j] * 2.0, name="B")
+sch = tvm.s_tir.Schedule(te.create_prim_func([A, te.compute((8, 8), lambda i, j: B[i, j] + 1.0, name="C")]))
+"""
 
 CASES = [
     relax_case("wrong-argument", {}, "relax.op.nn.softmax(x, axis=2 / 2)", ["`axis`", "1.0"], ("2 / 2", "9"), (1, 4, 6, 6), "nn.softmax"),
@@ -155,4 +163,40 @@ mod = from_onnx(onnx_model(nodes, [1, 3, 4, 4], weights))
         ["DataflowVar", "emit_output"],
         ("bb.emit(", "bb.emit_output("),
     ),
+    relax_case("dtype-not-accepted", {"counts": "(3,), 'int32'"}, "relax.op.nn.softmax(counts)", ["float"], ("int32", "float32"), (3,), "nn.softmax"),
+    relax_case("integers-only", {}, "relax.op.bitwise_and(x, x))\nex = tvm.compile(mod, 'llvm'", ["`x`", "int32"], ("bitwise_and", "add"), (1, 4, 6, 6), "bitwise_and"),
+    relax_case("channel-axis", {"g": "(5,)", "b": "(5,)"}, "relax.op.nn.layer_norm(x, g, b, axes=[-1])", ["`g` has 5 values", "6 channels"], ("(5,)", "(6,)"), None, "nn.layer_norm"),
+    Case("channel-axis", LAYERS.replace("nn.Linear(12, 2)", "nn.LayerNorm(8)"), ["`steps.1.weight`", "`steps.0.weight`"], ("Norm(8)", "Norm(12)"), "mod['forward']", "nn.layer_norm"),
+    Case("float-indices", LAYERS.replace("nn.Linear(8, 12)", "nn.Embedding(50, 12)"), ["`x`", "int32"], ('"float32"', '"int32"'), "'int64' in str(mod)", "take"),
+    Case("reshape-count", "node = helper.make_node('Reshape', ['photo', 'to'], ['flat'])\nmod = from_onnx(onnx_model([node], [4, 2, 3], {'to': np.array([1, 6])}))", ["24 elements", "batch size"], ("[1, 6]", "[4, 6]"), "shape_of(mod) == (4, 6)", "reshape"),
+    Case("convolution-shapes", "model = onnx_model([helper.make_node('Conv', ['photo', 'k'], ['c'])], ['n', 3, 'h', 'w'], {'k': np.ones((5, 3, 1, 1), 'float32')})\nmod = from_onnx(model, shape_dict={'photo': [1, 8, 8, 3]})", ["channels-last", "(1, 3, 8, 8)"], ("8, 8, 3", "3, 8, 8"), "shape_of(mod) == (1, 5, 8, 8)", "nn.conv2d"),
+    Case("spec-names", LAYERS.replace('{"x":', '{"data":'), ["`x`", "`data`"], ('"data"', '"x"'), "mod['forward']"),
+    Case("spec-names", LAYERS.replace('{"forward":', '{"main":'), ["no method `main`"], ('"main"', '"forward"'), "mod['forward']"),
+    Case("layers-in-a-list", LAYERS.replace("nn.ModuleList(", "(") + "ex = tvm.compile(mod, 'llvm')", ["self.steps", "ModuleList"], ("= ([", "= nn.ModuleList(["), "len(mod['forward'].params) == 5"),
+    Case("tensor-method", LAYERS.replace("[0](x)", "[0](x.view(1, 8))"), ["nn.reshape(x, [1, 8])"], ("view", "qzx"), "mod['forward']"),
+    Case("state-dict-of-arrays", "layer = nn.Linear(2, 3, bias=False)\narrays = {'weight': np.ones((3, 2), 'float32')}\nlayer.load_state_dict(arrays)", ["`.data`"], ("'weight'", "'other'"), "layer.weight.data.shape == (3, 2)"),
+    Case("weights-not-passed", LAYERS + "params = pair.export_tvm({'forward': {'x': nn.spec.Tensor((1, 8), 'float32')}})[1]\nout = machine(mod)['forward'](ones(1, 8))", ["4 weights", "`steps.0.weight`"], ("(ones(1, 8))", "(*[ones(1, 8)] * 5)"), "out.shape == (1, 2)"),
+    Case("weights-not-passed", CONV + "weights = {'main': [ones(8, 4, 3, 3)]}\nout = machine(mod)['main'](ones(1, 4, 6, 6))", ["`w`"], ("[ones(8, 4, 3, 3)]", "[]"), "out.numpy().max() == 36"),
+    Case("input-not-a-tensor", "v = var('v', (2,))\nout = machine(module([v], v + v))['main']([1, 2])", ["`v`", "tvm.runtime.tensor"], ("[1, 2]", "ones(3)"), "list(out.numpy()) == [2, 4]"),
+    Case("several-results", "out = machine(module([x], relax.op.split(x, 2, 1)))['main'](ones(1, 4, 6, 6)).numpy()", ["2 results"], (".numpy()", ".qzx()"), "out.shape == (1, 2, 6, 6)"),
+    Case("model-needs-a-machine", RELU + "ex = tvm.compile(mod, 'llvm')\nout = ex['main'](ones(1, 4, 6, 6))", ["VirtualMachine"], ("compile(mod", "compile(row_sums()"), "out.shape == (1, 4, 6, 6)"),
+    Case("input-count", "kernel = tvm.compile(row_sums(), 'llvm')\ndata = ones(16, 32)\nout = kernel(data)", ["2 arguments"], ("(data)", "(data, data)"), "out.numpy()[0] == 32"),
+    Case("packed-function-name", "tvm.register_global_func('demo.copy_out', lambda a, b: b.copyfrom(a), override=True)\nmod = module([x], relax.call_dps_packed('demo.copyout', (x,), x.ty))\nout = machine(mod)['main'](ones(1, 4, 6, 6))", ["`demo.copy_out`"], ("copyout", "copy_out"), "out.numpy().min() == 1"),
+    Case("builder-scope", "bb = relax.BlockBuilder()\nwith bb.function('main', [x]):\n    y = bb.emit(relax.op.exp(x))\nmod = bb.get()", ["emit_func_output"], ("bb.emit(", "bb.emit_func_output("), "shape_of(mod) == (1, 4, 6, 6)"),
+    Case("relax-value-in-topi", "from tvm import topi\nbb = relax.BlockBuilder()\nwith bb.function('main', [x]):\n    bb.emit_func_output(bb.emit(topi.nn.relu(x)))\nmod = bb.get()", ["emit_te(topi.nn.relu, x)"], ("topi.nn", "relax.op.nn"), "'call_tir' in str(mod)"),
+    Case("visitor-not-decorated", RELU + "class Same(relax.PyExprMutator):\n    pass\nnew = Same(mod).visit_expr(mod['main'])", ["`Same`", "mutator"], ("visit_expr", "qzx"), "new.params"),
+    Case("loss-not-scalar", "mod = module([x], relax.op.exp(x))\nnew = relax.transform.Gradient('main')(mod)", ["(1, 4, 6, 6)"], ("exp", "sum"), "new['main_adjoint']"),
+    Case("gradient-needs-dataflow", "mod = relax.transform.ToNonDataflow()(module([x], relax.op.sum(x)))\nnew = relax.transform.Gradient('main')(mod)", ["dataflow"], ("ToNonDataflow", "Normalize"), "new['main_adjoint']"),
+    Case("pipeline-does-not-lower", RELU + "ex = relax.build(mod, 'llvm', relax_pipeline=relax.transform.FoldConstant())", ["FoldConstant", "default_build"], ("relax.transform.FoldConstant()", "'default'"), "ex is not None", "nn.relu"),
+    Case("no-lowering-for-layout", "w = var('w', (6, 2, 3, 3))\nex = tvm.compile(module([x, w], relax.op.nn.conv2d_transpose(x, w, data_layout='NHWC')), 'llvm')", ["NHWC", "NCHW"], ("(x, w, data_layout='NHWC')", "(relax.op.permute_dims(x, [0, 3, 1, 2]), w)"), None, "nn.conv2d_transpose"),
+    Case("consumed-loop", LOOPS + "outer, inner = sch.split(row, [None, 4])\nsch.unroll(row)", ["`outer`", "`inner`"], ("unroll(row)", "unroll(outer)"), "'T.unroll(4)' in str(sch.mod)"),
+    Case("argument-type", LOOPS + "outer, inner = sch.split(row, 8)", ["`factors`"], ("8)", "[2, 8])"), "int(sch.get(inner).extent) == 8"),
+    Case("argument-type", "gain = np.ones(4, 'float32')" + SCRIPT.replace("R.matmul(x, w)", "R.multiply(x, gain)"), ["relax.const"], ("x, gain", "x, x"), "'multiply' in str(Net)"),
+    Case("schedule-precondition", TWO_STAGES + "sch.compute_inline(sch.get_sblock('C'))", ["reverse_compute_inline"], ("sblock('C')", "sblock('B')"), "str(sch.mod).count('T.grid') == 1"),
+    Case("schedule-precondition", TWO_STAGES + "i, j = sch.get_loops(sch.get_sblock('C'))\nio, ii = sch.split(i, [2, 4])\njo, ji = sch.split(j, [2, 4])\ntile = sch.fuse(io, jo)", ["reorder"], ("io, jo", "ii, jo"), "int(sch.get(tile).extent) == 4"),
+    Case("ill-formed-reason", SCRIPT.replace("        return y", "        R.print(y)\n        return y"), ["pure=False"], ("R.print", "R.exp"), "not Net['main'].is_pure"),
+    Case("ill-formed-reason", SCRIPT.replace("y = R", 'y: R.Tensor((3, 3), "float32") = R'), ["(3, 3)", "(2, 8)"], ("(3, 3)", "(2, 8)"), "shape_of(Net) == (2, 8)"),
+    Case("product-shapes", LAYERS.replace("(1, 8)", "(1, 2, 4)"), ["not flattened"], ("(1, 2, 4)", "(1, 8)"), "'reshape' in str(mod)", "matmul"),
+    Case("output-outside-dataflow", "bb = relax.BlockBuilder()\nwith bb.function('main', [x]):\n    bb.emit_func_output(bb.emit_output(relax.op.exp(x)))\nmod = bb.get()", ["`emit`"], ("bb.emit_output", "bb.emit"), "shape_of(mod) == (1, 4, 6, 6)"),
+    Case("which-function", "mod = relax.transform.LegalizeOps()(module([x], relax.op.exp(x + x)))\nsch = tvm.s_tir.Schedule(mod)\nblock = sch.get_sblock('T_add')", ["work_on"], ("'T_add'", "'T_add', 'add'"), "sch.get(block).name_hint == 'T_add'"),
 ]  # fmt: skip

@@ -2,7 +2,10 @@
 
 import ast
 import textwrap
+from collections.abc import Callable
+from typing import Any
 
+from tvm_nbdebug.hints import Evidence
 from tvm_nbdebug.live.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source, first_line, last_line, literal
@@ -23,6 +26,18 @@ def fix(scene: Scene, *edits: Edit | None, caveat: str | None = None) -> Fix | N
 def lines(text: str) -> str:
     """Lines for a fix, from an indented literal."""
     return textwrap.dedent(text).strip("\n") + "\n"
+
+
+def comment_out(call: UserCall) -> Edit:
+    """Disable a statement that is one call, and keep it in sight."""
+    return call.source.rewrite(call.node, f"pass  # {' '.join(call.source.text_of(call.node).split())}")
+
+
+def written_anywhere(scene: Scene, matches: Callable[[Any], object]) -> list[tuple[Source, Any]]:
+    """The matching expressions of the last cell, and of earlier cells whose results it uses."""
+    nodes = ((source, node) for source in scene.program.sources for node in ast.walk(source.tree))
+    found = ((source, node) for source, node in nodes if isinstance(node, ast.expr) and matches(node))
+    return [(source, node) for source, node in found if scene.program.leads_here(source, node)]
 
 
 def top_statement(scene: Scene) -> tuple[Source, ast.stmt] | None:
@@ -55,11 +70,16 @@ def with_passes(scene: Scene, *passes: str) -> Edit | None:
         for transform in passes:
             text = f"{transform}({text})"
         return call.source.replace(argument, text)
+    steps = [f"prepared = {transform}({'prepared' if i else text})" for i, transform in enumerate(passes)]
+    return _hoisted(call, argument, "prepared", "\n".join(steps))
+
+
+def _hoisted(call: UserCall, argument: ast.expr, name: str, steps: str) -> Edit:
+    """Replace an argument by a name that these lines set, above the call's statement."""
     statement = call.source.statement_of(call.node)
     (start, end), (first, last) = call.source.span(statement), call.source.span(argument)
-    rest = (call.source.data[start:first] + b"prepared" + call.source.data[last:end]).decode()
-    steps = [f"prepared = {transform}({'prepared' if i else text})" for i, transform in enumerate(passes)]
-    return call.source.rewrite(statement, "\n".join([*steps, rest]))
+    rest = (call.source.data[start:first] + name.encode() + call.source.data[last:end]).decode()
+    return call.source.rewrite(statement, f"{steps.rstrip()}\n{rest}")
 
 
 def _stands_alone(call: UserCall) -> bool:
@@ -82,9 +102,13 @@ def without_passes(scene: Scene, *names: str) -> list[Edit]:
 
 
 def written_operand(scene: Scene, node: Node, index: int) -> tuple[Source, ast.expr] | None:
-    """An operator's input as the user wrote it: an argument, or one side of `a + b`."""
+    """An operator's input as the user wrote it: an argument of it or of its `nn` layer, or one side of `a + b`."""
     if (call := scene.made_by(node)) and (argument := call.argument(index)):
         return call.source, argument
+    given = getattr(scene.local("x", r"frontend\.nn\.modules:forward$"), "_expr", None)
+    layer = scene.user_call if given is not None and scene.graph.find(given) is node.inputs[index] else None
+    if layer and (argument := layer.argument(0)):
+        return layer.source, argument
     source, written = running_at(scene.program, scene.site_of(node)) or (None, None)
     if source and isinstance(written, ast.BinOp) and index < 2:
         return source, (written.left, written.right)[index]
@@ -97,19 +121,60 @@ def change_operand(scene: Scene, node: Node, index: int, template: str) -> Edit 
         return None
     source, written = found
     text = source.operand(written) if template.startswith("{}") else source.text_of(written)
-    ops = "relay" if scene.has_relay else "R" if scene.script_line(node) else "relax.op"
-    return source.replace(written, template.format(text, ops=ops))
+    return source.replace(written, template.format(text, ops=operators_of(scene, node)))
+
+
+def operators_of(scene: Scene, node: Node) -> str:
+    """The namespace of operators in the code that made this one."""
+    if scene.has_relay:
+        return "relay"
+    call = scene.made_by(node)
+    is_script = scene.script_line(node) or (call and ast.unparse(call.node.func).startswith("R."))
+    return "R" if is_script else "relax.frontend.nn" if scene.frame(r":export_tvm$") else "relax.op"
 
 
 def set_attributes(scene: Scene, node: Node, **values: object) -> list[Edit | None]:
     """Change keyword arguments of the call that made an operator."""
     call = scene.made_by(node)
-    return [call.set(name, literal(value)) if call else None for name, value in values.items()]
+    if not call or (_makes_several(scene, call, node) and any(_varies(call.argument(name)) for name in values)):
+        return [None]
+    return [call.set(name, literal(value)) for name, value in values.items()]
+
+
+def _makes_several(scene: Scene, call: UserCall, node: Node) -> bool:
+    """Whether the call is in a helper or a loop that may have made the model's other operators of this kind."""
+    return len(scene.graph.operators(node.label)) > len(scene.calls_named(call.name, everywhere=True))
+
+
+def _varies(argument: ast.expr | None) -> bool:
+    return argument is not None and any(isinstance(part, ast.Name) for part in ast.walk(argument))
+
+
+def script_call(evidence: Evidence, scene: Scene) -> UserCall | None:
+    """The call that the TVMScript parser underlined."""
+    place = evidence.search(r"--> (.+):(\d+):(\d+)")
+    if not place or not (source := scene.program.source_of(place[1])):
+        return None
+    calls = (node for node in ast.walk(source.tree) if isinstance(node, ast.Call))
+    found = (node for node in calls if (node.lineno, node.col_offset + 1) == (int(place[2]), int(place[3])))
+    return next((UserCall(source, node, None) for node in found), None)
 
 
 def importer_call(scene: Scene) -> UserCall | None:
     """The user's latest call to `from_onnx`."""
     return next(iter(scene.calls_named("from_onnx")), None)
+
+
+def change_model(scene: Scene, template: str, **values: object) -> Edit | None:
+    """Run lines on the ONNX `{model}` just before it is imported."""
+    call = importer_call(scene)
+    if not call or not (written := call.argument(0)):
+        return None
+    name = written.id if isinstance(written, ast.Name) else "onnx_proto"
+    change = lines(template).format(model=name, **{key: literal(value) for key, value in values.items()})
+    if isinstance(written, ast.Name):
+        return call.source.insert_before(call.node, change)
+    return _hoisted(call, written, name, f"{name} = {call.source.text_of(written)}\n{change}")
 
 
 def last_build(scene: Scene) -> Call | None:

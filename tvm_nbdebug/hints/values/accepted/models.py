@@ -5,8 +5,8 @@ from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, quoted
-from tvm_nbdebug.hints.values.model.convolutions import too_large_window
-from tvm_nbdebug.hints.values.model.shapes import mismatched_product
+from tvm_nbdebug.hints.values.model.products import mismatched_product
+from tvm_nbdebug.hints.values.model.windows import too_large_window
 from tvm_nbdebug.live.scene import Scene
 
 

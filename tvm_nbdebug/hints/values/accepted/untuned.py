@@ -7,6 +7,7 @@ from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.values.edits import lines, module_argument
 from tvm_nbdebug.live.graph import shape_text
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 
 _MOST_ROWS = 60
@@ -69,6 +70,8 @@ def _tuning_cell(scene: Scene) -> Fix | None:
     module = module_argument(call)
     if not call or not module or call.name not in ("build", "compile") or not call.text("target"):
         return None
+    if look_up(call.argument("target"), scene.variables) == "c":
+        return None  # a runner cannot load C source
     if builds[-1].site and builds[-1].site.f_code.co_name != "<module>":
         return None  # its arguments are local to a function
     cell = lines(_TUNE).format(

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from tvm_nbdebug.hints import Advice, Evidence, live_rule
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.edits import fix
 from tvm_nbdebug.live.culprit import is_expression
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.live.stack import describe
-from tvm_nbdebug.live.user_call import UserCall, running_at
+from tvm_nbdebug.live.user_call import UserCall, look_up, running_at
+from tvm_nbdebug.report import Fix
 
 _NUMBERED = (
     r"In function [\w.]+\((?P<types>[^\n]{0,2000}?)\) -> [^\n]{0,200}?converting argument (?P<index>\d+)",
@@ -74,6 +75,27 @@ def number_as_operand(evidence: Evidence, scene: Scene) -> Advice | None:
         fix=fix(scene, edit),
         frame=scene.user_frame.frame,
     )
+
+
+@fixes("not-a-module")
+def pass_the_module(evidence: Evidence, scene: Scene) -> Fix | None:
+    call = scene.user_call
+    if not call or not (written := call.argument(0)):
+        return None
+    value, text = look_up(written, scene.variables), call.source.operand(written)
+    if evidence.search(r"rt_mod"):
+        is_module = isinstance(value, scene.tvm.IRModule)
+        edit = call.source.replace(written, f'tvm.compile({text}, "llvm")') if is_module else None
+        return fix(scene, edit, caveat="It builds for this CPU.")
+    if evidence.search(r"has no function"):
+        return fix(scene, call.source.replace(written, f'{text}["default"](tvm.cpu())'), caveat="It runs on this CPU.")
+    if isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], scene.tvm.IRModule):
+        weights = [call.set("params", f"{text}[1]")] if scene.has_relay and not call.argument("params") else []
+        return fix(scene, call.source.replace(written, f"{text}[0]"), *weights)
+    if hasattr(value, "get_loops"):
+        return fix(scene, call.source.replace(written, f"{text}.mod"))
+    is_relay = scene.has_relay and is_expression(value)
+    return fix(scene, call.source.replace(written, f"tvm.IRModule.from_expr({text})") if is_relay else None)
 
 
 def _rejected(evidence: Evidence, scene: Scene) -> Iterator[_Argument]:

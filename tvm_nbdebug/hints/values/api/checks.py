@@ -1,6 +1,7 @@
 """Errors that say nothing, explained from the line that raised them and its values."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,10 +9,17 @@ import executing
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import choices, code, listed, nearest
+from tvm_nbdebug.hints.values.edits import fix, set_attributes
 from tvm_nbdebug.hints.values.wording import operator
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.stack import LiveFrame, describe
-from tvm_nbdebug.live.user_call import look_up
+from tvm_nbdebug.live.user_call import look_up, running_at
+
+_USES = {
+    "dataset": 'Calibration runs the model on sample inputs: pass a list such as `[{"data": array}]`, or calibrate '
+    'with `calibrate_mode="global_scale"`.'
+}
 
 
 @live_rule("invalid-choice", "op-strategy-gap")
@@ -19,7 +27,7 @@ def invalid_choice(evidence: Evidence, scene: Scene) -> Advice | None:
     """A string option is none of the values that TVM's code knows. The hint lists them and picks the nearest."""
     live = _raising_frame(scene)
     statement = live.statement() if live else None
-    if not live or not isinstance(statement, ast.Raise | ast.Assert) or isinstance(scene.error, AttributeError):
+    if not live or not isinstance(statement, ast.Raise | ast.Assert) or type(scene.error) is AttributeError:
         return None
     scope: Any = statement
     while isinstance(statement, ast.Raise) and not isinstance(scope, ast.FunctionDef | ast.Module):
@@ -47,6 +55,53 @@ def invalid_choice(evidence: Evidence, scene: Scene) -> Advice | None:
                 frame=live.frame,
             )
     return None
+
+
+@live_rule("attribute-not-implemented", "op-strategy-gap")
+def attribute_not_implemented(evidence: Evidence, scene: Scene) -> Advice | None:
+    """The target's implementation of an operator asserts one value for an attribute, and the model has another."""
+    live, node = _raising_frame(scene), scene.culprit
+    statement = live.statement() if live and re.search(r"\.(strategy|topi)\.", live.module) else None
+    if not live or not node or not isinstance(statement, ast.Assert):
+        return None
+    match statement.test:
+        case ast.Compare(ast.Name(name) | ast.Attribute(attr=name), [ast.Eq()], [right]):
+            needed, given = look_up(right, {}), node.attributes.get(name)
+        case _:
+            return None
+    if needed is None or given is None or "layout" in name:
+        return None
+    return Advice(
+        f"{code(evidence.report.target or 'This target')} implements {operator(node)} only with "
+        f"{code(f'{name}={literal(needed)}')}",
+        f"The model has {code(f'{name}={literal(given)}')}. That is a valid operator, but "
+        f"{code(live.frame.function)} does not cover it. Write the layer another way, or use another target.",
+        fault="tvm",
+        fix=fix(scene, *set_attributes(scene, node, **{name: needed}), caveat="This is a different layer: retrain it."),
+        frame=live.frame,
+    )
+
+
+@live_rule("argument-needed", "api-misuse")
+def argument_needed(evidence: Evidence, scene: Scene) -> Advice | None:
+    """TVM's Python code used an optional argument that was left at `None`: these settings need it."""
+    live, callee = _raising_frame(scene), scene.callee
+    statement = live.statement() if live and evidence.search(r"'NoneType'") else None
+    if not live or not callee or not statement:
+        return None
+    code_object = callee.site.f_code
+    parameters = code_object.co_varnames[: code_object.co_argcount + code_object.co_kwonlyargcount]
+    used = {n.id for n in ast.walk(statement) if isinstance(n, ast.Name) and n.lineno == live.site.f_lineno}
+    unset = [
+        name for name in parameters if name in used and live.locals.get(name, 0) is callee.locals.get(name) is None
+    ]
+    if len(unset) != 1:
+        return None
+    return Advice(
+        f"{code(callee.frame.function)} needs {code(unset[0])} here",
+        f"It is `None`, but with these settings {code(live.frame.function)} uses it. {_USES.get(unset[0], '')}".strip(),
+        frame=live.frame,
+    )
 
 
 @live_rule("bare-assertion", "failed-check")
@@ -80,6 +135,8 @@ def missing_key(_: Evidence, scene: Scene) -> Advice | None:
         return None
     keys = [str(name) for name in table if isinstance(name, str | int)]
     meant = nearest(key, keys) if isinstance(key, str) else None
+    if len(scene.stack) > 1 and scene.stack[-2] is scene.user_frame and live.frame.function == "__getitem__":
+        return _unknown_item(scene, key, keys)
     during = f" for {operator(scene.culprit)}" if scene.culprit else ""
     return Advice(
         f"{code(ast.unparse(node.value))} has no {code(describe(key))}",
@@ -90,6 +147,16 @@ def missing_key(_: Evidence, scene: Scene) -> Advice | None:
         respelling=(key, meant) if meant else None,
         frame=live.frame,
     )
+
+
+def _unknown_item(scene: Scene, key: object, keys: list[str]) -> Advice:
+    """The user's own `table[key]`, as for an AutoTVM knob."""
+    source, node = running_at(scene.program, scene.stack[-2].site) or (None, None)
+    table = code(source.text_of(node.value)) if source and isinstance(node, ast.Subscript) else "This table"
+    # A fix would run the template's decorator again, which AutoTVM refuses.
+    meant = None if scene.frame(r"autotvm\.task\.task:") else nearest(str(key), keys)
+    explanation = choices(str(key), keys) or "It is empty."
+    return Advice(f"{table} has no {code(key)}", explanation, respelling=(str(key), meant) if meant else None)
 
 
 def _raising_frame(scene: Scene) -> LiveFrame | None:

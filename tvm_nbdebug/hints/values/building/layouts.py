@@ -4,7 +4,7 @@ import ast
 import re
 
 from tvm_nbdebug.hints import Evidence, fixes
-from tvm_nbdebug.hints.values.edits import fix, with_passes
+from tvm_nbdebug.hints.values.edits import fix, with_passes, written_anywhere
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up
@@ -13,17 +13,18 @@ from tvm_nbdebug.report import Fix
 _RELAX_KERNEL_LAYOUTS = {"NHWC": "OHWI", "NCHW": "OIHW", "NWC": "OWI", "NCW": "OIW", "NDHWC": "ODHWI", "NCDHW": "OIDHW"}
 
 
-@fixes("layout-list-too-short")
+@fixes("layout-list-too-short", "argument-type")
 def add_kernel_layout(_: Evidence, scene: Scene) -> Fix | None:
     edits = []
-    for source in scene.program.sources[-1:]:
-        tables = (node for node in ast.walk(source.tree) if isinstance(node, ast.Dict))
-        for key, value in (entry for table in tables for entry in zip(table.keys, table.values, strict=True)):
-            name, layouts = look_up(key, {}), look_up(value, {})
-            if isinstance(name, str) and "conv" in name and isinstance(layouts, list | tuple) and len(layouts) == 1:
+    for source, table in written_anywhere(scene, lambda node: isinstance(node, ast.Dict)):
+        for key, value in zip(table.keys, table.values, strict=True):
+            name, given = look_up(key, {}), look_up(value, {})
+            layouts = [given] if isinstance(given, str) else given
+            if "conv" in str(name) and isinstance(layouts, list | tuple) and len(layouts) == 1:
                 scene.blame(next(iter(scene.graph.operators(name.removeprefix("relax."))), None))
-                kernel = "default" if scene.has_relay else _RELAX_KERNEL_LAYOUTS.get(layouts[0])
-                edits.append(source.replace(value, literal([layouts[0], kernel])) if kernel else None)
+                kernel = _RELAX_KERNEL_LAYOUTS.get(layouts[0])
+                pair = [layouts[0], "default" if scene.has_relay else kernel]
+                edits.append(source.replace(value, literal(pair)) if kernel else None)
     return fix(scene, *edits)
 
 

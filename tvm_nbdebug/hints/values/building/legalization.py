@@ -4,11 +4,12 @@ import ast
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.hints.values.edits import build_call, fix
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
 from tvm_nbdebug.live.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import first_line, literal
+from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 
 _SKIPPED = "`LegalizeOps` silently skips an operator with an unknown shape"
@@ -41,6 +42,44 @@ def unknown_shape(evidence: Evidence, scene: Scene) -> Advice | None:
         f"{operator(node)} has an unknown shape, so it was never lowered",
         f"{origin_sentence(scene, lost, 'The unknown shape')} It reads {operands}. {_SKIPPED}. Give that result a "
         "symbolic shape with `match_cast`.",
+    )
+
+
+@live_rule("pipeline-does-not-lower", "relax-op-not-legalized")
+def pipeline_does_not_lower(evidence: Evidence, scene: Scene) -> Advice | None:
+    """The build was given the user's own Relax pipeline, which replaces the one that lowers the model."""
+    call, node = build_call(scene), scene.culprit
+    written = call.argument("relax_pipeline") or call.argument("pipeline") if call else None
+    if not call or not written or not evidence.search(r"CodeGenVM cannot") or (node and _is_unshaped(node)):
+        return None
+    text, default = call.source.text_of(written), 'relax.get_pipeline("default_build")'
+    own = f"relax.get_pipeline({text})" if isinstance(look_up(written, scene.variables), str) else text
+    if "default" in text or text == "None":
+        return None
+    return Advice(
+        "This Relax pipeline does not lower the model",
+        f"{code(text)} replaces the default pipeline, with its `LegalizeOps`, `CallTIRRewrite` and memory planning. "
+        f"Run {code(default)} after yours.",
+        fix=fix(scene, call.source.replace(written, f"tvm.transform.Sequential([{own}, {default}])")),
+    )
+
+
+@live_rule("no-lowering-for-layout", "relax-op-not-legalized")
+def no_lowering_for_layout(evidence: Evidence, scene: Scene) -> Advice | None:
+    """`LegalizeOps` ran, and skipped an operator because its lowering covers only channels-first data."""
+    node = scene.culprit
+    if not node or not evidence.search(r"CodeGenVM cannot") or any(map(_is_unshaped, [node, *node.inputs])):
+        return None
+    layout = node.attributes.get("data_layout") or node.attributes.get("layout") or "NC"
+    if layout.startswith("NC") or not any(run.name == "LegalizeOps" for run in scene.recording.passes):
+        return None
+    wanted = f"NC{layout[1:].replace('C', '')}"
+    return Advice(
+        f"TVM has no lowering for this {operator(node)} in {layout}",
+        f"Its shapes are known, so `LegalizeOps` skipped it for its attributes, without a word. "
+        f"Use the layout {wanted}, with `permute_dims` around it.",
+        fault="tvm",
+        confidence="medium",
     )
 
 

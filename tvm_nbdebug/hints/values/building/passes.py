@@ -8,7 +8,7 @@ from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.edits import fix, with_passes
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Source
+from tvm_nbdebug.live.source import Source, literal
 from tvm_nbdebug.live.user_call import look_up, running_at
 from tvm_nbdebug.report import Fix
 
@@ -76,6 +76,25 @@ def infer_types_first(_: Evidence, scene: Scene) -> Fix | None:
     if not source or not isinstance(node, ast.Attribute) or node.attr != "checked_type":
         return None
     return fix(scene, source.replace(node, f"relay.transform.InferTypeLocal({source.text_of(node.value)})"))
+
+
+@live_rule("needed-pass-disabled", "op-strategy-gap")
+def needed_pass_disabled(evidence: Evidence, scene: Scene) -> Advice | None:
+    """`disabled_pass` names the pass that rewrites an operator which has no implementation of its own."""
+    node, context = scene.culprit, next(iter(scene.calls_named("PassContext")), None)
+    written = context.argument("disabled_pass") if context else None
+    disabled = look_up(written, scene.variables) or ()
+    if not node or not context or not written or not evidence.search(r"FTVM\w+|TOpPattern"):
+        return None
+    needed = "QnnCanonicalize" if node.label.startswith("qnn.") else "SimplifyInference"
+    if needed not in disabled:
+        return None
+    return Advice(
+        f"{code(node.label)} needs {code(needed)}, which is disabled",
+        "That pass is not an optimisation: it rewrites this operator into ones that can be compiled. Take it out of "
+        "`disabled_pass`.",
+        fix=fix(scene, context.source.replace(written, literal([name for name in disabled if name != needed]))),
+    )
 
 
 def _user_passes(scene: Scene) -> Iterator[tuple[Source, str, ast.FunctionDef]]:

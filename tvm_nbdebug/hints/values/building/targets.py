@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, names_in, nearest
-from tvm_nbdebug.hints.values.edits import build_call, fix
+from tvm_nbdebug.hints.values.edits import build_call, fix, written_anywhere
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.report import Fix
@@ -77,8 +77,8 @@ def state_the_cores(evidence: Evidence, scene: Scene) -> Fix | None:
 @fixes("target-option")
 def rename_the_option(evidence: Evidence, scene: Scene) -> Fix | None:
     match = evidence.search(r"Cannot recognize '([\w-]+)'\. Candidates are: ([^.\n]*)")
-    meant = match and ("mtriple" if match[1] == "target" else nearest(match[1], names_in(match[2])))
-    target = next((text for text in _strings(scene) if match and f" -{match[1]}=" in text), None)
+    meant = match and ({"target": "mtriple", "march": "mcpu"}.get(match[1]) or nearest(match[1], names_in(match[2])))
+    target = next((text for text in _targets(scene) if match and f" -{match[1]}=" in text), None)
     if not match or not meant or not target:
         return None
     return fix(scene, *scene.respell(target, target.replace(f" -{match[1]}=", f" -{meant}=")))
@@ -87,37 +87,32 @@ def rename_the_option(evidence: Evidence, scene: Scene) -> Fix | None:
 @fixes("target-string")
 def write_as_dict(evidence: Evidence, scene: Scene) -> Fix | None:
     edits = []
-    for source in scene.program.sources[-1:]:
-        for node in ast.walk(source.tree):
-            if isinstance(node, ast.Constant) and re.fullmatch(r"\w+( +--?[\w-]+([= ][^\s-]\S*)?)+", str(node.value)):
-                is_wrapped = getattr(getattr(source.parent(node), "func", None), "attr", "") == "Target"
-                table = literal(_as_dict(str(node.value)))
-                edits.append(source.replace(node, table if is_wrapped else f"tvm.target.Target({table})"))
+    for source, node in written_anywhere(scene, _has_options):
+        is_wrapped = getattr(getattr(source.parent(node), "func", None), "attr", "") == "Target"
+        table = literal(_as_dict(str(node.value)))
+        edits.append(source.replace(node, table if is_wrapped else f"tvm.target.Target({table})"))
     return fix(scene, *edits)
 
 
 @fixes("codegen-not-built", "device-not-built")
 def use_the_cpu(evidence: Evidence, scene: Scene) -> Fix | None:
     """Only where the cell binds no GPU threads itself: that schedule cannot run on a CPU."""
-    source = scene.program.sources[-1]
-    if re.search(r"threadIdx|dlight|GPUSchedule", source.text) or evidence.report.environment.get("USE_LLVM") != "ON":
+    mentions = written_anywhere(scene, _names_a_gpu)
+    cells = "".join({scene.program.sources[-1].text, *(source.text for source, _ in mentions)})
+    if re.search(r"threadIdx|dlight|GPUSchedule", cells) or evidence.report.environment.get("USE_LLVM") != "ON":
         return None
     edits: list[Edit] = []
-    for node in ast.walk(source.tree):
-        if isinstance(node, ast.Constant) and str(node.value).partition(" ")[0] in _GPUS:
-            edits.append(source.replace(node, '"llvm"'))
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _GPUS:
-            owner = source.text_of(node.func.value)
-            edits.append(
-                source.replace(node, f'{owner}.Target("llvm")' if owner.endswith("target") else f"{owner}.cpu()")
-            )
+    for source, node in mentions:
+        owner = source.text_of(node.func).rpartition(".")[0] if isinstance(node, ast.Call) else None
+        cpu = '"llvm"' if not owner else f'{owner}.Target("llvm")' if owner.endswith("target") else f"{owner}.cpu()"
+        edits.append(source.replace(node, cpu))
     return fix(scene, *edits, caveat="It builds for the CPU and runs there, not on the GPU.")
 
 
 @fixes("llvm-rejected", "illegal-instruction")
 def drop_the_processor(evidence: Evidence, scene: Scene) -> Fix | None:
     """TVM picks kernels with hand-written intrinsics by `-mcpu` and `-mattr`."""
-    target = next((text for text in _strings(scene) if re.match(r"llvm .*-m(cpu|attr)=", text)), None)
+    target = next((text for text in _targets(scene) if re.match(r"llvm .*-m(cpu|attr)=", text)), None)
     if not target or not evidence.search(r"(?i)intrinsic|bad signature|Cannot select|SIGILL"):
         return None
     generic = re.sub(r" +-m(cpu|attr)=\S+", "", target)
@@ -139,9 +134,20 @@ def drop_debug_subexpressions(evidence: Evidence, scene: Scene) -> Fix | None:
     return fix(scene, call.source.enclose(call.node, f"with tvm.transform.PassContext(config={setting}):"))
 
 
-def _strings(scene: Scene) -> list[str]:
-    nodes = (node for source in scene.program.sources[-1:] for node in ast.walk(source.tree))
-    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+def _targets(scene: Scene) -> list[str]:
+    """Targets with options, as the user wrote them, the latest first."""
+    return [node.value for _, node in reversed(written_anywhere(scene, _has_options))]
+
+
+def _has_options(node: ast.expr) -> bool:
+    pattern = rf"(?:llvm|c|{'|'.join(_GPUS)}|nvptx|hexagon|webgpu)( +--?[\w-]+([= ][^\s-]\S*)?)+"
+    return isinstance(node, ast.Constant) and bool(re.fullmatch(pattern, str(node.value)))
+
+
+def _names_a_gpu(node: ast.expr) -> bool:
+    if isinstance(node, ast.Call):
+        return isinstance(node.func, ast.Attribute) and node.func.attr in _GPUS
+    return isinstance(node, ast.Constant) and str(node.value).partition(" ")[0] in _GPUS
 
 
 def _as_dict(target: str) -> dict[str, object]:

@@ -5,7 +5,7 @@ import re
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.edits import fix, last_build, lines, module_argument
+from tvm_nbdebug.hints.values.edits import comment_out, fix, last_build, lines, module_argument
 from tvm_nbdebug.live.environment import target_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import Call
@@ -34,6 +34,15 @@ def bind_threads(_: Evidence, scene: Scene) -> Fix | None:
         return None
     edit = call.source.insert_before(call.node, lines(_BIND_STAGES).format(schedule=schedule.id))
     return fix(scene, edit, caveat="A plain GPU schedule, of 64 threads a block, replaces yours.")
+
+
+@fixes("threads-on-cpu")
+def drop_the_bindings(_: Evidence, scene: Scene) -> Fix | None:
+    """Threads that share memory cannot simply run one after another."""
+    calls = [call for call in scene.calls_named("bind") if isinstance(call.source.parent(call.node), ast.Expr)]
+    if any(re.search(r"[\"'](shared|warp)", call.source.text) for call in calls):
+        return None
+    return fix(scene, *map(comment_out, calls), caveat="The loops that were bound to threads stay serial.")
 
 
 @live_rule("no-kernel-to-show", "gpu-unbound")

@@ -8,8 +8,10 @@ from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed, respelling
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.hints.values.edits import comment_out, fix
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import literal
+from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 
 _SCHEDULE = r"\.schedule\.schedule:"
@@ -22,10 +24,7 @@ def reduction_loop(evidence: Evidence, scene: Scene) -> Advice | None:
     if not evidence.search(r"not a data parallel block iter") or not call or not (loop := call.argument(0)):
         return None
     spatial = list(_free_spatial_loops(scene, schedule))
-    edit, caveat = (
-        call.source.rewrite(call.node, f"pass  # {' '.join(call.source.text_of(call.node).split())}"),
-        "The loop stays serial.",
-    )
+    edit, caveat = comment_out(call), "The loop stays serial."
     if spatial and call.name != "vectorize":
         edit, caveat = call.source.replace(loop, spatial[0]), f"It applies {call.name} to {spatial[0]} instead."
     return Advice(
@@ -59,6 +58,55 @@ def infer_outer_factor(evidence: Evidence, scene: Scene) -> Fix | None:
     if not call or not isinstance(factors, ast.List) or not evidence.search(r"product of factors"):
         return None
     return fix(scene, call.source.replace(factors.elts[0], "None"), caveat="TVM works out the outer factor.")
+
+
+@fixes("schedule-precondition")
+def move_the_consumer(evidence: Evidence, scene: Scene) -> Fix | None:
+    """An output has no consumer to move into, so it can only move into its producer."""
+    call = scene.user_call
+    if not call or call.name not in ("compute_at", "compute_inline") or not evidence.search(r"is an output block"):
+        return None
+    method = call.source.text_of(call.node.func).removesuffix(call.name) + f"reverse_{call.name}"
+    return fix(scene, call.source.replace(call.node.func, method))
+
+
+@fixes("schedule-precondition")
+def reorder_before_fusing(evidence: Evidence, scene: Scene) -> Fix | None:
+    """Tiles that `split` left interleaved: bring the fused loops together, outside the others."""
+    call = scene.user_call
+    if not call or call.name != "fuse" or not evidence.search(r"is not the parent of the inner loop"):
+        return None
+    fused = [call.source.text_of(argument) for argument in call.node.args]
+    loops = list(_free_spatial_loops(scene, scene.local("self", _SCHEDULE)))
+    if not {*fused} <= {*loops}:
+        return None
+    places = [loops.index(name) for name in fused]
+    order = ", ".join([*fused, *(name for name in loops[min(places) : max(places)] if name not in fused)])
+    reorder = f"{call.source.text_of(call.node.func).removesuffix('fuse')}reorder({order})"
+    return fix(scene, call.source.insert_before(call.node, reorder), caveat=f"The loops are reordered to {order}.")
+
+
+@fixes("argument-type")
+def list_the_factors(_: Evidence, scene: Scene) -> Fix | None:
+    """`split(loop, 8)`, as in TE, names the inner size."""
+    call = scene.user_call
+    written = call.argument("factors") or call.argument(1) if call and call.name == "split" else None
+    if not call or not written or not isinstance(look_up(written, scene.variables), int):
+        return None
+    return fix(scene, call.source.replace(written, f"[None, {call.source.text_of(written)}]"))
+
+
+@fixes("which-function")
+def work_on_its_function(_: Evidence, scene: Scene) -> Fix | None:
+    """The one function that has a block of the name that was asked for."""
+    live, call = scene.frame(rf"{_SCHEDULE}get_s?block$"), scene.user_call
+    if not live or not call:
+        return None
+    functions = live.locals["self"].mod.functions.items()
+    names = [var.name_hint for var, function in functions if f'block("{live.locals["name"]}")' in str(function)]
+    schedule = call.source.text_of(call.node.func).rpartition(".")[0]
+    edits = (call.source.insert_before(call.node, f"{schedule}.work_on({literal(name)})") for name in names)
+    return fix(scene, *edits) if len(names) == 1 else None
 
 
 def _free_spatial_loops(scene: Scene, schedule: Any) -> Iterator[str]:

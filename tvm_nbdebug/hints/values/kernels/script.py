@@ -5,11 +5,11 @@ import re
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, quoted
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.hints.values.edits import fix, script_call
 from tvm_nbdebug.live.graph import Node, dtype_of, shape_of, shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
-from tvm_nbdebug.live.user_call import UserCall
+from tvm_nbdebug.live.user_call import UserCall, look_up
 from tvm_nbdebug.report import Fix
 
 _NOT_THE_FIX = "TVM suggests `check_well_formed=False`, which would only hide it."
@@ -47,7 +47,7 @@ def ill_formed_reason(evidence: Evidence, scene: Scene) -> Advice | None:
     try:
         scene.tvm.relax.analysis.well_formed(module)
     except Exception as reason:
-        return Advice("The program is not well-formed", f"The check says {quoted(str(reason))} {_NOT_THE_FIX}")
+        return _ill_formed(scene, str(reason))
     return None
 
 
@@ -64,6 +64,43 @@ def output_dataflow_variable(evidence: Evidence, scene: Scene) -> Fix | None:
                 return fix(scene, source.replace(last, f"{source.text_of(last).removesuffix(')')}, {name[1]})"))
             return fix(scene, source.rewrite(last, f"{source.text_of(last)}\n{output}({name[1]})"))
     return None
+
+
+@fixes("argument-type")
+def make_script_constant(evidence: Evidence, scene: Scene) -> Fix | None:
+    """A number or an array among a Relax operator's operands."""
+    call = script_call(evidence, scene)
+    match = evidence.search(r"argument #(\d+) when calling: `relax\.op\..*Expected `\w+\.(?:Relax)?Expr` but")
+    if not call or not match or not (written := call.argument(int(match[1]))):
+        return None
+    value, script = look_up(written, scene.variables), ast.unparse(call.node.func).partition(".")[0]
+    dtype = "float32" if isinstance(value, float) else dtype_of(value) if type(value).__name__ == "ndarray" else None
+    constant = f"{script}.const({call.source.text_of(written)}, {literal(dtype)})"
+    return fix(scene, call.source.replace(written, constant) if dtype else None)
+
+
+def _ill_formed(scene: Scene, reason: str) -> Advice:
+    source = scene.program.sources[-1]
+    nodes = list(ast.walk(source.tree))
+    if impure := re.search(r"annotated as pure but contains an impure call: ([\w.]+)", reason):
+        functions = (n for n in nodes if isinstance(n, ast.FunctionDef) and impure[1][1:] in ast.unparse(n))
+        decorators = [d for n in functions for d in n.decorator_list if isinstance(d, ast.Attribute)]
+        return Advice(
+            f"{code(impure[1])} has side effects, but its function is declared pure",
+            f"Declare the function with `@R.function(pure=False)`, and keep the call outside `R.dataflow()`. "
+            f"{_NOT_THE_FIX}",
+            fix=fix(scene, *(source.replace(d, f"{source.text_of(d)}(pure=False)") for d in decorators)),
+        )
+    if wrong := re.search(r"expression (\w+\.[\w.]+)\(.* is annotated as (.+), the expression outputs (.+)", reason):
+        annotated = [n for n in nodes if isinstance(n, ast.AnnAssign) and n.value and wrong[1] in ast.unparse(n.value)]
+        bare = [f"{source.text_of(n.target)} = {source.text_of(n.value)}" for n in annotated if n.value]
+        return Advice(
+            f"The annotation on {code(wrong[1])} is wrong",
+            f"It says {code(wrong[2])}, but the result is {code(wrong[3])}. Correct the annotation, or leave it for "
+            f"TVM to infer. {_NOT_THE_FIX}",
+            fix=fix(scene, *map(source.replace, annotated, bare), caveat="The result keeps the type that TVM infers."),
+        )
+    return Advice("The program is not well-formed", f"The check says {quoted(reason)} {_NOT_THE_FIX}")
 
 
 def _call_tir_mismatch(scene: Scene, node: Node, function: object) -> Advice | None:

@@ -1,11 +1,13 @@
 """Fixes for tensor expressions."""
 
 import ast
+import re
 
 from tvm_nbdebug.hints import Evidence, fixes
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.hints.values.edits import comment_out, fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.user_call import running_at
+from tvm_nbdebug.live.source import literal
+from tvm_nbdebug.live.user_call import look_up, running_at
 from tvm_nbdebug.report import Fix
 
 
@@ -27,6 +29,11 @@ def use_symbolic_operation(evidence: Evidence, scene: Scene) -> Fix | None:
     if not (live := scene.user_frame) or not (source := scene.program.source_of(live.site.f_code.co_filename)):
         return None
     _, running = running_at(scene.program, live.site) or (None, None)
+    if isinstance(running, ast.Call) and (
+        function := re.fullmatch(r"(?:np|numpy|math)\.(\w+)", ast.unparse(running.func))
+    ):
+        is_known = hasattr(scene.tvm.te, function[1])
+        return fix(scene, source.replace(running.func, f"te.{function[1]}") if is_known else None)
     if isinstance(running, ast.BinOp) and isinstance(running.op, ast.Div):
         return fix(scene, source.replace(running, f"{source.operand(running.left)} // {source.operand(running.right)}"))
     on_line = [node for node in ast.walk(source.tree) if getattr(node, "lineno", None) == live.site.f_lineno]
@@ -39,6 +46,38 @@ def use_symbolic_operation(evidence: Evidence, scene: Scene) -> Fix | None:
         return fix(scene, source.replace(choice, f"te.if_then_else({', '.join(parts)})"))
     logic = next((node for node in on_line if isinstance(node, ast.BoolOp)), None)
     return fix(scene, source.replace(logic, _condition("", logic))) if logic else None
+
+
+@fixes("nested-reduction")
+def reduce_in_own_stage(_: Evidence, scene: Scene) -> Fix | None:
+    call = scene.user_call
+    body = call.argument("fcompute") if call and call.name == "compute" else None
+    if not call or not isinstance(body, ast.Lambda) or body.args.vararg:
+        return None
+    sums = [n for n in ast.walk(body) if isinstance(n, ast.Call) and any(k.arg == "axis" for k in n.keywords)]
+    stage = f"{look_up(call.argument('name'), {}) or 'stage'}_reduced"
+    if len(sums) != 1 or not stage.isidentifier() or stage in scene.variables:
+        return None
+    indices = ", ".join(parameter.arg for parameter in body.args.args)
+    function, reduction = call.source.text_of(call.node.func), call.source.text_of(sums[0])
+    first = f"{stage} = {function}({call.text('shape')}, lambda {indices}: {reduction}, name={literal(stage)})"
+    return fix(scene, call.source.insert_before(call.node, first), call.source.replace(sums[0], f"{stage}[{indices}]"))
+
+
+@fixes("schedule-rule")
+def obey_the_schedule_rule(evidence: Evidence, scene: Scene) -> Fix | None:
+    call = scene.user_call
+    if call and evidence.search(r"Cannot \w+ on CommReduce"):
+        return fix(scene, comment_out(call), caveat="The reduction stays serial.")
+    source, stage = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    creation = next(iter(scene.calls_named("create_schedule")), None)
+    if not source or not creation or not isinstance(stage, ast.Subscript) or not evidence.search(r"Cannot find the op"):
+        return None
+    tensor = source.text_of(stage.slice)
+    stores = (n for n in ast.walk(creation.source.tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    is_defined = any(node.id == tensor and node.lineno < creation.node.lineno for node in stores)
+    edit = creation.set("ops", f"{tensor}.op") if is_defined else None
+    return fix(scene, edit, caveat=f"{tensor} becomes the schedule's output.")
 
 
 def _condition(text: str, node: ast.expr) -> str:

@@ -1,11 +1,13 @@
-"""Convolutions and pools whose data, weight and attributes do not fit together."""
+"""Convolutions whose data, weight and attributes do not fit together."""
 
 import re
 from itertools import product
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.values.declarations import resize_weight
 from tvm_nbdebug.hints.values.edits import change_operand, fix, set_attributes
+from tvm_nbdebug.hints.values.model.input_shapes import channels_last_input
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
 from tvm_nbdebug.live.graph import Graph, Node, Shape, shape_text
 from tvm_nbdebug.live.scene import Scene
@@ -73,35 +75,39 @@ def convolution_shapes(_: Evidence, scene: Scene) -> Advice | None:
             f"{both} Say so with {code(', '.join(f'{name}={literal(value)}' for name, value in changes.items()))}.",
             fix=fix(scene, *set_attributes(scene, node, **changes)),
         )
+    if data.kind == "input" and layouts[0] == "NCHW" and _fits(node, "NHWC", layouts[1]):
+        return channels_last_input(scene, node)
     return _channels(scene, node, both)
 
 
-@live_rule("window-too-large", "shape-type-mismatch")
-def window_too_large(_: Evidence, scene: Scene) -> Advice | None:
-    """A pool's or a convolution's window is larger than its input, which TVM notices much later, if at all."""
-    return too_large_window(scene)
+@live_rule("layout-name", "shape-type-mismatch")
+def layout_name(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A layout is given as a word, or in lower case, where TVM takes a capital letter for each axis."""
+    match, node = evidence.search(r"Invalid layout (\w+)"), scene.culprit
+    if not match or not node or len(node.inputs[0].shape or ()) != 4:
+        return None
+    given = match[1]
+    meant = {"channels_last": "NHWC", "channels_first": "NCHW"}.get(given, given.upper())
+    if meant == given or meant not in _DATA_LAYOUTS + _KERNEL_LAYOUTS:
+        return None
+    explanation = f"A layout has one capital letter for each axis. Write {code(meant)}."
+    return Advice(f"{code(given)} is not a layout", explanation, respelling=(given, meant))
 
 
-def too_large_window(scene: Scene) -> Advice | None:
-    windows = (n for n in scene.graph.operators() if "pool" in n.label or "conv" in n.label)
-    node = next((n for n in windows if any(isinstance(size, int) and size <= 0 for size in (n.shape or ())[1:])), None)
-    if not node or not node.shape or not node.inputs[0].shape:
+@live_rule("convolution-undescribed", "shape-type-mismatch")
+def convolution_undescribed(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A pass needs a convolution's `channels` and `kernel_size`, which type inference can do without."""
+    if not evidence.search(r"kernel size and channels of a Conv must be set|(kernel_size|channels)\.defined\(\)"):
+        return None
+    convolutions = (n for n in scene.graph.operators() if "conv2d" in n.label and n.inputs[1].shape)
+    if not (node := next((n for n in convolutions if None in map(n.attributes.get, _described(n))), None)):
         return None
     scene.blame(node)
-    layout = node.attributes.get("data_layout") or node.attributes["layout"]
-    sizes = tuple(size for axis, size in zip(layout, node.inputs[0].shape, strict=False) if axis in "DHW")
-    result = f"so its result has the shape {code(shape_text(node.shape))}"
-    if "pool_size" not in node.attributes:
-        explanation = f"The input is only {code(shape_text(sizes))}, {result}. Add `padding`, or shrink less before it."
-        return Advice(f"The kernel of {operator(node)} is larger than its input", explanation)
-    window = node.attributes["pool_size"]
-    fitted = tuple(min(pair) for pair in zip(window, sizes, strict=True))
-    whole = "`global_avg_pool2d`" if scene.has_relay else "`adaptive_avg_pool2d`"
+    stated = ", ".join(f"{name}={value}" for name, value in _described(node).items())
     return Advice(
-        f"The window of {operator(node)} is larger than its input",
-        f"`pool_size` is {code(shape_text(window))}, but the input has shrunk to {code(shape_text(sizes))} by here, "
-        f"{result}. Pool over what is there, or use {whole} or its `max` twin, which fit any size.",
-        fix=fix(scene, *set_attributes(scene, node, pool_size=fitted), caveat=f"The window becomes {fitted}."),
+        f"{operator(node)} must state its `channels` and `kernel_size`",
+        f"The weight's shape is enough for type inference, but not for a later pass. Add {code(stated)}.",
+        fix=fix(scene, *set_attributes(scene, node, **_described(node))),
     )
 
 
@@ -111,7 +117,7 @@ def _channels(scene: Scene, node: Node, both: str) -> Advice | None:
         return None
     if have == take * groups:
         declared = {name: node.attributes.get(name) for name in ("channels", "kernel_size")}
-        actual = {"channels": _size(node, 1, "O"), "kernel_size": (_size(node, 1, "H"), _size(node, 1, "W"))}
+        actual = _described(node)
         wrong = {name: actual[name] for name, value in declared.items() if value not in (None, actual[name])}
         stated = " and ".join(code(f"{name}={declared[name]}") for name in wrong)
         advice = Advice(
@@ -128,21 +134,25 @@ def _channels(scene: Scene, node: Node, both: str) -> Advice | None:
     origin = node.inputs[0].source_of(lambda other: (other.shape or ())[axis : axis + 1] == (have,))
     scene.blame(origin=origin)
     weight = node.inputs[1]
-    layout = node.attributes["kernel_layout"]
-    resized = tuple(
-        have // groups if name == "I" else size for name, size in zip(layout, weight.shape or (), strict=True)
-    )
-    declaration = scene.made_by(weight) if weight.kind == "input" and scene.has_relay else None
+    inputs = node.attributes["kernel_layout"].index("I")
+    resized = [have // groups if axis == inputs else size for axis, size in enumerate(weight.shape or ())]
+    may_be_grouped = have % take == 0 and (_size(node, 1, "O") or 1) % (have // take) == 0
+    grouped = f" If it is meant to be grouped, pass `groups={have // take}`." * may_be_grouped
     return Advice(
         f"{operator(node)} takes {take * groups} channels, but gets {have}",
         f"{both} {origin_sentence(scene, origin, f'The width of {have}')} Give {named(weight)} the shape "
-        f"{code(shape_text(resized))}, or restore that width.",
+        f"{code(shape_text(resized))}, or restore that width.{grouped}",
         fix=fix(
             scene,
-            declaration.set("shape", literal(resized)) if declaration else None,
+            resize_weight(scene, weight, inputs, have // groups) if groups == 1 or scene.has_relay else None,
             caveat="The weight's declared shape changes, so its values must have the new one too.",
         ),
     )
+
+
+def _described(node: Node) -> dict[str, object]:
+    """The attributes that the weight's shape implies."""
+    return {"channels": _size(node, 1, "O"), "kernel_size": (_size(node, 1, "H"), _size(node, 1, "W"))}
 
 
 def _fits(node: Node, data_layout: str, kernel_layout: str) -> bool:

@@ -4,14 +4,14 @@ import ast
 import re
 from collections import Counter
 
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
+from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import change_operand, fix, importer_call, lines, written_operand
+from tvm_nbdebug.hints.values.declarations import redeclare
+from tvm_nbdebug.hints.values.edits import change_model, change_operand, fix, importer_call, written_operand
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence
 from tvm_nbdebug.live.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
-from tvm_nbdebug.report import Fix
 
 _CAST_INITIALIZERS = """
     from onnx import numpy_helper
@@ -39,42 +39,27 @@ def odd_dtype(evidence: Evidence, scene: Scene) -> Advice | None:
         return None
     usual = _usual_dtype(scene, operands)
     odd = next(source for source in operands if source.dtype != usual)
-    origin = _origin(odd)
+    origin = odd.dtype_source
     scene.blame(origin=origin)
     edit, remedy = _cast(scene, node, odd, origin, usual)
+    subject = named(origin).removeprefix("the ")
     return Advice(
-        f"{named(origin).removeprefix('the ').capitalize() if not origin.name else named(origin)} is {odd.dtype} "
-        f"where the rest is {usual}",
+        f"{subject[0].upper()}{subject[1:]} is {odd.dtype} where {code(node.label)} also gets {usual}",
         f"{operator(node)} got {code(dtypes[0])} and {code(dtypes[1])}, and TVM does not promote dtypes. "
         f"{origin_sentence(scene, origin, f'The {odd.dtype}')} {remedy}",
-        fix=fix(scene, edit),
+        fix=fix(scene, edit, caveat=f"The {odd.dtype} values become {usual}."),
     )
 
 
-@fixes("dtype-not-accepted")
-def cast_to_accepted(evidence: Evidence, scene: Scene) -> Fix | None:
-    if not (node := scene.culprit):
-        return None
-    if evidence.search(r"ind(?:ex|ices)") and len(node.inputs) > 1 and "float" in (node.inputs[1].dtype or ""):
-        return fix(scene, change_operand(scene, node, 1, '{}.astype("int64")'))
-    if node.inputs and "int" in (node.inputs[0].dtype or "") and evidence.search(r"float"):
-        edit = change_operand(scene, node, 0, '{}.astype("float32")')
-        return fix(scene, edit, caveat="The result is float32.")
-    return None
-
-
 def _usual_dtype(scene: Scene, operands: list[Node]) -> str:
-    """That of the data, as opposed to a weight or a constant, unless most of the model says otherwise."""
+    """A float; else that of the data, as opposed to a weight or a constant, unless most of the model says otherwise."""
+    floats = [source for source in operands if "float" in str(source.dtype)]
+    if floats and len(floats) < len(operands):  # casting the other way would cut off fractions
+        return str(floats[0].dtype)
     computed = [source for source in operands if not source.leaf] or operands
     data = next((source for source in computed if source.kind != "constant"), computed[0])
     votes = Counter(node.dtype for node in scene.graph.nodes if node.kind != "constant")
     return str(max([data, *operands], key=lambda source: votes[source.dtype]).dtype)
-
-
-def _origin(node: Node) -> Node:
-    while sources := [source for source in node.inputs if source.dtype == node.dtype]:
-        node = sources[0]
-    return node
 
 
 def _cast(scene: Scene, node: Node, odd: Node, origin: Node, dtype: str) -> tuple[Edit | None, str]:
@@ -90,19 +75,17 @@ def _cast(scene: Scene, node: Node, odd: Node, origin: Node, dtype: str) -> tupl
             edit = call.source.insert_before(call.node, f"{call.source.text_of(owner)}{path}.to({literal(dtype)})")
             return (edit if isinstance(owner, ast.Name) else None), remedy
         return None, remedy
-    if origin.name and (call := importer_call(scene)) and not scene.made_by(node):
+    if origin.name and importer_call(scene) and not scene.made_by(node):
         names = [n.name for n in scene.graph.nodes if n.kind != "operator" and n.name and n.dtype == origin.dtype]
         names = names if "float" in dtype and "float" in str(origin.dtype) else [origin.name]
-        model = call.argument(0)
-        cast = lines(_CAST_INITIALIZERS).format(model=call.text(0), names=literal(names), dtype=literal(dtype))
-        is_weight = origin.kind == "constant" and isinstance(model, ast.Name)
-        return call.source.insert_before(
-            call.node, cast
-        ) if is_weight else None, f"Cast it with `{astype}` in the model."
+        cast = change_model(scene, _CAST_INITIALIZERS, names=names, dtype=dtype) if origin.kind == "constant" else None
+        return cast, f"Cast it with `{astype}` in the model."
     index = node.inputs.index(odd) if odd in node.inputs else -1
     source, written = (written_operand(scene, node, index) if index >= 0 else None) or (None, None)
     if source and isinstance(written, ast.Call) and odd.kind == "constant" and len(written.args) == 1:
         constant = f"{source.text_of(written.func)}({source.text_of(written.args[0])}, {literal(dtype)})"
         if constant.partition("(")[0].endswith("const"):
             return source.replace(written, constant), f"Give the constant its dtype, or cast it with `{astype}`."
-    return change_operand(scene, node, index, f"{{}}.{astype}") if source else None, f"Cast it with `{astype}`."
+    if source:
+        return change_operand(scene, node, index, f"{{}}.{astype}"), f"Cast it with `{astype}`."
+    return redeclare(scene, origin, "dtype", dtype), f"Declare it as {dtype}, or cast it with `{astype}`."

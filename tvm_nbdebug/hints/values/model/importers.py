@@ -5,10 +5,9 @@ import math
 import re
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, quoted
-from tvm_nbdebug.hints.values.edits import fix, importer_call, lines, top_statement
+from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, quoted, respelling
+from tvm_nbdebug.hints.values.edits import change_model, fix, top_statement
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.report import Fix
 
 _SPELL_OUT_AXES = """
@@ -76,6 +75,21 @@ def converter_ignores_attribute(evidence: Evidence, scene: Scene) -> Advice | No
     )
 
 
+@live_rule("shape-for-no-input", "frontend-converter")
+def shape_for_no_input(evidence: Evidence, scene: Scene) -> Advice | None:
+    """`from_onnx` was given a shape under a name that is not an input's. The hint lists the model's inputs."""
+    match = evidence.search(r"inputs that weren't found in the graph: \{'([^']*)'")
+    if not match or (graph := scene.local("graph", r"onnx\w*:")) is None:
+        return None
+    weights = {tensor.name for tensor in graph.initializer}
+    names = [value.name for value in graph.input if value.name not in weights]
+    return Advice(
+        f"The model has no input named {code(match[1])}",
+        f"The keys of `shape` are the ONNX graph's own input names: {listed(names)}.",
+        respelling=respelling(match[1], names),
+    )
+
+
 @fixes("unpacked-module")
 def take_the_module_alone(_: Evidence, scene: Scene) -> Fix | None:
     source, statement = top_statement(scene) or (None, None)
@@ -105,8 +119,8 @@ def _strings_in(converter: object) -> set[str]:
 
 def _spell_out_axes(scene: Scene, onnx_node: object) -> Fix | None:
     """Scales or sizes for every axis, which is what `axes` abbreviates."""
-    node, call = scene.culprit, importer_call(scene)
-    if not node or not call or not isinstance(call.argument(0), ast.Name) or node.inputs[-1].kind != "constant":
+    node = scene.culprit
+    if not node or node.inputs[-1].kind != "constant":
         return None
     shape, given = node.inputs[0].shape or (), node.inputs[-1].value
     index = int(re.sub(r"\D", "", node.roles[-1]))
@@ -117,7 +131,4 @@ def _spell_out_axes(scene: Scene, onnx_node: object) -> Fix | None:
         return None
     output = onnx_node.output[0]  # type: ignore[attr-defined]
     texts = {"output": output, "name": f"{output}_all_axes", "values": values, "dtype": str(given.dtype)}
-    rewrite = lines(_SPELL_OUT_AXES).format(
-        model=call.text(0), index=index, **{k: literal(v) for k, v in texts.items()}
-    )
-    return fix(scene, call.source.insert_before(call.node, rewrite))
+    return fix(scene, change_model(scene, _SPELL_OUT_AXES, index=index, **texts))

@@ -29,7 +29,8 @@ def params_mismatch(evidence: Evidence, scene: Scene) -> Advice | None:
     if not wrong:
         return None
     node, value = wrong[0]
-    scene.blame(next(iter(scene.graph.consumers(node)), None), node)
+    users = (n for n in scene.graph.operators() if not n.leaf and any(source.leaf is node for source in n.inputs))
+    scene.blame(next(users, None), node)
     written = call.argument("params") if call else None
     changes = {n.name: conversion(v, n.shape, n.dtype, unwrap=True) for n, v in wrong}
     edit = None

@@ -2,12 +2,13 @@
 
 import ast
 import re
+from itertools import takewhile
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, respelling
+from tvm_nbdebug.hints.messages.phrases import code, listed, nearest
 from tvm_nbdebug.hints.values.arrays import conversion
-from tvm_nbdebug.hints.values.edits import fix, last_build
+from tvm_nbdebug.hints.values.edits import fix
 from tvm_nbdebug.live.graph import Shape, dtype_of, shape_of, shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
@@ -69,10 +70,8 @@ def convert_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
         return None
     dtype = wanted[1] if wanted else None
     shape: Shape | None = tuple(map(int, re.findall(r"\d+", annotation[1]))) if annotation else None
-    received = scene.callee.locals.get("args", ()) if scene.callee else ()
     edits = []
-    for index, written in enumerate(call.node.args):
-        value = received[index] if len(received) == len(call.node.args) else look_up(written, scene.program.namespace)
+    for index, (written, value) in enumerate(_passed(scene, call)):
         is_named = position is not None and index == int(position[1])
         # TVM stops at the first, but NumPy's default dtype has usually reached them all.
         is_alike = dtype is not None and (dtype_of(value) or "").rstrip("0123456789") == dtype.rstrip("0123456789")
@@ -81,36 +80,58 @@ def convert_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
     return fix(scene, *edits)
 
 
-@live_rule("function-name", "api-misuse")
-def function_name(evidence: Evidence, scene: Scene) -> Advice | None:
-    """A compiled module is asked for a function that it does not have. The hint lists those that were compiled."""
-    match, build = evidence.search(r"Module has no function '(\w+)'"), last_build(scene)
-    if not match or not build or scene.has_relay or not isinstance(build.module, scene.tvm.IRModule):
+@live_rule("input-not-a-tensor", "runtime-input-mismatch")
+def input_not_a_tensor(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A Relax function was given a Python list or number where it takes a tensor."""
+    match = evidence.search(
+        r'loc=param\[(\d+)\], param=(\S+), annotation=R\.Tensor\(.*?dtype="(\w+)".*expect a Tensor but get'
+    )
+    call = scene.user_call
+    if not match or not call or not (written := call.argument(int(match[1]))):
         return None
-    functions = {var.name_hint: type(function).__name__ for var, function in build.module.functions.items()}
-    names = [name for name, kind in functions.items() if kind == "Function"] or list(functions)
-    if match[1] in names or not scene.frame(r":__getitem__$"):
-        return None
-    public = [name for name in names if not name.startswith("_")]
+    value, text = look_up(written, scene.variables), call.source.text_of(written)
+    tensor = f"tvm.runtime.tensor(np.array({text}, {literal(match[3])}))"
+    if isinstance(value, list | tuple) and any(hasattr(item, "numpy") for item in value):
+        explanation = f"Each tensor is an argument of its own. Unpack them: {code(f'*{text}')}."
+        return Advice(
+            f"{code(text)} is a list, not a tensor",
+            explanation,
+            fix=fix(scene, call.source.replace(written, f"*{text}")),
+        )
     return Advice(
-        f"The module has no function {code(match[1])}",
-        f"It was compiled with {listed(names)}. A function keeps its name from the `IRModule`; "
-        "`export_tvm` uses the method's.",
-        respelling=respelling(match[1], public),
+        f"{code(match[2])} must be a tensor",
+        f"TVM does not convert Python lists or numbers. Pass {code(tensor)}.",
+        fix=fix(scene, call.source.replace(written, tensor) if isinstance(value, list | tuple | int | float) else None),
     )
 
 
 @fixes("unconvertible-value")
 def make_tensors(evidence: Evidence, scene: Scene) -> Fix | None:
     call = scene.user_call
-    received = scene.callee.locals.get("args", ()) if scene.callee and evidence.search("numpy.ndarray") else ()
-    if not call or len(received) != len(call.node.args):
+    if not call or not evidence.search("numpy.ndarray"):
         return None
-    arrays = [
-        written for written, value in zip(call.node.args, received, strict=True) if type(value).__name__ == "ndarray"
-    ]
+    arrays = [written for written, value in _passed(scene, call) if type(value).__name__ == "ndarray"]
     edits = (call.source.replace(written, f"tvm.nd.array({call.source.text_of(written)})") for written in arrays)
     return fix(scene, *edits, caveat="The arrays are copied, so read any result from the TVM array.")
+
+
+@fixes("input-name")
+def take_last_output(evidence: Evidence, scene: Scene) -> Fix | None:
+    """An index that equals the count was counted from 1."""
+    call, match = scene.user_call, evidence.search(r"< outputs_\.size\(\) \((\d+) vs\. \1\)")
+    if not call or not match or not isinstance(written := call.argument(0), ast.Constant):
+        return None
+    return fix(scene, call.source.replace(written, str(int(match[1]) - 1)), caveat="It takes the last output.")
+
+
+def _passed(scene: Scene, call: UserCall) -> list[tuple[ast.expr, Any]]:
+    """Each argument of a compiled function, with its value where that is known. `invoke` takes a name first."""
+    arguments = call.node.args[call.name == "invoke" :]
+    arguments = list(takewhile(lambda written: not isinstance(written, ast.Starred), arguments))
+    received = scene.callee.locals.get("args", ()) if scene.callee else ()
+    if len(received) != len(arguments):
+        received = [look_up(written, scene.variables) for written in arguments]
+    return list(zip(arguments, received, strict=True))
 
 
 def _convert(scene: Scene, call: UserCall, written: ast.expr, value: Any, steps: str) -> Edit:

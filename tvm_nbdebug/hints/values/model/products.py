@@ -1,0 +1,106 @@
+"""Matrix products whose sides do not fit."""
+
+from tvm_nbdebug.hints import Advice, Evidence, live_rule
+from tvm_nbdebug.hints.messages.phrases import code
+from tvm_nbdebug.hints.values.declarations import resize_weight
+from tvm_nbdebug.hints.values.edits import change_operand, fix
+from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
+from tvm_nbdebug.live.graph import Node, element_count, shape_text
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import Edit
+
+
+@live_rule("product-shapes", "shape-type-mismatch")
+def product_shapes(_: Evidence, scene: Scene) -> Advice | None:
+    """A matrix product's sides disagree: a transposed weight, unflattened data, or a layer of another width."""
+    node = scene.ill_typed("nn.dense", "matmul", "nn.matmul", "nn.batch_matmul")
+    return mismatched_product(scene, node) if node else None
+
+
+def mismatched_product(scene: Scene, node: Node) -> Advice | None:
+    data, weight = node.inputs[:2]
+    if not data.shape or len(weight.shape or ()) < 2 or not weight.shape or node.attributes.get("transpose_a"):
+        return None
+    is_transposed = node.label == "nn.dense" or node.attributes.get("transpose_b")
+    inner, outer = (weight.shape[-1], weight.shape[-2]) if is_transposed else weight.shape[-2:]
+    if data.shape[-1] == inner or not isinstance(inner, int) or not isinstance(data.shape[-1], int):
+        return None
+    both = f"{operator(node)} multiplies {shaped(data)}, by {shaped(weight)}."
+    if len(data.shape) > 2 and element_count(data.shape[1:]) == inner:
+        edit = change_operand(scene, node, 0, f"{{ops}}.reshape({{}}, (-1, {inner}))")
+        explanation = f"{both} Only the last axis is reduced; flatten the data to {inner} features first."
+        return Advice("The data is not flattened", explanation, fix=fix(scene, edit))
+    if data.shape[-1] == outer and scene.made_by(node):
+        order = "(units, features)" if is_transposed else "(features, units)"
+        axes = [*range(len(weight.shape) - 2), len(weight.shape) - 1, len(weight.shape) - 2]
+        function = "transpose" if scene.has_relay else "permute_dims"
+        edit = change_operand(scene, node, 1, f"{{ops}}.{function}({{}}, {axes})")
+        explanation = f"{both} It takes its second operand as {order}, so transpose it."
+        return Advice(
+            f"{named(weight) if weight.leaf else 'The second operand'} is transposed", explanation, fix=fix(scene, edit)
+        )
+    width = data.shape[-1]
+    origin = data.source_of(lambda other: (other.shape or ())[-1:] == (width,))
+    scene.blame(node, origin)
+    return Advice(
+        f"{named(weight)} takes {inner} features, but gets {width}",
+        f"{both} {origin_sentence(scene, origin, f'The width of {width}')} Make the two layers agree.",
+        fix=fix(
+            scene,
+            resize_weight(scene, weight, -1 if is_transposed else -2, width),
+            caveat=f"The layer takes {width} features, so its weight needs that shape too.",
+        ),
+    )
+
+
+@live_rule("batch-product-rank", "shape-type-mismatch")
+def batch_product_rank(_: Evidence, scene: Scene) -> Advice | None:
+    """Relay's `batch_matmul` takes exactly one batch axis, unlike NumPy's and PyTorch's `matmul`."""
+    node = scene.ill_typed("nn.batch_matmul")
+    shapes = [source.shape or () for source in node.inputs] if node else []
+    if not node or min(map(len, shapes)) < 2 or {*map(len, shapes)} == {3}:
+        return None
+    (*batch, rows, columns), (*other_batch, first, second) = shapes
+    result = (
+        *batch,
+        columns if node.attributes["transpose_a"] else rows,
+        first if node.attributes["transpose_b"] else second,
+    )
+    call, edit = scene.made_by(node), None
+    if call and len(call.node.args) == 2 and other_batch in (batch, []) and element_count((*result, *shapes[1])):
+        folded = [f"relay.reshape({call.text(i)}, (-1, {shape[-2]}, {shape[-1]}))" for i, shape in enumerate(shapes)]
+        arguments = ", ".join([*folded, *map(call.source.text_of, call.node.keywords)])
+        edit = call.replace(f"relay.reshape({call.source.text_of(call.node.func)}({arguments}), {result})")
+    return Advice(
+        f"{operator(node)} needs 3 axes on each side",
+        f"It got {shaped(node.inputs[0])}, and {shaped(node.inputs[1])}. Reshape each to (batch, rows, columns), "
+        "folding the heads into the batch, and reshape the result back.",
+        fix=fix(scene, edit),
+    )
+
+
+@live_rule("dense-rank", "op-strategy-gap")
+def dense_rank(evidence: Evidence, scene: Scene) -> Advice | None:
+    """Relay's `dense` passes type inference with data of any rank, but its implementations take 2 axes."""
+    node = scene.culprit
+    if not node or node.label != "nn.dense" or not node.shape or len(node.shape) == 2:
+        return None
+    if not evidence.search(r"values to unpack|2-dim"):
+        return None
+    call, features = scene.made_by(node), (node.inputs[0].shape or ())[-1]
+    edits: list[Edit | None] = [None]
+    if call and element_count(node.shape) and len(scene.graph.operators("nn.dense")) == len(scene.calls_named("dense")):
+        start, end = call.source.span(call.node)
+        flatten = change_operand(scene, node, 0, f"{{ops}}.reshape({{}}, (-1, {features}))")
+        edits = [
+            Edit(call.source, start, start, "relay.reshape("),
+            flatten,
+            Edit(call.source, end - 1, end, f"), {node.shape})"),
+        ]
+    return Advice(
+        f"{operator(node)} is implemented only for data with 2 axes",
+        f"It got {shaped(node.inputs[0])}. Reshape that to {code(f'(-1, {features})')}, and the result back to "
+        f"{code(shape_text(node.shape))}.",
+        fault="tvm",
+        fix=fix(scene, *edits),
+    )
