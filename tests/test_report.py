@@ -1,5 +1,6 @@
 """The stored format. Never change a file in fixtures/: every later release must open it as it is."""
 
+import io
 import json
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from tests.cells import on_both_tvms
 from tvm_nbdebug.export import FORMATS, serialize
 from tvm_nbdebug.report import MIME_TYPE, VERSION, Report, ReportError
+from tvm_nbdebug.trace.files import read_file
 
 SCHEMA = json.loads((files("tvm_nbdebug") / "report.schema.json").read_text())
 
@@ -28,6 +30,11 @@ def test_a_version_1_report_opens_whole(saved):
 def test_a_version_1_report_shows_in_every_view(saved, form):
     shown = serialize([Report.from_json(saved)], form)
     assert all(words in shown for words in ("not enough values to unpack", "tile_co", "LowerTensorExpr"))
+
+
+def test_the_order_of_a_saved_reports_keys_does_not_matter(saved):
+    reordered = json.dumps(dict(reversed(saved.items()))).encode()
+    assert read_file(io.BytesIO(reordered), "report.json") == [Report.from_json(saved)]
 
 
 def test_a_detail_from_a_later_release_is_ignored(saved):

@@ -16,7 +16,8 @@ MAX_BYTES = 256 * 1024 * 1024
 #: A pasted document may have a fence or a remark above it.
 _REMARKS = re.compile(r"(?:[ \t]*(?:(?:```|~~~|#|//).*)?\n){0,20}")
 _NOTEBOOK_START = re.compile(r'(?s)\s*\{\s*"(?:(?:cells|nbformat\w*|worksheets)"|metadata".*"(?:cells|nbformat)")')
-_REPORT_START = re.compile(r'(?s)\s*(?:\[\s*)?\{(?=\s*"(?:error|version|causes)"\s*:)(?=.*"(?:frames|layer)"\s*:)')
+_FIELDS = "|".join(Report.__dataclass_fields__)
+_REPORT_START = re.compile(rf'(?s)\s*(?:\[\s*)?\{{(?=\s*"(?:{_FIELDS})"\s*:)(?=.*"(?:frames|layer|failed_pass)"\s*:)')
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 
 
