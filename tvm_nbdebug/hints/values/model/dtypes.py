@@ -44,7 +44,7 @@ def odd_dtype(evidence: Evidence, scene: Scene) -> Advice | None:
     edit, remedy = _cast(scene, node, odd, origin, usual)
     subject = named(origin).removeprefix("the ")
     return Advice(
-        f"{subject[0].upper()}{subject[1:]} is {odd.dtype} where {code(node.label)} also gets {usual}",
+        f"{subject[0].upper()}{subject[1:]} is {odd.dtype} where the rest is {usual}",
         f"{operator(node)} got {code(dtypes[0])} and {code(dtypes[1])}, and TVM does not promote dtypes. "
         f"{origin_sentence(scene, origin, f'The {odd.dtype}')} {remedy}",
         fix=fix(scene, edit, caveat=f"The {odd.dtype} values become {usual}."),

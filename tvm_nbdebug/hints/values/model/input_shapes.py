@@ -47,12 +47,16 @@ def channels_last_input(scene: Scene, convolution: Node) -> Advice:
     batch, *sizes, channels = data.shape or ()
     shape, call = (batch, channels, *sizes), importer_call(scene)
     scene.blame(origin=data)
-    parts = ast.walk(call.node) if call else iter(())
-    written = [n for n in parts if isinstance(n, ast.List | ast.Tuple) and (*(look_up(n, {}) or ()),) == data.shape]
-    edit = call.source.replace(written[0], literal(list(shape))) if call and written else None
+    tables = [node for node in ast.walk(call.node) if isinstance(node, ast.Dict)] if call else []
+    written = [v for t in tables for key, v in zip(t.keys, t.values, strict=True) if look_up(key, {}) == data.name]
+    edit = (
+        call.source.replace(written[0], literal(shape if scene.has_relay else list(shape)))
+        if call and written
+        else None
+    )
     return Advice(
-        f"{named(data)} is channels-last, but the model is NCHW",
-        f"It has the shape {code(shape_text(data.shape or ()))}, so {operator(convolution)} sees {sizes[0]} channels "
-        f"where its weight takes {channels}. Declare it as {code(shape_text(shape))}.",
+        f"{operator(convolution)} takes {channels} channels, but gets {sizes[0]}",
+        f"{named(data)} has the shape {code(shape_text(data.shape or ()))}, which is channels-last, but the model and "
+        f"its weight are NCHW. Declare it as {code(shape_text(shape))}.",
         fix=fix(scene, edit or redeclare(scene, data, "shape", shape), caveat="Transpose your data to NCHW too."),
     )

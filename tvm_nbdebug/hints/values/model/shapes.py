@@ -39,8 +39,9 @@ def operands_do_not_broadcast(evidence: Evidence, scene: Scene) -> Advice | None
     small = int(len(right) <= len(left))
     vector, tensor = (right, left) if small else (left, right)
     if target := _aligned(vector, tensor):
+        own = "axis, not with the channels" if len(vector) == 1 else "axes, not with the batch"
         return Advice(
-            f"{named(node.inputs[sides[small]])} lines up with the last axes, not with its own",
+            f"{named(node.inputs[sides[small]])} lines up with the last {own}",
             f"{both} Shapes are aligned from the right, so reshape it to {code(shape_text(target))}.",
             fix=fix(scene, change_operand(scene, node, sides[small], f"{{ops}}.reshape({{}}, {target})")),
         )
