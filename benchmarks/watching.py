@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.timing import median_ratio, seconds, timed_kernel
+from tests.kernel import Kernel
 
 _RELAY_RESNET = """
 import tvm
@@ -57,18 +58,20 @@ def measure() -> list[tuple[str, float, float]]:
     with timed_kernel(load=False) as kernel:
         loading = seconds(kernel, "%load_ext tvm_nbdebug") / seconds(kernel, "import tvm")
         kernel.check(resnet)
-        medians = []
-        for switch in ("off", "on"):
-            kernel.check(f"%tvmdebug {switch}")
-            for _ in range(300):
-                kernel.run("1;")
-            kernel.check("%tvmdebug off")
-            medians.append(median(json.loads(kernel.check("print(_times[-301:-1])").stream("stdout"))))
+        added = median(_trivial_cell(kernel, "on") - _trivial_cell(kernel, "off") for _ in range(21))
     with timed_kernel("process_time") as kernel:
         kernel.check(resnet)
         building = median_ratio(kernel, "%%tvmdebug\nbuild()", "build()", pairs)
     return [
         (f"{name}: a ResNet-18 build, watched against plain", building, 1.02),
-        (f"{name}: milliseconds that `%tvmdebug on` adds to a trivial cell", 1000 * (medians[1] - medians[0]), 1.0),
+        (f"{name}: milliseconds that `%tvmdebug on` adds to a trivial cell", 1000 * added, 1.0),
         (f"{name}: `%load_ext tvm_nbdebug`, against `import tvm`", loading, 0.1),
     ]
+
+
+def _trivial_cell(kernel: Kernel, switch: str) -> float:
+    """The median of 30 runs, in seconds."""
+    kernel.check(f"%tvmdebug {switch}")
+    for _ in range(30):
+        kernel.run("1;")
+    return float(median(json.loads(kernel.check("print(_times[-30:])").stream("stdout"))))

@@ -89,11 +89,16 @@ class Kernel:
         return result
 
 
-@contextmanager
-def started_kernel(folder, *, python=sys.executable, load=True, **variables):
+def kernel_manager(python=sys.executable):
     # Unix sockets: a TCP port can be taken between choosing it and binding it, or during a restart.
     manager = KernelManager(transport="ipc", ip=f"{tempfile.gettempdir()}/kernel-{secrets.token_hex(6)}")
     manager._kernel_spec = KernelSpec(argv=[str(python), "-m", "ipykernel_launcher", "-f", "{connection_file}"])
+    return manager
+
+
+@contextmanager
+def started_kernel(folder, *, python=sys.executable, load=True, **variables):
+    manager = kernel_manager(python)
     # Under PYTEST_CURRENT_TEST, ipykernel would not forward native output as it does for users.
     environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
     manager.start_kernel(cwd=str(folder), env=environment | {"IPYTHONDIR": str(folder / "ipython")} | variables)

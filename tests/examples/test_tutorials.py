@@ -3,16 +3,14 @@
 import ast
 import json
 import re
-import sys
 from pathlib import Path
 
 import nbformat
 import pytest
-from jupyter_client import KernelManager
-from jupyter_client.kernelspec import KernelSpec
 
 from scripts.run_tutorials import CHECKOUT, EXAMPLES, TUTORIALS, code_cells, execute, report_outputs
 from tests.examples.stories import STORIES
+from tests.kernel import kernel_manager
 from tvm_nbdebug.render.text import to_text
 from tvm_nbdebug.report import MIME_TYPE, Report
 
@@ -36,8 +34,7 @@ def test_every_tutorial_has_a_story():
 
 @each_in_its_environment
 def test_it_runs_as_its_text_says(path, tmp_path):
-    manager = KernelManager()
-    manager._kernel_spec = KernelSpec(argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"])
+    manager = kernel_manager()
     assert_story(execute(path, tmp_path, manager), STORIES[path.stem])
 
 

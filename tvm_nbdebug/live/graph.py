@@ -1,15 +1,15 @@
 """A model as plain nodes, the same for Relay and Relax."""
 
 import copy
-import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-Shape = tuple[int | str, ...]
+from tvm_nbdebug.live.plain import Shape, dtype_of, field_names, plain, shape_of, shape_text
+
 _VIEWS = {"reshape", "transpose", "permute_dims", "expand_dims", "squeeze", "layout_transform", "cast", "astype"}
 
 
@@ -41,7 +41,7 @@ class Node:
         attrs = getattr(self.expr, "attrs", None) if self.kind == "operator" else None
         if attrs is None:
             return {}
-        return {name: plain(getattr(attrs, name)) for name in _field_names(attrs)}
+        return {name: plain(getattr(attrs, name)) for name in field_names(attrs)}
 
     @cached_property
     def roles(self) -> list[str]:
@@ -183,52 +183,3 @@ def new_graph(look_up: Callable[[Any], Any] | None = None) -> Graph:
     from tvm_nbdebug.live.relay_graph import RelayGraph
 
     return RelayGraph()
-
-
-def shape_of(typed: Any) -> Shape | None:
-    """The shape of a tensor type or an array. A symbolic size is its name, and an unknown one "?"."""
-    shape: Any = getattr(typed, "shape", None)
-    shape = getattr(shape, "values", shape)  # Relax's ShapeExpr
-    return tuple(map(_size, shape)) if hasattr(shape, "__len__") else None
-
-
-def dtype_of(typed: Any) -> str | None:
-    dtype = getattr(typed, "dtype", None)
-    return str(getattr(dtype, "dtype", dtype) or "") or None
-
-
-def element_count(shape: Shape) -> int | None:
-    """None if a size is symbolic."""
-    sizes = [size for size in shape if isinstance(size, int)]
-    return math.prod(sizes) if len(sizes) == len(shape) else None
-
-
-def shape_text(shape: Iterable[object]) -> str:
-    sizes = [str(size) for size in shape]
-    return f"({', '.join(sizes)}{',' * (len(sizes) == 1)})"
-
-
-def plain(value: Any) -> Any:
-    """A TVM value as a number, a string or a tuple of those."""
-    if value is None or type(value) in (bool, int, float):
-        return value
-    if isinstance(value, str):
-        return str(value)
-    if type(value).__name__ in ("IntImm", "FloatImm", "StringImm"):
-        return value.value
-    if type(value).__name__ in ("Array", "list", "tuple", "ShapeTuple", "Shape"):
-        return tuple(map(plain, value))
-    return str(value)
-
-
-def _field_names(attrs: Any) -> list[str]:
-    if hasattr(attrs, "keys"):  # 0.19
-        return [str(name) for name in attrs.keys()]  # noqa: SIM118 (it is not a dict)
-    if described := getattr(type(attrs), "__tvm_ffi_type_info__", None):
-        return [member.name for member in described.fields]
-    return [name for name in dir(attrs) if not name.startswith("_") and not callable(getattr(attrs, name))]
-
-
-def _size(size: Any) -> int | str:
-    value = plain(size)
-    return value if isinstance(value, int) else re.sub(r"^T\.Any\(\)$", "?", str(value))

@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from tvm_nbdebug.highlight import highlight
-from tvm_nbdebug.live.graph import shape_text
+from tvm_nbdebug.live.plain import shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import PassRun
 from tvm_nbdebug.report import Code, Pass, Report

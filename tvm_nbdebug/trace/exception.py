@@ -69,7 +69,9 @@ def read_exception(
     if len(causes) == 1 and waiting and all(frame.language == "native" for frame in root.frames):
         root.frames = waiting  # the message repeats them
     root.frames = frames + root.frames
-    root.error = Error(root.error.type, _shortened(_LOG_PREFIX.sub("", root.error.message)), raised_at=root.error.raised_at)
+    root.error = Error(
+        root.error.type, _shortened(_LOG_PREFIX.sub("", root.error.message)), raised_at=root.error.raised_at
+    )
     return causes
 
 

@@ -144,6 +144,13 @@ mod = from_onnx(onnx_model(nodes, [1, 3, 4, 4], weights))
     Case("kernel-argument", "out = tvm.runtime.empty((16,), 'float32')\ntvm.compile(row_sums(), 'llvm')(tvm.runtime.tensor(np.ones((16, 32))), out)", ["float32"], ("32))", "32), 'float32')"), "out.numpy()[0] == 32"),
     Case("function-name", LAYERS + "run = machine(mod)['main']", ["`forward`"], ("['main']", "['forward']"), "callable(run)"),
     Case("name-moved", "from tvm import dlight\nsch = tvm.tir.Schedule(row_sums())\nblock = sch.get_block('total')\nones = tvm.nd.array(np.ones(2)).asnumpy()", ["s_tir.dlight"], ("from tvm import dlight", "from tvm import qzx"), "dlight.gpu and ones.sum() == 2"),
+    Case(
+        "name-moved",
+        "A = te.placeholder((8,))\nB = te.compute((8,), lambda i: A[i] + 1)\ns = te.create_schedule(B.op)\ns[B].parallel(B.op.axis[0])\nf = tvm.build(s, [A, B], 'llvm', name='add')\nb = tvm.nd.array(np.zeros(8, 'float32'))\nf(tvm.nd.array(np.ones(8, 'float32')), b)",
+        ["create_prim_func"],
+        ("create_schedule", "qzx"),
+        "b.numpy().sum() == 16",
+    ),
     Case("member-renamed", "block = tvm.s_tir.Schedule(row_sums()).get_block('total')", ["get_sblock"], ("get_block", "get_sblock"), "block is not None"),
     Case("misspelt-name", "y = relax.op.relu(x)", ["relax.op.nn.relu"], ("relu", "qzx"), "y.op.name == 'relax.nn.relu'"),
     Case("script-name", KERNEL.replace("(s_tir=True)", "").replace("sblock", "block"), ["sblock"], ("T.block", "T.sblock"), "tvm.compile(double, 'llvm')"),

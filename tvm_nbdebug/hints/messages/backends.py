@@ -36,7 +36,7 @@ def flag_for(name: str) -> str | None:
 
 def _rebuild(evidence: Evidence, flag: str | None) -> str:
     setting = f"`set({flag} ON)`" if flag else "its `USE_*` flag on"
-    enabled = [name for name, value in evidence.report.environment.items() if name[:4] == "USE_" and value == "ON"]
+    enabled = [name for name, value in evidence.report.environment.items() if name in _FLAGS.values() and value == "ON"]
     has = f"This build has {listed(enabled)}." if enabled else "`tvm.__file__` shows which TVM Python imports."
     return f"Rebuild TVM with {setting} in `build/config.cmake`, or install a build that has it. {has}"
 

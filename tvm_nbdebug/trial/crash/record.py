@@ -13,7 +13,7 @@ from traceback import walk_stack
 from typing import Any, NamedTuple
 
 from tvm_nbdebug.live.environment import environment, target_text
-from tvm_nbdebug.live.graph import dtype_of, shape_of
+from tvm_nbdebug.live.plain import dtype_of, shape_of
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.recording import Call, Lowering, PassRun
@@ -66,7 +66,7 @@ class Record(Observer):
 
     def tvm_loaded(self) -> None:
         self._dump.go_first()
-        self._write("environment", environment)
+        self._write_environment()
 
     def call_started(self, call: Call) -> None:
         self._calls += 1
@@ -75,7 +75,7 @@ class Record(Observer):
         with suppress(OSError):
             if not self._passes and os.pwrite(self._descriptor, bytes(_PAGE), 0) == _PAGE:
                 self._passes = mmap.mmap(self._descriptor, _PAGE)
-        self._write("environment", environment)
+        self._write_environment()
         self._write("call", lambda: _describe_call(call, self._calls))
 
     def call_ended(self) -> None:
@@ -105,6 +105,9 @@ class Record(Observer):
         inputs = [(str(role.name), shape_of(typed), dtype_of(typed)) for role, typed in pairs]
         return {"name": str(call.op.name), "inputs": inputs}
 
+    def _write_environment(self) -> None:
+        self._write("environment", lambda: _environment(len(sys.modules)))
+
     def _write(self, part: str, describe: Callable[[], object]) -> None:
         """A full disk or a fault of ours must not fail the user's build."""
         try:
@@ -118,6 +121,12 @@ class Record(Observer):
         if self._passes:
             self._passes.close()
         os.close(self._descriptor)
+
+
+@lru_cache(maxsize=1)
+def _environment(imported_modules: int) -> dict[str, str]:
+    """It changes only when something is imported."""
+    return environment()
 
 
 @lru_cache(maxsize=1024)

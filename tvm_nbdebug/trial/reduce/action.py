@@ -8,7 +8,7 @@ from types import FunctionType
 from typing import Any
 
 from tvm_nbdebug.live.environment import target_text
-from tvm_nbdebug.live.graph import plain
+from tvm_nbdebug.live.plain import plain
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.user_call import UserCall
 from tvm_nbdebug.trial.definitions import Definitions, names_read

@@ -5,7 +5,8 @@ from typing import Any
 import tvm
 from tvm import relax
 
-from tvm_nbdebug.live.graph import Node, dtype_of, shape_text
+from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.plain import dtype_of, shape_text
 from tvm_nbdebug.trial.reduce.case import UnwritableError
 from tvm_nbdebug.trial.reduce.printed import tvmscript
 from tvm_nbdebug.trial.reduce.spelling import literal

@@ -4,7 +4,8 @@ from typing import Any
 
 from tvm import relay
 
-from tvm_nbdebug.live.graph import Node, plain, shape_text
+from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.plain import plain, shape_text
 from tvm_nbdebug.trial.reduce.case import UnwritableError, calls_in
 from tvm_nbdebug.trial.reduce.spelling import literal
 from tvm_nbdebug.trial.reduce.writer import Writer

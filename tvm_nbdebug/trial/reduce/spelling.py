@@ -11,7 +11,8 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from tvm_nbdebug.live.graph import Node, shape_text
+from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.plain import shape_text
 from tvm_nbdebug.trial.reduce.case import UnwritableError
 
 

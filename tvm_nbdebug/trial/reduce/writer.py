@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from tvm_nbdebug.live.graph import Graph, Node, shape_text
+from tvm_nbdebug.live.graph import Graph, Node
+from tvm_nbdebug.live.plain import shape_text
 from tvm_nbdebug.trial.reduce.case import Case, UnwritableError, twin_operand
 from tvm_nbdebug.trial.reduce.spelling import literal, spell
 

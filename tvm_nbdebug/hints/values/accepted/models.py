@@ -36,7 +36,7 @@ def built_ill_formed(_: Evidence, scene: Scene) -> Advice | None:
     for call, graph in scene.builds if not scene.has_relay else ():
         try:
             if graph.nodes:
-                scene.tvm.relax.analysis.well_formed(call.module)
+                scene.tvm.relax.analysis.well_formed(call.module, False)  # without inferring every type again
         except Exception as reason:
             leak = " Emit a value that outlives its block with `emit_output`." * ("DataflowVar" in str(reason))
             explanation = f"`well_formed` says {quoted(str(reason))} Passes may miscompile such a module.{leak}"

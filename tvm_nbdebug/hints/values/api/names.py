@@ -4,7 +4,7 @@ import ast
 import inspect
 import pkgutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.moved_api import RENAMED_MEMBERS, later_names, removal_of
 from tvm_nbdebug.hints.messages.phrases import code, listed, nearest
+from tvm_nbdebug.hints.values.api import te_schedules
 from tvm_nbdebug.hints.values.edits import fix, top_statement
 from tvm_nbdebug.hints.values.kernels.script import declare_schedulable
 from tvm_nbdebug.live.scene import Scene
@@ -33,8 +34,10 @@ def translate(evidence: Evidence, scene: Scene) -> Fix | None:
     for node in ast.walk(source.tree):
         if isinstance(node, ast.Import | ast.ImportFrom):
             edits += _translate_import(source, node, aliases)
-    edits += _translate_attributes(scene, source, aliases)
-    return fix(scene, *edits, *declare_schedulable(scene)) if edits else None
+    unscheduled = te_schedules.build_without_schedule(scene)
+    edits += [*unscheduled.values(), *_translate_attributes(scene, source, aliases, unscheduled)]
+    caveat = te_schedules.CAVEAT if unscheduled else None
+    return fix(scene, *edits, *declare_schedulable(scene), caveat=caveat) if edits else None
 
 
 @live_rule("not-imported", "api-misuse")
@@ -115,11 +118,14 @@ def _translate_import(source: Source, node: ast.Import | ast.ImportFrom, aliases
     return [source.rewrite(node, "\n".join(statements))] if is_changed else []
 
 
-def _translate_attributes(scene: Scene, source: Source, aliases: dict[str, str]) -> Iterator[Edit | None]:
+def _translate_attributes(
+    scene: Scene, source: Source, aliases: dict[str, str], replaced: Container[ast.AST]
+) -> Iterator[Edit | None]:
     failed_member = scene.error.name if isinstance(scene.error, AttributeError) else None
     pending: list[ast.AST] = [source.tree]
     while pending:
-        node = pending.pop()
+        if (node := pending.pop()) in replaced:
+            continue
         root, _, rest = ast.unparse(node).partition(".") if isinstance(node, ast.Attribute) else ("", "", "")
         if (
             isinstance(node, ast.Attribute)

@@ -19,6 +19,7 @@ _MOST_THREADS = 64
 
 _FITTING_CONTEXT = '''
     import math
+    from tvm import autotvm
     from tvm.autotvm.task.space import FallbackConfigEntity, SplitEntity
 
     class FittedConfig(FallbackConfigEntity):

@@ -6,7 +6,8 @@ import re
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, quoted
 from tvm_nbdebug.hints.values.edits import fix, script_call
-from tvm_nbdebug.live.graph import Node, dtype_of, shape_of, shape_text
+from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.live.user_call import UserCall, look_up

@@ -7,7 +7,8 @@ from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.declarations import resize_weight
 from tvm_nbdebug.hints.values.edits import fix, set_attributes
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
-from tvm_nbdebug.live.graph import Node, shape_text
+from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.plain import shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 
