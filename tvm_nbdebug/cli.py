@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -11,6 +10,7 @@ from pathlib import Path
 from tvm_nbdebug.export import FORMATS, serialize
 from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.hints.catalog import UnknownHintError, describe_rule, list_rules
+from tvm_nbdebug.render.text import terminal_style
 from tvm_nbdebug.report import ReportError
 from tvm_nbdebug.trace.files import InputError, read_file
 from tvm_nbdebug.trial import TrialError
@@ -64,8 +64,7 @@ def _explain(options: argparse.Namespace) -> int:
         return NO_FAILURE
     only_last = options.format == "json" and not options.all
     reports = [add_hints(report) for report in (reports[-1:] if only_last else reports)]
-    color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    width = shutil.get_terminal_size((100, 24)).columns
+    color, width = terminal_style(sys.stdout)
     text = serialize(reports, options.format, as_list=options.all, color=color, width=width)
     sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
     return 0

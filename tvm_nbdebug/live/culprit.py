@@ -77,9 +77,7 @@ def _being_lowered(scene: Scene, report: Report) -> Node | None:
         return next(iter(same or (candidates if operator else ())), None)
     in_lowering = any(run.name == "LowerTensorExpr" for run in scene.recording.failed_passes) and scene.call
     if in_lowering and scene.recording.lowered and report.layer in ("topi-schedule", "tuning", "tir"):
-        calls = [lowering.call for lowering in scene.recording.lowered[-1]]
-        # A fused function is scheduled by its most complex operator.
-        return _in_model(scene, max(calls, key=lambda call: int(call.op.get_attr("TOpPattern") or 0)))
+        return _in_model(scene, max(scene.recording.lowered[-1], key=lambda lowering: lowering.complexity).call)
     if (outs := scene.local("outs", r"^tvm\.topi\.")) is not None and report.layer == "topi-schedule":
         workload = sys.modules["tvm.autotvm.task"].get_workload(list(outs)) or ("",)
         shapes = [tuple(part[1]) for part in workload[1:] if isinstance(part, tuple) and part[:1] == ("TENSOR",)]

@@ -13,7 +13,7 @@ from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import add_locals, add_source, read_stack
 from tvm_nbdebug.probe import Watch
-from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.probe.recording import Recording, innermost_pass
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.trace.exception import chain_of, hide_our_frames, raw_traceback
 from tvm_nbdebug.trace.layers import assign_layers, concerns_tvm
@@ -46,7 +46,7 @@ def diagnose(
     report, scene = found
     report.output, report.traceback = output, raw_traceback(error)
     running = [run.name for run in recording.failed_passes] if scene.call else _passes_on_stack(scene)
-    report.failed_pass = next((name for name in reversed(running) if name != "sequential"), None)
+    report.failed_pass = innermost_pass(running)
     assign_layers(report)
     with _optional("source"):
         for frame in (*report.frames, *(frame for cause in report.causes for frame in cause.frames)):

@@ -11,7 +11,7 @@ from tvm_nbdebug.live.graph import Graph, Node, new_graph
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Edit, Source, literal
 from tvm_nbdebug.live.stack import LiveFrame
-from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named
+from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named, running_at
 from tvm_nbdebug.probe.recording import Call, Recording, Site
 from tvm_nbdebug.trace.exception import chain_of
 
@@ -91,6 +91,11 @@ class Scene:
         return {name: value for name, value in seen.items() if not name.startswith("_")}
 
     @cached_property
+    def running(self) -> tuple[Source, ast.AST] | tuple[None, None]:
+        """The expression that that frame was evaluating, with its source."""
+        return running_at(self.program, self.user_frame.site if self.user_frame else None) or (None, None)
+
+    @cached_property
     def user_call(self) -> UserCall | None:
         """The call that that frame was making."""
         call = call_at(self.program, self.user_frame.site) if self.user_frame else None
@@ -110,9 +115,7 @@ class Scene:
     def builds(self) -> list[tuple[Call, Graph]]:
         """The cell's last few builds of a Relay or Relax model, each with its typed graph."""
         calls = self.recording.calls_to("relay.build", "relay.vm.compile", "relax.build", "tvm.compile")[-3:]
-        graphs = [
-            (call, new_graph()) for call in calls if not call.error and isinstance(call.module, self.tvm.IRModule)
-        ]
+        graphs = [(call, new_graph()) for call in calls if isinstance(call.module, self.tvm.IRModule)]
         for call, graph in graphs:
             graph.read_module(call.module)
             graph.infer_types()
@@ -126,6 +129,10 @@ class Scene:
         """The user's calls to a function or method of these names, the last first: by default, from one cell."""
         calls = list(calls_named(self.program, *names))
         return [call for call in calls if everywhere or call.source is calls[0].source]
+
+    def last_call_to(self, *names: str) -> UserCall | None:
+        """The last of those."""
+        return next(calls_named(self.program, *names), None)
 
     def made_by(self, node: Node) -> UserCall | None:
         """The user's call that made an operator or an input, where only one can have."""

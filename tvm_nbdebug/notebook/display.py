@@ -1,13 +1,11 @@
 """Puts a report in front of the user."""
 
-import os
-import shutil
 import sys
 from collections.abc import Callable, Mapping
 
 from tvm_nbdebug.notebook.history import running_shell
 from tvm_nbdebug.render.html import to_html
-from tvm_nbdebug.render.text import to_text
+from tvm_nbdebug.render.text import terminal_style, to_text
 from tvm_nbdebug.report import MIME_TYPE, Report
 
 _WIDGET_MIME_TYPE = "application/vnd.jupyter.widget-view+json"
@@ -18,8 +16,8 @@ def show(report: Report, *, widget: bool = True, actions: Mapping[str, Callable[
     shell = running_shell()
     if not hasattr(shell, "kernel"):
         stream = sys.stdout if shell else sys.stderr
-        color = stream.isatty() and not os.environ.get("NO_COLOR")
-        print(to_text(report, color=color, width=shutil.get_terminal_size((100, 24)).columns), file=stream)
+        color, width = terminal_style(stream)
+        print(to_text(report, color=color, width=width), file=stream)
         return
     data = bundle(report)
     # A headless run saves its widgets, and the page made from it is then blank offline.

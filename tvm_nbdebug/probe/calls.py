@@ -25,7 +25,7 @@ class Probe:
         self.observer = observer
         self.passes = PassTracker(self.recording, observer, keep_ir)
         self._thread = threading.get_ident()
-        self._depth = 0
+        self._is_compiling = False
 
     def is_watched_thread(self) -> bool:
         """Other threads, such as a tuner's, run their own builds and are left alone."""
@@ -52,7 +52,7 @@ class Probe:
 
     def _construct(self, constructor: Callable[..., Any], *args: Any) -> Any:
         made = constructor(*args)
-        if not self._depth and (site := user_site()):
+        if not self._is_compiling and (site := user_site()):
             self.recording.made.append((made, site))
         return made
 
@@ -62,7 +62,7 @@ class Probe:
         self.recording.calls[place] = call
 
     def _note(self, name: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if not self._depth and self.is_watched_thread():
+        if not self._is_compiling and self.is_watched_thread():
             self._record(Call(name, original, args, kwargs, user_site()))
         return original(*args, **kwargs)
 
@@ -70,12 +70,12 @@ class Probe:
         # A pass's own builds, such as one for each folded constant, would add tens of thousands of passes.
         if not self.is_watched_thread() or self.recording.running:
             return original(*args, **kwargs)
-        if self._depth:
+        if self._is_compiling:
             with self.passes.tracking():
                 return original(*args, **kwargs)
         call = Call(name, original, args, kwargs, user_site())
         self._record(call)
-        self._depth = 1
+        self._is_compiling = True
         try:
             with self._deferred_interrupt(), self.passes.tracking() as call.context:
                 self.observer.call_started(call)
@@ -86,7 +86,7 @@ class Probe:
             self.recording.failed_call, self.recording.failed_passes = call, self.passes.abandoned
             raise
         finally:
-            self._depth = 0
+            self._is_compiling = False
             self.passes.abandoned = []
             self.observer.call_ended()
 

@@ -24,7 +24,7 @@ class PassTracker:
         self._recording, self._observer, self._keep_ir = recording, observer, keep_ir
         #: Contexts that were entered as a copy, with the copy.
         self._copies: list[tuple[Any, Any]] = []
-        #: The passes that were running at the innermost failure.
+        #: The passes that were running at the failure.
         self.abandoned: list[PassRun] = []
         self.interrupted = False
 
@@ -36,10 +36,9 @@ class PassTracker:
 
     @contextmanager
     def tracking(self) -> Iterator[Any]:
-        """Follow the passes that run in the current context, which is yielded."""
+        """Follow the passes that run in the current context, which is yielded. Never entered inside a pass."""
         context = sys.modules["tvm.ir.transform"].PassContext.current()
         running, borrowed = self._recording.running, not len(context.instruments)
-        depth = len(running)
         _tracking.append(self)
         if borrowed:
             context.override_instruments([_instrument()])
@@ -50,11 +49,11 @@ class PassTracker:
                 context.override_instruments([])
             _tracking.pop()
             # TVM does not tell an instrument about a pass that failed.
-            if len(running) > depth and not self.abandoned:
+            if running:
                 self.abandoned = running.copy()
                 for run in running:
                     run.ended = perf_counter()
-            del running[depth:]
+            running.clear()
 
     def stop_if_interrupted(self) -> None:
         """With an ordinary exception, which TVM carries out of C++ intact."""

@@ -5,7 +5,7 @@ import os
 import sys
 import sysconfig
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from time import perf_counter
@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 #: Errors that TVM raises and catches itself are recorded too, so only the latest are kept.
 _RECENT_ERRORS = 16
+#: What builds and passes call the thing that they work on.
+MODULE_PARAMETERS = ("mod", "ir_mod", "inputs", "inp")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _LIBRARY_FOLDERS = {"tvm", "tvm_ffi", "tvm_nbdebug", "site-packages", "dist-packages"}
 
@@ -66,9 +68,7 @@ class Call:
     @property
     def module(self) -> Any:
         """What a build or a pass was given to work on."""
-        return next(
-            (self.arguments[name] for name in ("mod", "ir_mod", "inputs", "inp") if name in self.arguments), None
-        )
+        return next((self.arguments[name] for name in MODULE_PARAMETERS if name in self.arguments), None)
 
 
 @dataclass(eq=False)
@@ -85,12 +85,22 @@ class PassRun:
     after: dict[str, Any] | None = None
 
 
+def innermost_pass(running: Sequence[str]) -> str | None:
+    """The pass to blame among those that were running. A `Sequential` only holds others."""
+    return next((name for name in reversed(running) if name != "sequential"), None)
+
+
 class Lowering(NamedTuple):
     """A Relay call, and the TE tensors that the chosen implementation computes for it."""
 
     call: Any
     outputs: Any
     target: Any
+
+    @property
+    def complexity(self) -> int:
+        """TVM's fusion pattern. A fused function is scheduled by its most complex operator."""
+        return int(self.call.op.get_attr("TOpPattern") or 0)
 
 
 class NativeStack(NamedTuple):

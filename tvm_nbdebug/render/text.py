@@ -1,9 +1,12 @@
 """A report for a terminal, and for `text/plain`."""
 
+import os
+import shutil
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import TextIO
 
 from tvm_nbdebug.render import excerpts, wording
 from tvm_nbdebug.render.graph import graph_lines
@@ -25,6 +28,11 @@ _LONGEST_LINE = 1000
 _BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "32", "33", "36"
 #: By the first letter of a Pygments class.
 _TOKEN_COLOURS = {"k": "35", "s": _GREEN, "m": _YELLOW, "c": _DIM, "n": _CYAN}
+
+
+def terminal_style(stream: TextIO) -> tuple[bool, int]:
+    """Whether to colour text for this stream, and how wide to make it."""
+    return stream.isatty() and not os.environ.get("NO_COLOR"), shutil.get_terminal_size((100, 24)).columns
 
 
 def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:

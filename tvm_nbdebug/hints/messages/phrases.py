@@ -33,8 +33,12 @@ def choices(given: str, valid: Iterable[str]) -> str:
     """The valid value nearest to the given one, if any is near, and then the valid values."""
     valid = list(valid)
     meant = nearest(given, valid)
-    guess = f"Did you mean {code(meant)}? " if meant else ""
-    return f"{guess}Valid here: {listed([*filter(None, [meant]), *valid])}." if valid else ""
+    return f"{guess(meant)}Valid here: {listed([*filter(None, [meant]), *valid])}." if valid else ""
+
+
+def guess(meant: str | None) -> str:
+    """A question to put before another sentence, or nothing."""
+    return f"Did you mean {code(meant)}? " if meant else ""
 
 
 def nearest(given: str, valid: Iterable[str], *, cutoff: float = 0.6) -> str | None:

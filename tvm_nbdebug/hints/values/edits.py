@@ -10,10 +10,9 @@ from tvm_nbdebug.live.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source, first_line, last_line, literal
 from tvm_nbdebug.live.user_call import UserCall, running_at
-from tvm_nbdebug.probe.recording import Call
+from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Call
 from tvm_nbdebug.report import Fix
 
-_MODULE_PARAMETERS = ("mod", "ir_mod", "inputs", "inp")
 _LONGEST_INLINE = 60
 
 
@@ -50,14 +49,14 @@ def top_statement(scene: Scene) -> tuple[Source, ast.stmt] | None:
 def build_call(scene: Scene) -> UserCall | None:
     """The user's call that was given the module and the target. An executor builds later, when it is evaluated."""
     if scene.frame(r":(evaluate|_make_executor)$"):
-        return next(iter(scene.calls_named("create_executor")), None)
+        return scene.last_call_to("create_executor")
     return scene.written(scene.call) or (scene.user_call if scene.module is not None else None)
 
 
 def module_argument(call: UserCall | None) -> ast.expr | None:
     if not call:
         return None
-    return next(filter(None, map(call.argument, _MODULE_PARAMETERS)), None) or call.argument(0)
+    return next(filter(None, map(call.argument, MODULE_PARAMETERS)), None) or call.argument(0)
 
 
 def with_passes(scene: Scene, *passes: str) -> Edit | None:
@@ -162,7 +161,7 @@ def script_call(evidence: Evidence, scene: Scene) -> UserCall | None:
 
 def importer_call(scene: Scene) -> UserCall | None:
     """The user's latest call to `from_onnx`."""
-    return next(iter(scene.calls_named("from_onnx")), None)
+    return scene.last_call_to("from_onnx")
 
 
 def change_model(scene: Scene, template: str, **values: object) -> Edit | None:

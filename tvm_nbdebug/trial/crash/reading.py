@@ -14,7 +14,7 @@ from tvm_nbdebug.hints import Evidence, find_hints
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import add_source, frame_at
-from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.probe.recording import Recording, innermost_pass
 from tvm_nbdebug.probe.stderr import KEPT_CHARACTERS
 from tvm_nbdebug.report import Error, Frame, Operator, Pass, Report, Tensor
 from tvm_nbdebug.trace.formats.crashes import SIGNALS, is_signal
@@ -89,7 +89,7 @@ class Crash:
 
     @property
     def failed_pass(self) -> str | None:
-        return next((name for name in reversed(self.passes) if name != "sequential"), None)
+        return innermost_pass(self.passes)
 
     def report(self, program: Program) -> Report:
         """`program` ends with the cell or script that crashed."""

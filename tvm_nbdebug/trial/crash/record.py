@@ -94,10 +94,10 @@ class Record(Observer):
 
     def operator_lowered(self, lowering: Lowering) -> None:
         if self._is_lowering:
-            self._write("operator", lambda: self._main_operator(lowering.call))
+            self._write("operator", lambda: self._main_operator(lowering))
 
-    def _main_operator(self, call: Any) -> dict[str, Any] | None:
-        complexity = int(call.op.get_attr("TOpPattern") or 0)
+    def _main_operator(self, lowering: Lowering) -> dict[str, Any] | None:
+        call, complexity = lowering.call, lowering.complexity
         if complexity <= self._complexity:
             return None
         self._complexity = complexity

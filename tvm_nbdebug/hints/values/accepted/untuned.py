@@ -37,7 +37,7 @@ def untuned_workloads(_: Evidence, scene: Scene) -> Advice | None:
         return None
     get_workload = sys.modules["tvm.autotvm.task"].get_workload
     lowerings = (lowering for group in scene.recording.lowered for lowering in group)
-    complex_only = (lowering for lowering in lowerings if int(lowering.call.op.get_attr("TOpPattern") or 0) >= 4)
+    complex_only = (lowering for lowering in lowerings if lowering.complexity >= 4)
     used = [
         w for w in dict.fromkeys(get_workload(list(lowering.outputs)) for lowering in complex_only) if w in fallbacks
     ]

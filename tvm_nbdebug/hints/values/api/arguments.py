@@ -13,7 +13,7 @@ from tvm_nbdebug.live.culprit import is_expression
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.live.stack import describe
-from tvm_nbdebug.live.user_call import UserCall, look_up, running_at
+from tvm_nbdebug.live.user_call import UserCall, look_up
 from tvm_nbdebug.report import Fix
 
 _NUMBERED = (
@@ -63,7 +63,7 @@ def number_as_operand(evidence: Evidence, scene: Scene) -> Advice | None:
         number = scene.local("rhs")
     node = scene.graph.read(tensor)
     scene.graph.infer_types()
-    source, written = running_at(scene.program, scene.user_frame.site) or (None, None)
+    source, written = scene.running
     edit = None
     if source and isinstance(written, ast.BinOp):
         side = written.left if scene.callee.frame.function.startswith("__r") else written.right

@@ -8,7 +8,7 @@ from typing import Any
 import executing
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.messages.phrases import choices, code, listed, nearest
+from tvm_nbdebug.hints.messages.phrases import choices, code, guess, listed, nearest
 from tvm_nbdebug.hints.values.edits import fix, set_attributes
 from tvm_nbdebug.hints.values.wording import operator
 from tvm_nbdebug.live.scene import Scene
@@ -140,7 +140,7 @@ def missing_key(_: Evidence, scene: Scene) -> Advice | None:
     during = f" for {operator(scene.culprit)}" if scene.culprit else ""
     return Advice(
         f"{code(ast.unparse(node.value))} has no {code(describe(key))}",
-        f"{code(live.frame.function)} looked it up{during}. {f'Did you mean {code(meant)}? ' if meant else ''}"
+        f"{code(live.frame.function)} looked it up{during}. {guess(meant)}"
         + (f"It holds {listed([*filter(None, [meant]), *keys])}." if keys else "It is empty."),
         fault="unknown",
         confidence="medium",

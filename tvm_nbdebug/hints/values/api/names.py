@@ -11,13 +11,12 @@ from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.moved_api import RENAMED_MEMBERS, later_names, removal_of
-from tvm_nbdebug.hints.messages.phrases import code, listed, nearest
+from tvm_nbdebug.hints.messages.phrases import code, guess, listed, nearest
 from tvm_nbdebug.hints.values.api import te_schedules
 from tvm_nbdebug.hints.values.edits import fix, top_statement
 from tvm_nbdebug.hints.values.kernels.script import declare_schedulable
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source
-from tvm_nbdebug.live.user_call import running_at
 from tvm_nbdebug.report import Fix
 
 #: Members that only TVM's objects have, so that they can be renamed without knowing the object.
@@ -59,7 +58,7 @@ def not_imported(_: Evidence, scene: Scene) -> Advice | None:
 def misspelt_name(_: Evidence, scene: Scene) -> Advice | None:
     """A TVM module or object has no such attribute. The hint finds it in a submodule, or finds the nearest name."""
     error = scene.error
-    source, node = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    source, node = scene.running
     if not isinstance(error, AttributeError) or not isinstance(node, ast.Attribute) or not source or error.obj is None:
         return None
     owner, name = error.obj, node.attr
@@ -96,7 +95,7 @@ def misspelt_keyword(evidence: Evidence, scene: Scene) -> Advice | None:
     edit = call.source.replace(keyword, f"{meant}={call.source.text_of(keyword.value)}") if meant else None
     return Advice(
         f"{code(call.name)} has no parameter {code(match[1])}",
-        f"{f'Did you mean {code(meant)}? ' if meant else ''}It takes {listed(parameters)}.",
+        f"{guess(meant)}It takes {listed(parameters)}.",
         fix=fix(scene, edit),
     )
 

@@ -8,7 +8,7 @@ from tvm_nbdebug.hints.messages.phrases import code, listed, nearest
 from tvm_nbdebug.hints.values.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, first_line, literal
-from tvm_nbdebug.live.user_call import look_up, running_at
+from tvm_nbdebug.live.user_call import look_up
 
 #: PyTorch's tensor methods that the `nn` frontend has under another name, with their sizes or axes in a list.
 _TORCH_METHODS = {"view": "reshape", "permute": "permute_dims"}
@@ -19,7 +19,7 @@ _DECORATORS = {"PyExprMutator": "mutator", "PyExprVisitor": "visitor"}
 def several_results(_: Evidence, scene: Scene) -> Advice | None:
     """A function returned a tuple of tensors, which was used as one tensor."""
     error = scene.error
-    source, node = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    source, node = scene.running
     if not isinstance(error, AttributeError) or not source or not isinstance(node, ast.Attribute):
         return None
     results = error.obj
@@ -36,7 +36,7 @@ def several_results(_: Evidence, scene: Scene) -> Advice | None:
 def tensor_method(_: Evidence, scene: Scene) -> Advice | None:
     """A PyTorch method was called on a tensor of the `nn` frontend, which has it as a function, if at all."""
     error = scene.error
-    source, node = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    source, node = scene.running
     if not isinstance(error, AttributeError) or not source or not isinstance(node, ast.Attribute):
         return None
     if not re.match(r"tvm\.relax\.frontend\.nn\.core$", type(error.obj).__module__):

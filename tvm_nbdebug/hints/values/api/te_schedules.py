@@ -12,7 +12,7 @@ CAVEAT = "The kernel has the default loops: schedule it again with `tvm.s_tir.Sc
 def build_without_schedule(scene: Scene) -> dict[ast.AST, Edit]:
     """Edits that drop the schedule and compile its tensors as a TIR function, by the node that each replaces."""
     source = scene.program.sources[-1]
-    creation = next(iter(scene.calls_named("create_schedule")), None)
+    creation = scene.last_call_to("create_schedule")
     made = source.parent(creation.node) if creation and not scene.has_relay else None
     if not isinstance(made, ast.Assign) or made not in source.tree.body:
         return {}

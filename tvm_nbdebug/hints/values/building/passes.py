@@ -9,7 +9,7 @@ from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.edits import fix, with_passes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Source, literal
-from tvm_nbdebug.live.user_call import look_up, running_at
+from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 
 
@@ -56,7 +56,7 @@ def pass_not_created(_: Evidence, scene: Scene) -> Advice | None:
 
 @fixes("callee-is-not-an-operator")
 def guard_the_callee(_: Evidence, scene: Scene) -> Fix | None:
-    source, node = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    source, node = scene.running
     if not source or not isinstance(node, ast.Attribute):
         return None
     callee, test = source.text_of(node.value), source.parent(node)
@@ -72,7 +72,7 @@ def guard_the_callee(_: Evidence, scene: Scene) -> Fix | None:
 def infer_types_first(_: Evidence, scene: Scene) -> Fix | None:
     if scene.call:
         return fix(scene, with_passes(scene, "relay.transform.InferType()"))
-    source, node = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
+    source, node = scene.running
     if not source or not isinstance(node, ast.Attribute) or node.attr != "checked_type":
         return None
     return fix(scene, source.replace(node, f"relay.transform.InferTypeLocal({source.text_of(node.value)})"))
@@ -81,7 +81,7 @@ def infer_types_first(_: Evidence, scene: Scene) -> Fix | None:
 @live_rule("needed-pass-disabled", "op-strategy-gap")
 def needed_pass_disabled(evidence: Evidence, scene: Scene) -> Advice | None:
     """`disabled_pass` names the pass that rewrites an operator which has no implementation of its own."""
-    node, context = scene.culprit, next(iter(scene.calls_named("PassContext")), None)
+    node, context = scene.culprit, scene.last_call_to("PassContext")
     written = context.argument("disabled_pass") if context else None
     disabled = look_up(written, scene.variables) or ()
     if not node or not context or not written or not evidence.search(r"FTVM\w+|TOpPattern"):

@@ -125,7 +125,7 @@ def drop_debug_subexpressions(evidence: Evidence, scene: Scene) -> Fix | None:
     if not call or not scene.call or not evidence.search(r"dbg_declare"):
         return None
     setting = literal({"tir.disable_cse_tir": True})
-    context = next(iter(scene.calls_named("PassContext")), None)
+    context = scene.last_call_to("PassContext")
     if context and call.node in ast.walk(context.source.statement_of(context.node)):
         given = context.argument("config")
         return fix(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, nearest
+from tvm_nbdebug.hints.messages.phrases import code, guess, nearest
 from tvm_nbdebug.hints.values.edits import fix
 from tvm_nbdebug.live.scene import Scene
 
@@ -21,7 +21,7 @@ def tuning_log_missing(_: Evidence, scene: Scene) -> Advice | None:
     written = call.argument(0) if call.name == "apply_history_best" and not meant else None
     return Advice(
         f"The tuning log {code(path)} does not exist",
-        (f"Did you mean {code(meant)}? " if meant else "")
+        guess(meant)
         + "It is written by a tuner's `log_to_file` callback, so tune first. A relative path starts at the kernel's "
         "working directory.",
         fix=fix(scene, call.source.replace(written, "[]") if written else None, caveat="It builds untuned."),

@@ -69,8 +69,8 @@ def obey_the_schedule_rule(evidence: Evidence, scene: Scene) -> Fix | None:
     call = scene.user_call
     if call and evidence.search(r"Cannot \w+ on CommReduce"):
         return fix(scene, comment_out(call), caveat="The reduction stays serial.")
-    source, stage = running_at(scene.program, scene.user_frame.site if scene.user_frame else None) or (None, None)
-    creation = next(iter(scene.calls_named("create_schedule")), None)
+    source, stage = scene.running
+    creation = scene.last_call_to("create_schedule")
     if not source or not creation or not isinstance(stage, ast.Subscript) or not evidence.search(r"Cannot find the op"):
         return None
     tensor = source.text_of(stage.slice)

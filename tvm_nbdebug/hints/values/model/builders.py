@@ -121,7 +121,7 @@ def _keys(scene: Scene, written: ast.expr | None) -> object:
 @fixes("builder-scope")
 def emit_the_output(evidence: Evidence, scene: Scene) -> Fix | None:
     """A function that was never finished returns the last value that it named."""
-    call = next(iter(scene.calls_named("function")), None)
+    call = scene.last_call_to("function")
     block = call.source.statement_of(call.node) if call else None
     if not call or not isinstance(block, ast.With) or not evidence.search(r"emit_func_output must be called"):
         return None

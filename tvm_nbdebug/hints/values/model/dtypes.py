@@ -65,7 +65,7 @@ def _usual_dtype(scene: Scene, operands: list[Node]) -> str:
 def _cast(scene: Scene, node: Node, odd: Node, origin: Node, dtype: str) -> tuple[Edit | None, str]:
     astype = f"astype({literal(dtype)})"
     if scene.frame(r":export_tvm$") and origin.kind == "input" and "." in (origin.name or ""):
-        call = next(iter(scene.calls_named("export_tvm")), None)
+        call = scene.last_call_to("export_tvm")
         path = "".join(f"[{p}]" if p.isdigit() else f".{p}" for p in str(origin.name).split(".")[:-1])
         remedy = (
             f"Convert that layer with `.to({literal(dtype)})`; one that is replaced after `.to` keeps its own dtype."

@@ -5,7 +5,7 @@ import math
 import re
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, quoted, respelling
+from tvm_nbdebug.hints.messages.phrases import code, guess, listed, nearest, quoted, respelling
 from tvm_nbdebug.hints.values.edits import change_model, fix, top_statement
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
@@ -33,7 +33,7 @@ def unconverted_nodes(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"TVM {evidence.report.environment.get('tvm', '')} has no converter for {listed(missing)}",
         f"The model uses it first at node {code(first.name or first.output[0])}.{origin} "
-        + (f"Did you mean {code(meant)}? " if meant else "")
+        + guess(meant)
         + "Decompose or unroll it into simpler operators before you export, use another opset, or add a converter.",
         fault="tvm",
         table=[

@@ -16,7 +16,7 @@ from tvm_nbdebug.report import Fix
 @live_rule("params-mismatch", "shape-type-mismatch")
 def params_mismatch(evidence: Evidence, scene: Scene) -> Advice | None:
     """An entry of `params` has another shape or dtype than the variable that it is bound to."""
-    binder = next(iter(scene.calls_named("BindParams")), None) if evidence.report.failed_pass == "BindParams" else None
+    binder = scene.last_call_to("BindParams") if evidence.report.failed_pass == "BindParams" else None
     call = binder or build_call(scene)
     params = scene.call.arguments.get("params") if scene.call else scene.local("params")
     params = look_up(binder.argument("params"), scene.program.namespace) if binder else params
@@ -57,7 +57,7 @@ def params_mismatch(evidence: Evidence, scene: Scene) -> Advice | None:
 def declare_free_variables(evidence: Evidence, scene: Scene) -> Fix | None:
     if not scene.has_relay:
         return _add_relax_parameter(evidence, scene)
-    call = next(iter(scene.calls_named("Function")), None)
+    call = scene.last_call_to("Function")
     if not call or not isinstance(body := call.argument("body"), ast.Name):
         return None
     return fix(
@@ -72,7 +72,7 @@ def drop_type_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
 
 
 def _add_relax_parameter(evidence: Evidence, scene: Scene) -> Fix | None:
-    match, call = evidence.search(r"Var (\w+) is not defined"), next(iter(scene.calls_named("function")), None)
+    match, call = evidence.search(r"Var (\w+) is not defined"), scene.last_call_to("function")
     declared = call.argument("params") if call else None
     free = [node.expr for node in scene.graph.inputs() if match and node.name == match[1]]
     names = (name for name, value in scene.program.namespace.items() if any(var.same_as(value) for var in free))

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, respelling
+from tvm_nbdebug.hints.messages.phrases import code, guess, listed, nearest, respelling
 from tvm_nbdebug.hints.values.edits import fix, last_build
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
@@ -45,7 +45,7 @@ def packed_function_name(evidence: Evidence, scene: Scene) -> Advice | None:
     meant = nearest(match[1], registry.list_global_func_names(), cutoff=0.85)
     return Advice(
         f"Nothing is registered as {code(match[1])}",
-        (f"Did you mean {code(meant)}? " if meant else "")
+        guess(meant)
         + "A packed function is looked up by name, only when it is needed. Register it before that, in this process, "
         f"with {code(f'@tvm.{register}({literal(match[1])})')}, or load the library that does.",
         respelling=(match[1], meant) if meant else None,
@@ -72,6 +72,6 @@ def model_needs_a_machine(evidence: Evidence, scene: Scene) -> Advice | None:
 
 def _compiled(scene: Scene) -> Any:
     """The `IRModule` of the latest build, watched or not."""
-    build, written = last_build(scene), next(iter(scene.calls_named("compile", "build")), None)
+    build, written = last_build(scene), scene.last_call_to("compile", "build")
     module = build.module if build else look_up(written.argument(0) if written else None, scene.variables)
     return module if isinstance(module, scene.tvm.IRModule) else None
