@@ -10,7 +10,7 @@ _FORMATTERS = """
 import io, sys
 from rich.console import Console
 from rich.traceback import Traceback
-from tvm_nbdebug.live.diagnosis import diagnose
+from tvm_nbdebug.debugger import diagnose
 from tvm_nbdebug.notebook.display import bundle
 
 failures = get_ipython().magics_manager.registry["TvmMagics"].cells.failures

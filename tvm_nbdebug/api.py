@@ -2,8 +2,8 @@
 
 from types import TracebackType
 
+from tvm_nbdebug.debugger import conclude, diagnose
 from tvm_nbdebug.hints import add_hints
-from tvm_nbdebug.live.diagnosis import conclude, diagnose
 from tvm_nbdebug.notebook.display import show
 from tvm_nbdebug.notebook.history import program_of
 from tvm_nbdebug.probe import Watch

@@ -71,7 +71,7 @@ def _explain(options: argparse.Namespace) -> int:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from tvm_nbdebug.trial.script import run
+    from tvm_nbdebug.script import run
 
     return run(options.script, options.arguments)
 

@@ -39,6 +39,8 @@ LAYER_TITLES = {
 Confidence = Literal["high", "medium", "low"]
 Fault = Literal["user", "tvm", "environment", "unknown"]
 FixStatus = Literal["suggested", "runs", "matches", "failed"]
+Result = Literal["works", "agrees", "differs", "fails", "other-error", "timed-out", "invalid"]
+Verdict = Literal["agrees", "differs", "unchecked"]
 
 
 class ReportError(ValueError):
@@ -155,6 +157,14 @@ class Fix:
     caveat: str | None = None
     #: What verification saw: the comparison made, or the new error and what is left to do.
     outcome: str | None = None
+    #: The edit to make at the user's lines: a unified diff whose hunk headers end in the place ("@@ -5 +5 @@ Cell [3]").
+    diff: str | None = None
+    #: The variables that exist now and that running it gives new values.
+    rebinds: list[str] = field(default_factory=list)
+    #: It is meant to give other results than the failed program asked for. `caveat` says how.
+    alters_results: bool = False
+    #: It runs part of the model outside TVM.
+    stopgap: bool = False
 
 
 @dataclass
@@ -202,6 +212,60 @@ class Reduced:
 
 
 @dataclass
+class Experiment:
+    """One trial of a search: what was changed, in plain text with `backticks`, and how that ended.
+
+    "fails" is the report's own failure or crash again. "agrees" and "differs" are said where outputs were compared.
+    """
+
+    change: str
+    outcome: Result
+    _: KW_ONLY
+    #: The other error, the size of the difference, or why the candidate was invalid.
+    detail: str | None = None
+    seconds: float = 0.0
+
+
+@dataclass
+class OperatorGap:
+    """How far one operator's output is from the reference's."""
+
+    operator: str
+    verdict: Verdict
+    _: KW_ONLY
+    model_name: str | None = None
+    #: The largest difference, as a share of the reference's largest value. None where `detail` says why there is none.
+    error: float | None = None
+    detail: str | None = None
+    made_at: Frame | None = None
+
+
+@dataclass
+class Element:
+    """One element that differs. Its values are text, because JSON has no NaN."""
+
+    index: list[int]
+    expected: str
+    actual: str
+
+
+@dataclass
+class Comparison:
+    """A run's numbers against a reference. It holds summaries, never tensors."""
+
+    verdict: Verdict
+    #: Such as "ONNX Runtime 1.23".
+    reference: str
+    _: KW_ONLY
+    #: One sentence: what agrees, what differs first and by how much, or why nothing could be checked.
+    summary: str = ""
+    #: In the model's order.
+    operators: list[OperatorGap] = field(default_factory=list)
+    #: Of the first operator that differs, or else of the outputs.
+    worst: list[Element] = field(default_factory=list)
+
+
+@dataclass
 class Report:
     """A failure. A successful cell's report (`--passes`, warnings) has no `error` and no `layer`."""
 
@@ -237,6 +301,9 @@ class Report:
     notices: list[str] = field(default_factory=list)
     #: How often a log repeats this failure.
     occurrences: int = 1
+    #: What Investigate and Compare tried, in order.
+    experiments: list[Experiment] = field(default_factory=list)
+    comparison: Comparison | None = None
 
     def to_json(self) -> dict[str, Any]:
         """The report as JSON-ready data."""

@@ -6,9 +6,9 @@ import nbformat
 import pytest
 
 from tests.trial.helpers import MALI, RELAX, REPORT, SEGFAULT, cell, failed, has_children, interrupt_at
-from tvm_nbdebug.live.graph import new_graph
-from tvm_nbdebug.trial.reduce.case import Case
-from tvm_nbdebug.trial.reduce.writer import Model
+from tvm_nbdebug.dialects.graph import new_graph
+from tvm_nbdebug.search.reduce.case import Case
+from tvm_nbdebug.search.reduce.writer import Model
 
 RELAY = """
     import numpy as np
@@ -160,7 +160,7 @@ def test_a_whole_network_is_written_as_the_same_graph(network):
     import tvm
     from tvm.relay import testing, transform
 
-    from tvm_nbdebug.trial.reduce.relay_writer import RelayWriter
+    from tvm_nbdebug.search.reduce.relay_writer import RelayWriter
 
     module, _ = getattr(testing, network).get_workload()
     graph = new_graph()

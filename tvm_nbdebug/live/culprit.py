@@ -4,10 +4,10 @@ import re
 import sys
 from typing import Any
 
-from tvm_nbdebug.live.graph import Node, new_graph
+from tvm_nbdebug.dialects.graph import Node, new_graph
+from tvm_nbdebug.dialects.plain import plain
 from tvm_nbdebug.live.importer import imported_operator
 from tvm_nbdebug.live.mentions import mentioned_operator
-from tvm_nbdebug.live.plain import plain
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Report
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Report
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Report
 

@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import plain, shape_text
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import plain, shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import add_source, frame_at
 from tvm_nbdebug.report import Frame, GraphNode, Operator, Tensor

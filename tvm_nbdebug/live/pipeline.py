@@ -4,8 +4,8 @@ import difflib
 import re
 from typing import Any
 
+from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.highlight import highlight
-from tvm_nbdebug.live.plain import shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import PassRun
 from tvm_nbdebug.report import Code, Pass, Report

@@ -46,7 +46,7 @@ class Program:
     def source_of(self, file: str | None) -> Source | None:
         return next((source for source in reversed(self.sources) if source.file == file), None)
 
-    def fix(self, *edits: Edit, caveat: str | None = None) -> Fix | None:
+    def fix(self, *edits: Edit, caveat: str | None = None, alters_results: bool = False) -> Fix | None:
         """The rest of the cell with these edits, after whatever must run again for them to take effect."""
         if not self.can_fix or not edits:
             return None
@@ -62,7 +62,7 @@ class Program:
         code = _HEADER.sub("", "".join(texts[s].rstrip("\n") + "\n" for s in statements if s in chosen)).strip("\n")
         undefined = Names(ast.parse(code), self.namespace).reads - self._defined_names()
         imports = [line for name, line in _IMPORTS.items() if name in undefined]
-        return Fix("\n".join([*imports, code]), caveat=caveat)
+        return Fix("\n".join([*imports, code]), caveat=caveat, alters_results=alters_results)
 
     def leads_here(self, source: Source, node: Located) -> bool:
         """Whether a piece of code is in the last cell, or made something that the last cell uses."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tvm_nbdebug.live.graph import Graph, Node, new_graph
+from tvm_nbdebug.dialects.graph import Graph, Node, new_graph
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Edit, Source, literal
 from tvm_nbdebug.live.stack import LiveFrame
@@ -29,6 +29,8 @@ class Scene:
     graph: Graph = field(default_factory=Graph)
     culprit: Node | None = None
     origin: Node | None = None
+    #: The end of what TVM wrote to its native stderr.
+    output: str = ""
 
     @property
     def tvm(self) -> Any:

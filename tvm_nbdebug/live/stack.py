@@ -12,8 +12,8 @@ from typing import Any
 
 import executing
 
+from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.highlight import highlight
-from tvm_nbdebug.live.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.probe.recording import Recording, Site
 from tvm_nbdebug.report import Cause, Code, Frame

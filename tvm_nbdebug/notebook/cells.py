@@ -150,7 +150,7 @@ class CellWatcher:
     def _conclude(self, error: BaseException | None, options: Options, watch: Watch) -> None:
         """Show the report, and have IPython show one line in place of the traceback."""
         try:
-            from tvm_nbdebug.live.diagnosis import conclude
+            from tvm_nbdebug.debugger import conclude
             from tvm_nbdebug.notebook.display import one_line
 
             report = self.present(conclude(watch, error, self.program, options.locals), options)

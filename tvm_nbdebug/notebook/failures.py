@@ -7,8 +7,8 @@ from IPython.core.error import UsageError
 
 if TYPE_CHECKING:
     from tvm_nbdebug.live.scene import Scene
+    from tvm_nbdebug.notebook.kernel import Isolated
     from tvm_nbdebug.report import Report
-    from tvm_nbdebug.trial.kernel import Isolated
 
 #: A scene holds its frames' variables, and so whole models.
 MOST_SCENES = 3

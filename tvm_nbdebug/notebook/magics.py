@@ -108,7 +108,7 @@ class TvmMagics(Magics):
         self.cells.always = None
 
     def _do_last(self, arguments: list[str]) -> None:
-        from tvm_nbdebug.live.diagnosis import diagnose
+        from tvm_nbdebug.debugger import diagnose
 
         options = Options.parse(" ".join(arguments))
         if not (error := getattr(sys, "last_value", None)):

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.notebook.display import one_line
+from tvm_nbdebug.notebook.kernel import Isolated, Kernel
 from tvm_nbdebug.notebook.options import Options, drop_header
 from tvm_nbdebug.report import Report
+from tvm_nbdebug.search.definitions import standalone
+from tvm_nbdebug.search.reduce import reduce
+from tvm_nbdebug.search.verify import verify
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
-from tvm_nbdebug.trial.definitions import standalone
-from tvm_nbdebug.trial.kernel import Isolated, Kernel
-from tvm_nbdebug.trial.reduce import reduce
-from tvm_nbdebug.trial.verify import verify
 
 if TYPE_CHECKING:
     from tvm_nbdebug.notebook.cells import CellWatcher

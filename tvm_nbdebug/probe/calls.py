@@ -10,8 +10,8 @@ from operator import attrgetter
 from types import FrameType, ModuleType
 from typing import Any
 
+from tvm_nbdebug.probe.instrument import PassTracker
 from tvm_nbdebug.probe.observer import Observer
-from tvm_nbdebug.probe.passes import PassTracker
 from tvm_nbdebug.probe.patches import Patches
 from tvm_nbdebug.probe.recording import Call, Recording, user_site
 

@@ -4,7 +4,7 @@ import re
 
 from tvm_nbdebug.plugins import load_plugins
 from tvm_nbdebug.report import Error, Frame, Report
-from tvm_nbdebug.trace import layout
+from tvm_nbdebug.trace import layer_tables
 from tvm_nbdebug.trace.formats.crashes import is_signal
 from tvm_nbdebug.trace.places import is_tvm_frame, place_of, register_layer
 
@@ -53,8 +53,8 @@ def _label(frames: list[Frame]) -> None:
     caller = "other"
     for frame in frames:
         place = place_of(frame)
-        frame.plumbing = place in (layout.BRIDGE, layout.HELPER)
-        frame.layer = "ffi" if place == layout.BRIDGE else _working_for(caller, place)
+        frame.plumbing = place in (layer_tables.BRIDGE, layer_tables.HELPER)
+        frame.layer = "ffi" if place == layer_tables.BRIDGE else _working_for(caller, place)
         if frame.plumbing and frame.layer == "user":  # TVM's pass manager or a visitor, called directly
             frame.layer = "ir"
         if not frame.plumbing:
@@ -62,7 +62,7 @@ def _label(frames: list[Frame]) -> None:
 
 
 def _working_for(caller: str, place: str) -> str:
-    return caller if place == layout.HELPER or caller in _CLIENTS.get(place, ()) else place
+    return caller if place == layer_tables.HELPER or caller in _CLIENTS.get(place, ()) else place
 
 
 def _failing_frame(frames: list[Frame]) -> int | None:
@@ -79,16 +79,16 @@ def _throw_site(error: Error) -> str | None:
 
 def _failing_layer(report: Report, error: Error) -> str:
     """A few messages decide alone. Otherwise the frames do; where they are vague, the pass, and then any message."""
-    if decided := layout.look_up(layout.DECISIVE_MESSAGES, error.message[:2000]):
+    if decided := layer_tables.look_up(layer_tables.DECISIVE_MESSAGES, error.message[:2000]):
         return decided
     layer = _layer_from_frames(report, error)
     if layer not in _VAGUE or _raised_by_user(report, error):
         return layer
-    if report.failed_pass and (by_pass := layout.look_up(layout.PASSES, report.failed_pass)):
+    if report.failed_pass and (by_pass := layer_tables.look_up(layer_tables.PASSES, report.failed_pass)):
         return by_pass
     errors = [error, *(cause.error for cause in report.causes)]
     texts = [*(f"{each.type}: {each.message[:5000]}" for each in errors), report.output[-5000:]]
-    by_message = next(filter(None, (layout.look_up(layout.MESSAGES, text) for text in texts)), None)
+    by_message = next(filter(None, (layer_tables.look_up(layer_tables.MESSAGES, text) for text in texts)), None)
     if by_message and (layer != "ir" or by_message in ("type-inference", "script")):
         return by_message
     return _layer_called(report, error, layer) or layer
@@ -122,7 +122,7 @@ def _layer_from_frames(report: Report, error: Error) -> str:
     failing = None if report.failing_frame is None else report.frames[report.failing_frame]
     layer = failing.layer if failing and not failing.plumbing else "other"
     site = _throw_site(error)
-    if site == layout.BRIDGE:
+    if site == layer_tables.BRIDGE:
         return "ffi" if "packed_func.h" in (error.raised_at or "") else layer
     # A name says more than a file: one source file holds an operator's constructor, type rule and compute.
     named = failing and failing.language == "native" and layer not in _VAGUE

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from tvm_nbdebug.report import LAYER_TITLES, Frame
-from tvm_nbdebug.trace import layout
+from tvm_nbdebug.trace import layer_tables
 from tvm_nbdebug.trace.symbols import UNKNOWN
 
 _TVM_FOLDERS = (
@@ -39,7 +39,7 @@ _SYSTEM_NAME = re.compile(
     r"_|0x|\?|(?:clone3?|start_thread|start|raise|abort|gsignal|killpg|pthread_\w+)$|[a-z]+_[a-z_]+$"
 )
 
-_registered: layout.Table = []
+_registered: layer_tables.Table = []
 
 
 def register_layer(pattern: str, layer: str) -> None:
@@ -51,7 +51,7 @@ def register_layer(pattern: str, layer: str) -> None:
 
 
 def place_of(frame: Frame) -> str:
-    """A layer, `layout.BRIDGE` or `layout.HELPER`."""
+    """A layer, `layer_tables.BRIDGE` or `layer_tables.HELPER`."""
     return "user" if frame.cell is not None else _place(frame.language, frame.file, frame.function)
 
 
@@ -66,29 +66,29 @@ def is_tvm_frame(frame: Frame) -> bool:
 @lru_cache(maxsize=4096)
 def _place(language: str, file: str | None, function: str) -> str:
     path = _slashed(file)
-    if registered := layout.look_up(_registered, f"{path[1:]}:{function}"):
+    if registered := layer_tables.look_up(_registered, f"{path[1:]}:{function}"):
         return registered
     inner = _inner_path(path, native=language == "native")
-    by_path = layout.look_up(layout.PATHS, f"{inner}:{function}") if inner else None
+    by_path = layer_tables.look_up(layer_tables.PATHS, f"{inner}:{function}") if inner else None
     if language == "native":
         return _native_place(path, function, by_path)
     if inner:
         return by_path or "other"
     if _SCAFFOLDING.search(path) or (not file and function != "<module>"):
-        return layout.HELPER
-    return layout.look_up(layout.EMBEDDERS, path) or ("other" if _LIBRARY.search(path) else "user")
+        return layer_tables.HELPER
+    return layer_tables.look_up(layer_tables.EMBEDDERS, path) or ("other" if _LIBRARY.search(path) else "user")
 
 
 def _native_place(path: str, function: str, by_path: str | None) -> str:
-    by_name = layout.look_up(layout.NAMES, function)
+    by_name = layer_tables.look_up(layer_tables.NAMES, function)
     if by_path:
-        return by_name if by_name in (layout.HELPER, "type-inference") else by_path
+        return by_name if by_name in (layer_tables.HELPER, "type-inference") else by_path
     if by_name:
         return by_name
     if function == "main":
         return "user"
     unnamed = function in ("", UNKNOWN, "operator()")
-    return layout.HELPER if unnamed or _SYSTEM_SOURCE.search(path) or _SYSTEM_NAME.match(function) else "other"
+    return layer_tables.HELPER if unnamed or _SYSTEM_SOURCE.search(path) or _SYSTEM_NAME.match(function) else "other"
 
 
 def _slashed(file: str | None) -> str:

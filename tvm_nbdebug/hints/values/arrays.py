@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tvm_nbdebug.live.plain import Shape, dtype_of, shape_of
+from tvm_nbdebug.dialects.plain import Shape, dtype_of, shape_of
 from tvm_nbdebug.live.source import literal
 
 #: Between channels-last and channels-first data, HWIO and OIHW weights, and the two orders of a matrix.

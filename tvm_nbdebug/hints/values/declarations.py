@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source, literal
 from tvm_nbdebug.live.user_call import UserCall, look_up

@@ -1,8 +1,8 @@
 """A model's values, in the user's own terms."""
 
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import shape_text
 from tvm_nbdebug.live.scene import Scene
 
 

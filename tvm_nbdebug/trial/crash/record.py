@@ -12,8 +12,8 @@ from pathlib import Path
 from traceback import walk_stack
 from typing import Any, NamedTuple
 
-from tvm_nbdebug.live.environment import environment, target_text
-from tvm_nbdebug.live.plain import dtype_of, shape_of
+from tvm_nbdebug.dialects.environment import environment, target_text
+from tvm_nbdebug.dialects.plain import dtype_of, shape_of
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.recording import Call, Lowering, PassRun

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tvm_nbdebug.dialects.plain import shape_of
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed, nearest, respelling
-from tvm_nbdebug.hints.values.edits import fix
 from tvm_nbdebug.hints.values.running.inputs import wrong_input
-from tvm_nbdebug.live.plain import shape_of
+from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 
 

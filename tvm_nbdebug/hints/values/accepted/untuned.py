@@ -3,9 +3,9 @@
 import sys
 from typing import Any
 
+from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.values.edits import lines, module_argument
-from tvm_nbdebug.live.plain import shape_text
+from tvm_nbdebug.live.edits import lines, module_argument
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix

@@ -8,8 +8,8 @@ from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import fix
 from tvm_nbdebug.live.culprit import is_expression
+from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.live.stack import describe

@@ -9,8 +9,8 @@ import executing
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import choices, code, guess, listed, nearest
-from tvm_nbdebug.hints.values.edits import fix, set_attributes
 from tvm_nbdebug.hints.values.wording import operator
+from tvm_nbdebug.live.edits import fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.stack import LiveFrame, describe

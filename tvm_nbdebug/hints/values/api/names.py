@@ -13,8 +13,8 @@ from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.moved_api import RENAMED_MEMBERS, later_names, removal_of
 from tvm_nbdebug.hints.messages.phrases import code, guess, listed, nearest
 from tvm_nbdebug.hints.values.api import te_schedules
-from tvm_nbdebug.hints.values.edits import fix, top_statement
 from tvm_nbdebug.hints.values.kernels.script import declare_schedulable
+from tvm_nbdebug.live.edits import fix, top_statement
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source
 from tvm_nbdebug.report import Fix

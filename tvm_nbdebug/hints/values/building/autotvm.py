@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
-from tvm_nbdebug.hints.values.edits import fix, lines, top_statement, with_passes
+from tvm_nbdebug.live.edits import fix, lines, top_statement, with_passes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.stack import LiveFrame

@@ -2,12 +2,12 @@
 
 import ast
 
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import build_call, fix, importer_call
 from tvm_nbdebug.hints.values.wording import operator
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import shape_text
+from tvm_nbdebug.live.edits import build_call, fix, importer_call
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.report import Fix

@@ -4,7 +4,7 @@ import ast
 import re
 
 from tvm_nbdebug.hints import Evidence, fixes
-from tvm_nbdebug.hints.values.edits import fix, with_passes, written_anywhere
+from tvm_nbdebug.live.edits import fix, with_passes, written_anywhere
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up

@@ -2,11 +2,11 @@
 
 import ast
 
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import build_call, fix
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.edits import build_call, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import first_line, literal
 from tvm_nbdebug.live.user_call import look_up

@@ -2,7 +2,7 @@
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.edits import fix, with_passes, without_passes
+from tvm_nbdebug.live.edits import fix, with_passes, without_passes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 

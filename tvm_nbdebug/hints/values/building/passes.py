@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import fix, with_passes
+from tvm_nbdebug.live.edits import fix, with_passes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Source, literal
 from tvm_nbdebug.live.user_call import look_up

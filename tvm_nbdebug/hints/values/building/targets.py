@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, names_in, nearest
-from tvm_nbdebug.hints.values.edits import build_call, fix, written_anywhere
+from tvm_nbdebug.live.edits import build_call, fix, written_anywhere
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.report import Fix

@@ -2,7 +2,7 @@
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import fix, operators_of, with_passes
+from tvm_nbdebug.live.edits import fix, operators_of, with_passes
 from tvm_nbdebug.live.scene import Scene
 
 

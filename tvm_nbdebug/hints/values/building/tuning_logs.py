@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, guess, nearest
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 
 

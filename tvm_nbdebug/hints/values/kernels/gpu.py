@@ -3,10 +3,10 @@
 import ast
 import re
 
+from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.edits import comment_out, fix, last_build, lines, module_argument
-from tvm_nbdebug.live.environment import target_text
+from tvm_nbdebug.live.edits import comment_out, fix, last_build, lines, module_argument
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import Call
 from tvm_nbdebug.report import Fix

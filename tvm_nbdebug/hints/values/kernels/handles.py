@@ -5,7 +5,7 @@ import re
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.user_call import UserCall
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed, respelling
-from tvm_nbdebug.hints.values.edits import comment_out, fix
+from tvm_nbdebug.live.edits import comment_out, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up

@@ -3,11 +3,11 @@
 import ast
 import re
 
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, quoted
-from tvm_nbdebug.hints.values.edits import fix, script_call
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import dtype_of, shape_of, shape_text
+from tvm_nbdebug.live.edits import fix, script_call
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.live.user_call import UserCall, look_up
@@ -70,7 +70,7 @@ def output_dataflow_variable(evidence: Evidence, scene: Scene) -> Fix | None:
 @fixes("argument-type")
 def make_script_constant(evidence: Evidence, scene: Scene) -> Fix | None:
     """A number or an array among a Relax operator's operands."""
-    call = script_call(evidence, scene)
+    call = script_call(scene)
     match = evidence.search(r"argument #(\d+) when calling: `relax\.op\..*Expected `\w+\.(?:Relax)?Expr` but")
     if not call or not match or not (written := call.argument(int(match[1]))):
         return None

@@ -2,13 +2,13 @@
 
 import re
 
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.declarations import resize_weight
-from tvm_nbdebug.hints.values.edits import fix, set_attributes
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import shape_text
+from tvm_nbdebug.live.edits import fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 

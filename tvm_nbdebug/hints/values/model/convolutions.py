@@ -3,14 +3,14 @@
 import re
 from itertools import product
 
+from tvm_nbdebug.dialects.graph import Graph, Node
+from tvm_nbdebug.dialects.plain import Shape, shape_text
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.declarations import resize_weight
-from tvm_nbdebug.hints.values.edits import change_operand, fix, set_attributes
 from tvm_nbdebug.hints.values.model.input_shapes import channels_last_input
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
-from tvm_nbdebug.live.graph import Graph, Node
-from tvm_nbdebug.live.plain import Shape, shape_text
+from tvm_nbdebug.live.edits import change_operand, fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 

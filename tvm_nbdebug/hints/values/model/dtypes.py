@@ -4,12 +4,12 @@ import ast
 import re
 from collections import Counter
 
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.declarations import redeclare
-from tvm_nbdebug.hints.values.edits import change_model, change_operand, fix, importer_call, written_operand
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.edits import change_model, change_operand, fix, importer_call, written_operand
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 

@@ -6,7 +6,7 @@ import re
 
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, guess, listed, nearest, quoted, respelling
-from tvm_nbdebug.hints.values.edits import change_model, fix, top_statement
+from tvm_nbdebug.live.edits import change_model, fix, top_statement
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 

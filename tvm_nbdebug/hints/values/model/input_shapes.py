@@ -2,13 +2,13 @@
 
 import ast
 
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.declarations import redeclare
-from tvm_nbdebug.hints.values.edits import fix, importer_call
 from tvm_nbdebug.hints.values.wording import named, operator
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import shape_text
+from tvm_nbdebug.live.edits import fix, importer_call
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up

@@ -2,11 +2,11 @@
 
 import ast
 
+from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.arrays import conversion
-from tvm_nbdebug.hints.values.edits import build_call, fix
-from tvm_nbdebug.live.plain import dtype_of, shape_of, shape_text
+from tvm_nbdebug.live.edits import build_call, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up

@@ -1,12 +1,12 @@
 """Matrix products whose sides do not fit."""
 
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import element_count, shape_text
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.declarations import resize_weight
-from tvm_nbdebug.hints.values.edits import change_operand, fix
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import element_count, shape_text
+from tvm_nbdebug.live.edits import change_operand, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit
 

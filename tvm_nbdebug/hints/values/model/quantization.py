@@ -4,8 +4,8 @@ import ast
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import fix, written_operand
 from tvm_nbdebug.hints.values.wording import named, operator
+from tvm_nbdebug.live.edits import fix, written_operand
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 

@@ -1,11 +1,11 @@
 """Operands whose shapes do not fit their operator."""
 
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import Shape, element_count, plain, shape_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import change_model, change_operand, fix, set_attributes
 from tvm_nbdebug.hints.values.wording import named, operator, origin_sentence, shaped
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import Shape, element_count, plain, shape_text
+from tvm_nbdebug.live.edits import change_model, change_operand, fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 

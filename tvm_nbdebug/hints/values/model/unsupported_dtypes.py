@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
 from tvm_nbdebug.hints.values.declarations import redeclare
-from tvm_nbdebug.hints.values.edits import change_model, change_operand, fix
 from tvm_nbdebug.hints.values.wording import operator, origin_sentence
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.live.edits import change_model, change_operand, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.report import Fix

@@ -1,10 +1,10 @@
 """Pools and convolutions whose window does not fit their input."""
 
+from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import fix, set_attributes
 from tvm_nbdebug.hints.values.wording import operator
-from tvm_nbdebug.live.plain import shape_text
+from tvm_nbdebug.live.edits import fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
 
 

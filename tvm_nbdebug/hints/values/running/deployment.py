@@ -4,10 +4,10 @@ import re
 import shutil
 from pathlib import Path
 
+from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code
-from tvm_nbdebug.hints.values.edits import fix, last_build
-from tvm_nbdebug.live.environment import target_text
+from tvm_nbdebug.live.edits import fix, last_build
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.report import Fix

@@ -5,11 +5,11 @@ import re
 from itertools import takewhile
 from typing import Any
 
+from tvm_nbdebug.dialects.plain import Shape, dtype_of, shape_of, shape_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed, nearest
 from tvm_nbdebug.hints.values.arrays import conversion
-from tvm_nbdebug.hints.values.edits import fix
-from tvm_nbdebug.live.plain import Shape, dtype_of, shape_of, shape_text
+from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.live.user_call import UserCall, look_up

@@ -4,10 +4,10 @@ import ast
 import re
 from dataclasses import dataclass
 
+from tvm_nbdebug.dialects.plain import Shape, dtype_of, shape_of, shape_text
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.edits import fix
-from tvm_nbdebug.live.plain import Shape, dtype_of, shape_of, shape_text
+from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up

@@ -4,7 +4,7 @@ from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule
 from tvm_nbdebug.hints.messages.phrases import code, listed
-from tvm_nbdebug.hints.values.edits import fix
+from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import UserCall, look_up

@@ -7,17 +7,17 @@ import tempfile
 from functools import partial
 
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.notebook.kernel import Isolated, Kernel
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.recording import Call
 from tvm_nbdebug.report import Reduced, Report
+from tvm_nbdebug.search.reduce.attempt import attempt_afresh
+from tvm_nbdebug.search.reduce.search import NO_MODULE, search
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.failure import Failure
 from tvm_nbdebug.trial.fork import Child, Send
-from tvm_nbdebug.trial.kernel import Isolated, Kernel
 from tvm_nbdebug.trial.progress import Progress
-from tvm_nbdebug.trial.reduce.attempt import attempt_afresh
-from tvm_nbdebug.trial.reduce.search import NO_MODULE, search
 
 #: For the search. The check in a fresh process gets as long again.
 SECONDS = 600

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from tvm_nbdebug.live.graph import Graph, Node, new_graph
+from tvm_nbdebug.dialects.graph import Graph, Node, new_graph
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Reduced, Report
+from tvm_nbdebug.search.reduce.action import Action
+from tvm_nbdebug.search.reduce.attempt import attempt
+from tvm_nbdebug.search.reduce.case import Case, UnwritableError, calls_in, is_call
+from tvm_nbdebug.search.reduce.printed import write_printed
+from tvm_nbdebug.search.reduce.shrinker import Shrinker
+from tvm_nbdebug.search.reduce.writer import Model, Writer
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.failure import Failure
-from tvm_nbdebug.trial.reduce.action import Action
-from tvm_nbdebug.trial.reduce.attempt import attempt
-from tvm_nbdebug.trial.reduce.case import Case, UnwritableError, calls_in, is_call
-from tvm_nbdebug.trial.reduce.printed import write_printed
-from tvm_nbdebug.trial.reduce.shrinker import Shrinker
-from tvm_nbdebug.trial.reduce.writer import Model, Writer
 
 NO_MODULE = (
     "there is no module to reduce: this failure did not arise in an operator's construction, or in a pass or a build "
@@ -88,10 +88,10 @@ def _link_global_functions(graph: Graph, module: Any) -> None:
 
 def _writer(model: Model, case: Case, action: Action) -> Writer:
     if action.has_relay:
-        from tvm_nbdebug.trial.reduce.relay_writer import RelayWriter
+        from tvm_nbdebug.search.reduce.relay_writer import RelayWriter
 
         return RelayWriter(model, case, action.names)
-    from tvm_nbdebug.trial.reduce.relax_writer import RelaxWriter
+    from tvm_nbdebug.search.reduce.relax_writer import RelaxWriter
 
     return RelaxWriter(model, case, action.names)
 

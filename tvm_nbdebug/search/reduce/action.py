@@ -7,13 +7,13 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-from tvm_nbdebug.live.environment import target_text
-from tvm_nbdebug.live.plain import plain
+from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.plain import plain
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.user_call import UserCall
-from tvm_nbdebug.trial.definitions import Definitions, names_read
-from tvm_nbdebug.trial.reduce.case import Case, UnwritableError
-from tvm_nbdebug.trial.reduce.spelling import literal
+from tvm_nbdebug.search.definitions import Definitions, names_read
+from tvm_nbdebug.search.reduce.case import Case, UnwritableError
+from tvm_nbdebug.search.reduce.spelling import literal
 
 #: The public call for each internal one that an executor makes. The others are named as they are watched.
 _PUBLIC = {"BuildModule.build": "relay.build", "tirx.build": "tvm.tirx.build", "Interpreter": "relay.vm.compile"}

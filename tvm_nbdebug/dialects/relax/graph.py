@@ -7,7 +7,7 @@ from typing import Any
 import tvm
 from tvm import relax
 
-from tvm_nbdebug.live.graph import Graph, Node
+from tvm_nbdebug.dialects.graph import Graph, Node
 
 
 class RelaxGraph(Graph):

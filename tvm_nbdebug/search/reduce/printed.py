@@ -5,10 +5,10 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from tvm_nbdebug.live.graph import new_graph
-from tvm_nbdebug.trial.reduce.case import Case, UnwritableError
-from tvm_nbdebug.trial.reduce.spelling import literal
-from tvm_nbdebug.trial.reduce.writer import Model
+from tvm_nbdebug.dialects.graph import new_graph
+from tvm_nbdebug.search.reduce.case import Case, UnwritableError
+from tvm_nbdebug.search.reduce.spelling import literal
+from tvm_nbdebug.search.reduce.writer import Model
 
 
 def write_printed(model: Model, case: Case) -> tuple[list[str], int]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from tvm_nbdebug.live.environment import target_text
-from tvm_nbdebug.live.graph import Graph, new_graph
-from tvm_nbdebug.live.plain import dtype_of, shape_of
+from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.graph import Graph, new_graph
+from tvm_nbdebug.dialects.plain import dtype_of, shape_of
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import Call
 from tvm_nbdebug.trial.fork import in_child

@@ -11,12 +11,12 @@ from pathlib import Path
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.stack import read_stack
 from tvm_nbdebug.report import Report
+from tvm_nbdebug.script import run_as_main
 from tvm_nbdebug.trace.exception import hide_our_frames
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, Record
 from tvm_nbdebug.trial.failure import Failure
 from tvm_nbdebug.trial.fork import Child, Send, in_child
-from tvm_nbdebug.trial.script import run_as_main
 
 _MAIN = f"import json, sys; from {__name__} import attempt; print(json.dumps(attempt(sys.stdin.read(), float('inf'))))"
 

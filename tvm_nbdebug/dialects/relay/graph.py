@@ -8,7 +8,7 @@ import tvm
 from tvm import relay
 from tvm.ir import diagnostics
 
-from tvm_nbdebug.live.graph import Graph, Node
+from tvm_nbdebug.dialects.graph import Graph, Node
 
 
 class RelayGraph(Graph):

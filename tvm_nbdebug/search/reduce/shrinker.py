@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.trial.reduce.case import Case, twin_operand
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.search.reduce.case import Case, twin_operand
 
 
 class Shrinker:

@@ -4,11 +4,11 @@ from typing import Any
 
 from tvm import relay
 
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import plain, shape_text
-from tvm_nbdebug.trial.reduce.case import UnwritableError, calls_in
-from tvm_nbdebug.trial.reduce.spelling import literal
-from tvm_nbdebug.trial.reduce.writer import Writer
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import plain, shape_text
+from tvm_nbdebug.search.reduce.case import UnwritableError, calls_in
+from tvm_nbdebug.search.reduce.spelling import literal
+from tvm_nbdebug.search.reduce.writer import Writer
 
 
 class RelayWriter(Writer):

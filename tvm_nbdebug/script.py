@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 
-from tvm_nbdebug.live.diagnosis import conclude
+from tvm_nbdebug.debugger import conclude
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.notebook.display import show

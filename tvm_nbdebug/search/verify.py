@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any
 
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.notebook.kernel import Kernel, Outcome
 from tvm_nbdebug.report import Fix, Report
+from tvm_nbdebug.search.compare import compare
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.compare import compare
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.failure import Failure
-from tvm_nbdebug.trial.kernel import Kernel, Outcome
 from tvm_nbdebug.trial.progress import Progress
 
 #: For each fix. A large network takes minutes to build, and a comparison builds it again.

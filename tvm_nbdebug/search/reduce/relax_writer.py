@@ -5,12 +5,12 @@ from typing import Any
 import tvm
 from tvm import relax
 
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import dtype_of, shape_text
-from tvm_nbdebug.trial.reduce.case import UnwritableError
-from tvm_nbdebug.trial.reduce.printed import tvmscript
-from tvm_nbdebug.trial.reduce.spelling import literal
-from tvm_nbdebug.trial.reduce.writer import Writer
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import dtype_of, shape_text
+from tvm_nbdebug.search.reduce.case import UnwritableError
+from tvm_nbdebug.search.reduce.printed import tvmscript
+from tvm_nbdebug.search.reduce.spelling import literal
+from tvm_nbdebug.search.reduce.writer import Writer
 
 _TIR = "tirx" if hasattr(tvm, "tirx") else "tir"
 _ARITHMETIC = {"Add": "+", "Sub": "-", "Mul": "*", "FloorDiv": "//", "FloorMod": "%"}

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from tvm_nbdebug.dialects.environment import environment, target_text
 from tvm_nbdebug.hints import Evidence, find_hints
 from tvm_nbdebug.live.culprit import find_culprit
-from tvm_nbdebug.live.environment import environment, target_text
 from tvm_nbdebug.live.operator import describe_operator
 from tvm_nbdebug.live.pipeline import add_passes, failing_ir
 from tvm_nbdebug.live.program import Program
@@ -44,7 +44,7 @@ def diagnose(
     if not found:
         return None
     report, scene = found
-    report.output, report.traceback = output, raw_traceback(error)
+    report.output, report.traceback, scene.output = output, raw_traceback(error), output
     running = [run.name for run in recording.failed_passes] if scene.call else _passes_on_stack(scene)
     report.failed_pass = innermost_pass(running)
     assign_layers(report)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.dialects.graph import Node
 
 
 class UnwritableError(Exception):

@@ -1,12 +1,12 @@
 """Edits that several rules make."""
 
 import ast
+import re
 import textwrap
 from collections.abc import Callable
 from typing import Any
 
-from tvm_nbdebug.hints import Evidence
-from tvm_nbdebug.live.graph import Node
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source, first_line, last_line, literal
 from tvm_nbdebug.live.user_call import UserCall, running_at
@@ -16,10 +16,11 @@ from tvm_nbdebug.report import Fix
 _LONGEST_INLINE = 60
 
 
-def fix(scene: Scene, *edits: Edit | None, caveat: str | None = None) -> Fix | None:
+def fix(scene: Scene, *edits: Edit | None, caveat: str | None = None, alters_results: bool = False) -> Fix | None:
     """A fix, if every one of its edits could be made."""
     made = [edit for edit in edits if edit]
-    return scene.program.fix(*made, caveat=caveat) if len(made) == len(edits) else None
+    is_whole = len(made) == len(edits)
+    return scene.program.fix(*made, caveat=caveat, alters_results=alters_results) if is_whole else None
 
 
 def lines(text: str) -> str:
@@ -149,9 +150,9 @@ def _varies(argument: ast.expr | None) -> bool:
     return argument is not None and any(isinstance(part, ast.Name) for part in ast.walk(argument))
 
 
-def script_call(evidence: Evidence, scene: Scene) -> UserCall | None:
+def script_call(scene: Scene) -> UserCall | None:
     """The call that the TVMScript parser underlined."""
-    place = evidence.search(r"--> (.+):(\d+):(\d+)")
+    place = re.search(r"--> (.+):(\d+):(\d+)", f"{scene.error}\n{scene.output}")
     if not place or not (source := scene.program.source_of(place[1])):
         return None
     calls = (node for node in ast.walk(source.tree) if isinstance(node, ast.Call))

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from tvm_nbdebug.live.graph import Graph, Node
-from tvm_nbdebug.live.plain import shape_text
-from tvm_nbdebug.trial.reduce.case import Case, UnwritableError, twin_operand
-from tvm_nbdebug.trial.reduce.spelling import literal, spell
+from tvm_nbdebug.dialects.graph import Graph, Node
+from tvm_nbdebug.dialects.plain import shape_text
+from tvm_nbdebug.search.reduce.case import Case, UnwritableError, twin_operand
+from tvm_nbdebug.search.reduce.spelling import literal, spell
 
 _TAKEN = {"tvm", "relay", "relax", "np", "mod", "bb", "R", "T", "I", "Module", *dir(builtins)}
 

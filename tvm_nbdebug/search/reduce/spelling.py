@@ -11,9 +11,9 @@ from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from tvm_nbdebug.live.graph import Node
-from tvm_nbdebug.live.plain import shape_text
-from tvm_nbdebug.trial.reduce.case import UnwritableError
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.plain import shape_text
+from tvm_nbdebug.search.reduce.case import UnwritableError
 
 
 def literal(value: Any) -> str:

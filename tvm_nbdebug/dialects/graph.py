@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
-from tvm_nbdebug.live.plain import Shape, dtype_of, field_names, plain, shape_of, shape_text
+from tvm_nbdebug.dialects.plain import Shape, dtype_of, field_names, plain, shape_of, shape_text
 
 _VIEWS = {"reshape", "transpose", "permute_dims", "expand_dims", "squeeze", "layout_transform", "cast", "astype"}
 
@@ -177,9 +177,9 @@ class Graph:
 def new_graph(look_up: Callable[[Any], Any] | None = None) -> Graph:
     """An empty graph for the imported TVM's IR. `look_up` is a Relax BlockBuilder's `lookup_binding`."""
     if hasattr(sys.modules["tvm"], "compile"):
-        from tvm_nbdebug.live.relax_graph import RelaxGraph
+        from tvm_nbdebug.dialects.relax.graph import RelaxGraph
 
         return RelaxGraph(look_up)
-    from tvm_nbdebug.live.relay_graph import RelayGraph
+    from tvm_nbdebug.dialects.relay.graph import RelayGraph
 
     return RelayGraph()

@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from typing import Any
 
-from tvm_nbdebug.live.plain import plain
+from tvm_nbdebug.dialects.plain import plain
 
 _PACKAGES = ("tvm", "tvm_ffi", "numpy", "onnx", "torch", "tensorflow", "xgboost")
 #: Flags that matter when they are off too.

@@ -1,0 +1,1 @@
+"""Relay, the graph IR of TVM 0.19 and older."""

@@ -1,0 +1,1 @@
+"""Experiments on a job: verify, reduce, investigate and compare (docs/trials.md)."""
