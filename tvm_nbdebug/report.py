@@ -157,7 +157,7 @@ class Fix:
     caveat: str | None = None
     #: What verification saw: the comparison made, or the new error and what is left to do.
     outcome: str | None = None
-    #: The edit to make at the user's lines: a unified diff whose hunk headers end in the place ("@@ -5 +5 @@ Cell [3]").
+    #: The edit to make at the user's lines, as a unified diff. Hunk headers end in the place ("@@ -5 +5 @@ Cell [3]").
     diff: str | None = None
     #: The variables that exist now and that running it gives new values.
     rebinds: list[str] = field(default_factory=list)
