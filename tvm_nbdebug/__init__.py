@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from tvm_nbdebug.api import explain, show, watch
+    from tvm_nbdebug.api import explain, replace_operator, show, watch
     from tvm_nbdebug.report import Report
 
-__all__ = ["Report", "explain", "show", "watch"]
+__all__ = ["Report", "explain", "replace_operator", "show", "watch"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,6 +3,7 @@
 from types import TracebackType
 
 from tvm_nbdebug.debugger import conclude, diagnose
+from tvm_nbdebug.dialects.rewrite import replace_operator
 from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.notebook.display import show
 from tvm_nbdebug.notebook.history import program_of
@@ -12,7 +13,7 @@ from tvm_nbdebug.report import Report
 from tvm_nbdebug.trace.exception import raw_traceback
 from tvm_nbdebug.trace.log import read_log
 
-__all__ = ["explain", "show", "watch"]
+__all__ = ["explain", "replace_operator", "show", "watch"]
 
 
 def explain(failure: BaseException | str) -> Report:
