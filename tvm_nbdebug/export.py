@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tvm_nbdebug.render.html import to_page
 from tvm_nbdebug.render.markdown import to_markdown
+from tvm_nbdebug.render.sharing import scrubbed, shareable
 from tvm_nbdebug.render.text import to_text
 from tvm_nbdebug.report import Report
 
@@ -26,22 +27,24 @@ def serialize(reports: list[Report], form: str, *, as_list: bool = False, color:
     return f"\n{'─' * width}\n\n".join(to_text(r, color=color, width=width).rstrip("\n") + "\n" for r in reports)
 
 
-def to_notebook(report: Report, code: str) -> str:
+def to_notebook(report: Report, code: str, kernel: str = "python3") -> str:
     """A bug report that runs: the report as Markdown, and a cell that fails that way. It does not need this package."""
     from nbformat import v4, writes
 
-    cells = [v4.new_markdown_cell(to_markdown(replace(report, reduced=None))), v4.new_code_cell(code.strip())]
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    return f"{writes(v4.new_notebook(cells=cells, metadata={'kernelspec': kernel}))}\n"
+    cells = [v4.new_markdown_cell(to_markdown(replace(report, reduced=None))), v4.new_code_cell(scrubbed(code).strip())]
+    spec = {"name": kernel, "display_name": kernel, "language": "python"}
+    return f"{writes(v4.new_notebook(cells=cells, metadata={'kernelspec': spec}))}\n"
 
 
-def export(report: Report, path: Path, reproducer: Callable[[], str]) -> None:
+def export(report: Report, path: Path, reproducer: Callable[[], str], kernel: str = "python3") -> None:
     """Write a new file, in the format that its suffix names. Only a notebook asks `reproducer` for its code."""
-    if path.suffix not in _SUFFIXES:
+    if not (form := _SUFFIXES.get(path.suffix.lower())):
         raise ValueError(f"the file name must end in one of {', '.join(_SUFFIXES)}")
     if path.exists():  # before a reduction that may take minutes
         raise ValueError("it exists already")
-    form = _SUFFIXES[path.suffix]
-    text = to_notebook(report, reproducer()) if form == "notebook" else serialize([report], form)
+    if form == "notebook":
+        text = to_notebook(report, reproducer(), kernel)
+    else:
+        text = serialize([shareable(report) if form == "text" else report], form)
     with path.open("x", encoding="utf-8", errors="backslashreplace") as file:
         file.write(text)

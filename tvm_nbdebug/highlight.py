@@ -16,6 +16,11 @@ from tvm_nbdebug.report import Code
 _PLAIN = {"w", "n", "p", "o", "err"}
 #: A longer line is generated code or a dumped tensor, and some lexers take quadratic time on it.
 _LONGEST_LEXED_LINE = 2000
+_CONTEXT_LINES = 3
+#: Python's comments and strings. A long string gives its opening quotes, and its closing ones if it has any.
+_LITERALS = re.compile(
+    r"#[^\n]*|(\"{3}|'{3})(?:\\.|[^\\])*?(\1|\Z)|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])*'", re.DOTALL
+)
 
 
 class RelayLexer(RegexLexer):
@@ -39,6 +44,19 @@ class RelayLexer(RegexLexer):
 def highlight(text: str, language: str, *, first_line: int = 1, marked: Iterable[int] = ()) -> Code:
     """Highlight "python" (TVMScript too), "cpp", "relay" or "text"."""
     return Code(text, language, first_line=first_line, marked=list(marked), tokens=_tokens(text, language))
+
+
+def highlight_around(lines: list[str], line: int, language: str) -> Code | None:
+    """A file's line, marked, and the few round it. `lines` keep their ends."""
+    if not 0 < line <= len(lines):
+        return None
+    first = max(line - _CONTEXT_LINES, 1)
+    text = "".join(lines[first - 1 : line + _CONTEXT_LINES]).rstrip()
+    # Lines that start inside a docstring are lexed with its opening quotes, which are then taken off again.
+    literals = _LITERALS.findall("".join(lines[: first - 1])) if language == "python" else []
+    quotes = literals[-1][0] if literals and not literals[-1][1] else ""
+    tokens = re.sub(r"^\d+", lambda run: str(int(run[0]) - len(quotes)), _tokens(quotes + text, language))
+    return Code(text, language, first_line=first, marked=[line], tokens=tokens)
 
 
 def token_runs(code: Code) -> Iterator[tuple[str, str]]:

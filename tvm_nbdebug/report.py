@@ -267,7 +267,7 @@ class Comparison:
 
 @dataclass
 class Report:
-    """A failure. A successful cell's report (`--passes`, warnings) has no `error` and no `layer`."""
+    """A failure. The report of a cell that worked (`--passes`, warnings, a comparison) has no `error`."""
 
     error: Error | None
     layer: str | None = None
@@ -304,6 +304,11 @@ class Report:
     #: What Investigate and Compare tried, in order.
     experiments: list[Experiment] = field(default_factory=list)
     comparison: Comparison | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether it tells of an error or of wrong numbers. Any other report is a note."""
+        return self.error is not None or (self.comparison is not None and self.comparison.verdict == "differs")
 
     def to_json(self) -> dict[str, Any]:
         """The report as JSON-ready data."""

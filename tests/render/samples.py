@@ -4,7 +4,23 @@ import dataclasses
 import difflib
 
 from tvm_nbdebug.highlight import highlight
-from tvm_nbdebug.report import Cause, Error, Fix, Frame, GraphNode, Hint, Operator, Pass, Reduced, Report, Tensor
+from tvm_nbdebug.report import (
+    Cause,
+    Comparison,
+    Element,
+    Error,
+    Experiment,
+    Fix,
+    Frame,
+    GraphNode,
+    Hint,
+    Operator,
+    OperatorGap,
+    Pass,
+    Reduced,
+    Report,
+    Tensor,
+)
 
 PACKAGES = "/home/ada/env/lib/python3.11/site-packages"
 MARKUP = "<img src=x onerror=window.pwned=1><script>window.pwned=1</script>\x1b[31m$x$ ``` </div>"
@@ -119,6 +135,93 @@ def failure():
     )  # fmt: skip
 
 
+FIX_DIFF = """\
+@@ -4,3 +4,3 @@ Cell [3]
+ notes = "a private remark"
+-with tvm.transform.PassContext(opt_level=3):
++with tvm.transform.PassContext(opt_level=3, disabled_pass=["SimplifyExpr"]):
+     lib = relay.build(mod, target)
+"""
+
+
+def gaps(number):
+    """Rounding that grows, and then a jump two thirds of the way along."""
+    wrong = number * 2 // 3
+    return [
+        OperatorGap(
+            ["nn.dense", "add", "nn.relu"][i % 3],
+            "differs" if i == wrong else "agrees",
+            model_name=f"layer{i}",
+            error=0.1234 if i == wrong else (i % 7) * (1 + i // 20) * 3.1e-8,
+            made_at=cell_frame(6, f"y = block(y, {i})") if i == wrong else None,
+        )
+        for i in range(number)
+    ]
+
+
+def wrong_numbers(operators=12):
+    """A cell that worked, after Compare and Investigate."""
+    cell = 'with tvm.transform.PassContext(opt_level=3, disabled_pass=["SimplifyExpr"]):\n    lib = relay.build(mod, target)\nupload(lib, "far below")'
+    fix = Fix(cell, "matches", outcome="It matches the unoptimised model on your inputs.", diff=FIX_DIFF, rebinds=["lib", "mod"])  # fmt: skip
+    explanation = "`add` agrees with the reference in the module that enters SimplifyExpr, and not in the one that leaves it."  # fmt: skip
+    finding = Hint(
+        "finding", "pass", "The model is right until SimplifyExpr runs", explanation, "high", fix, fault="tvm"
+    )
+    comparison = Comparison(
+        "differs", "ONNX Runtime 1.23", summary="First difference at `add`: 2 of 2 values, largest 0.25.",
+        operators=gaps(operators), worst=[Element([0, 1], "2.0", "1.75"), Element([0, 0], "1.0", "nan")],
+    )  # fmt: skip
+    experiments = [
+        Experiment("`opt_level=0`", "agrees", seconds=1.0),
+        Experiment('`disabled_pass=["FuseOps"]`', "differs", detail="by 0.25", seconds=1.1),
+        Experiment('`disabled_pass=["SimplifyExpr"]`', "agrees", seconds=1.0),
+    ]
+    operator = Operator("add", inputs=[Tensor("lhs", shape=[2], dtype="float32")], made_at=cell_frame(5, "y = relay.add(x, c)"))  # fmt: skip
+    return Report(
+        None, "graph-pass", failed_pass="SimplifyExpr", operator=operator, hints=[finding], id="1a2b3c4d",
+        reduced=Reduced(2, "import tvm\n"), origin="live", replayable=True, target="llvm",
+        environment={"tvm": "0.19.0"}, experiments=experiments, comparison=comparison,
+    )  # fmt: skip
+
+
+def investigated():
+    """An error after a long search, with a stopgap and a long table."""
+    report = failure()
+    fix = Fix("run_in_parts()", caveat="`Erf` runs in ONNX Runtime.", diff="@@ -8,0 +9 @@ Cell [3]\n+mod = split(mod)", alters_results=True, stopgap=True)  # fmt: skip
+    table = [["node", "operator"], *([f"encoder/layer{i}/erf", "Erf"] for i in range(300))]
+    report.hints[0].fix.status = "suggested"
+    report.hints.insert(0, Hint("finding", "import", "300 nodes do not import", "Each was tried alone.", "high", fix, table=table))  # fmt: skip
+    outcomes = ["fails", "other-error", "timed-out", "invalid", "works"]
+    report.experiments = [Experiment(f"without `Pass{i}`", outcomes[i % 5], seconds=0.5) for i in range(30)]
+    return report
+
+
+def failed_assertion():
+    comparison = Comparison("unchecked", "your expected values", worst=[Element([3], "0.5", "0.9")])
+    error, frame = Error("AssertionError", "Not equal to tolerance rtol=1e-05"), cell_frame(4, "assert_allclose(a, b)")
+    return Report(error, "user", [frame], id="2a3b4c5d", origin="live", replayable=True, target="llvm", comparison=comparison)  # fmt: skip
+
+
+def agreement():
+    checked = [gap for gap in gaps(9) if gap.verdict == "agrees"]
+    comparison = Comparison("agrees", "PyTorch 2.9", summary="All 8 operators agree.", operators=checked)
+    return Report(None, id="3a4b5c6d", origin="live", replayable=True, comparison=comparison)
+
+
+def private():
+    """A failure next to things that are nobody else's business."""
+    report = wrong_numbers()
+    source = highlight('HF_TOKEN = "hf_abc123"\nsalaries = load()\nbuild(mod, password="hunter2")\nsend_mail()', "python", first_line=7, marked=[9])  # fmt: skip
+    report.frames = [Frame("python", "main", "/mnt/c/Users/Ada L/train.py", 9, "user", source=source, locals={"pin": "4711"})]  # fmt: skip
+    report.error = Error(
+        "OSError", "no /root/a.so, C:\\Users\\Ada L\\a.dll or /nfs/home/ada/b.so at https://ada:hunter2@host/"
+    )
+    report.reduced = Reduced(1, "os.environ['API_KEY'] = 'hf_abc123'\nshapes = {'token_type_ids': 'int64'}")
+    report.traceback = '  File "/home/ada/train.py", line 9\n      7 TOKEN: str = "hf_abc123"'
+    report.hints.append(Hint("older", "old", "An older hint", "Its fix has no diff.", "low", Fix("send_mail()")))
+    return report
+
+
 def at_run_time():
     return dataclasses.replace(failure(), layer="runtime", operator=None, ir=None, target=None, passes=[], reduced=None)
 
@@ -128,12 +231,14 @@ def note():
     hint = Hint(
         "untuned", "fallback-config", "2 workloads ran untuned", "They use `fallback` tiles.", "high", Fix("tune()")
     )
-    return Report(None, hints=[hint], origin="live", environment={"tvm": "0.19.0"})
+    return Report(None, hints=[hint], id="4a5b6c7d", origin="live", environment={"tvm": "0.19.0"})
 
 
 def recorded_passes():
     """A successful cell under `--passes`."""
-    return Report(None, origin="live", passes=[dataclasses.replace(run, failed=False) for run in failure().passes])
+    return Report(
+        None, id="5a6b7c8d", origin="live", passes=[dataclasses.replace(run, failed=False) for run in failure().passes]
+    )
 
 
 def large(frames=60, passes=600, ir_lines=300):
@@ -152,18 +257,19 @@ def large(frames=60, passes=600, ir_lines=300):
     return report
 
 
-def with_markup():
-    """`failure`, with markup and control codes in every field that holds free text."""
-    fixed = {"language", "status", "confidence", "fault", "mark", "origin"}
+def with_markup(make=failure):
+    """A report with markup and control codes in every field that holds free text."""
+    fixed = {"language", "status", "confidence", "fault", "mark", "origin", "verdict"}
+    kept = ["finding", "agrees", "differs"]
 
     def spoil(value):
         if isinstance(value, dict):
-            return {key: item if key in fixed else spoil(item) for key, item in value.items()}
+            return {key: item if key in fixed or item in kept else spoil(item) for key, item in value.items()}
         if isinstance(value, list):
             return [spoil(item) for item in value]
         return value + MARKUP if isinstance(value, str) else value
 
-    report = Report.from_json(spoil(failure().to_json()))
-    for mapping in (report.environment, report.operator.attributes, report.frames[-1].locals):
+    report = Report.from_json(spoil(make().to_json()))
+    for mapping in (report.environment, report.operator.attributes, *(f.locals for f in report.frames[-1:])):
         mapping[MARKUP] = MARKUP
     return report

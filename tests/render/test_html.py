@@ -92,7 +92,7 @@ def test_the_fragment_is_capped_and_the_page_holds_everything():
     assert len(fragment) < 200_000
     assert "frames left out here" in fragment
     page = Document(to_page([report])).text
-    assert "left out here" not in page
+    assert "frames left out here" not in page
     assert "Step1997" in page
     assert "%w499" in page
 

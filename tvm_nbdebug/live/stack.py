@@ -13,13 +13,12 @@ from typing import Any
 import executing
 
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
-from tvm_nbdebug.highlight import highlight
+from tvm_nbdebug.highlight import highlight_around
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.probe.recording import Recording, Site
-from tvm_nbdebug.report import Cause, Code, Frame
+from tvm_nbdebug.report import Cause, Frame
 from tvm_nbdebug.trace.exception import entries, read_exception
 
-_CONTEXT_LINES = 3
 _MOST_LOCALS = 40
 
 
@@ -69,7 +68,7 @@ def frame_at(file: str, line: int, function: str, program: Program) -> Frame:
     source = program.source_of(file)
     if source and source.cell is not None:
         lines = source.text.replace("#%%tvmdebug", "%%tvmdebug", 1).split("\n")
-        code = _excerpt([f"{text}\n" for text in lines], line, "python")
+        code = highlight_around([f"{text}\n" for text in lines], line, "python")
         return Frame("python", function, None, line, "user", source=code, cell=source.cell, cell_id=source.cell_id)
     return Frame("python", function, file, line)
 
@@ -78,7 +77,7 @@ def add_source(frame: Frame) -> None:
     """Give a frame the lines around it, where its file is on this machine."""
     if frame.file and frame.line and not frame.source and not frame.plumbing:
         lines = linecache.getlines(frame.file) or linecache.getlines(_shipped_source(frame.file))
-        frame.source = _excerpt(lines, frame.line, "python" if frame.language == "python" else "cpp")
+        frame.source = highlight_around(lines, frame.line, "python" if frame.language == "python" else "cpp")
 
 
 def add_locals(live: LiveFrame) -> None:
@@ -125,11 +124,3 @@ def _shipped_source(file: str) -> str:
     """Wheels carry part of TVM's C++ source, while frames name it by its path on the build machine."""
     package = getattr(sys.modules.get("tvm"), "__file__", None)
     return str(Path(package).parent / "src" / file.rpartition("/src/")[2]) if package and "/src/" in file else ""
-
-
-def _excerpt(lines: list[str], line: int, language: str) -> Code | None:
-    if not 0 < line <= len(lines):
-        return None
-    first = max(line - _CONTEXT_LINES, 1)
-    text = "".join(lines[first - 1 : line + _CONTEXT_LINES]).rstrip()
-    return highlight(text, language, first_line=first, marked=[line])

@@ -1,4 +1,4 @@
-"""The parts of long things that a saved notebook keeps. The report's JSON always holds the whole."""
+"""The parts of long things that a view keeps."""
 
 import re
 from collections import Counter
@@ -103,14 +103,3 @@ def slowest_passes(passes: list[Pass]) -> list[tuple[str, int, float]]:
     runs = Counter(run.name for run in passes)
     slowest = sorted(own, key=lambda name: -own[name])[:_SLOWEST_PASSES]
     return [(name, runs[name], own[name]) for name in slowest if own[name] > 0]  # a crash leaves no times
-
-
-def diff_body(diff: str) -> list[str]:
-    """A unified diff's lines without the two that name files."""
-    lines = diff.removesuffix("\n").split("\n")
-    return lines[2:] if diff.startswith("--- ") else lines
-
-
-def diff_size(diff: str) -> str:
-    signs = Counter(line[:1] for line in diff_body(diff))
-    return f"+{signs['+']} −{signs['-']}"

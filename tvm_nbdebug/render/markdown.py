@@ -2,53 +2,40 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
 
-from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.render import diffs, excerpts, findings, wording
 from tvm_nbdebug.render.places import location, source_line
+from tvm_nbdebug.render.sharing import shareable
 from tvm_nbdebug.render.stack import Stack
-from tvm_nbdebug.report import Cause, Hint, Report
+from tvm_nbdebug.report import Cause, Fix, Hint, Report
 
 #: GitHub takes 65,536 characters in an issue; these keep a usual report well under that.
 _LINES = 120
 _WIDTH = 500
-
-#: A path starts a word, or follows a compiler flag, a colour code or a spelled-out newline.
-_PATH_START = r"(?:(?<![\w.~-])|(?<=-[IL]|\dm|\\n))"
-_HOMES = r"/(?:home|Users)/[\w.@-]+|/root(?![\w.-])|[A-Za-z]:[\\/]+Users[\\/]+(?:[\w.@ -]+(?=[\\/])|[\w.@-]+)"
+_OPERATORS = 20
+#: A longer table waits behind a click.
+_ROWS_AT_ONCE = 12
 
 
 def to_markdown(report: Report) -> str:
-    """The report for other people: home folders become `~`, and local variables stay out."""
-    return wording.visible("\n\n".join(_blocks(report))) + "\n"
-
-
-@cache
-def _home_pattern() -> re.Pattern[str]:
-    home = Path.home()
-    own = rf"{re.escape(str(home))}(?![\w.-])|" if home.name else ""
-    return re.compile(f"{_PATH_START}(?:{own}{_HOMES})")
-
-
-def _without_homes(text: str) -> str:
-    return _home_pattern().sub("~", text)
+    return wording.visible("\n\n".join(_blocks(shareable(report)))) + "\n"
 
 
 def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_prose(wording.headline(report))}"
     if report.error and report.error.message.strip():
         yield _excerpt(report.error.message)
+    if report.comparison and report.comparison.summary:
+        yield _prose(report.comparison.summary)
     lines = [(label, f"{location(f)}  {source_line(f)}".strip()) for label, f in wording.user_lines(report)]
     versions, _ = wording.environment(report)
     if facts := [*wording.facts(report), *lines, *versions]:
         yield "\n".join(f"- **{_plain(label)}:** {_code(value)}" for label, value in facts)
     yield from (f"> {_prose(notice)}" for notice in wording.notices(report))
-    if report.reduced:
-        yield f"### {wording.reduced_title(report.reduced)}"
-        yield _fence(report.reduced.code, "python")
-    for index, hint in enumerate(report.hints):
-        yield from _hint(hint, wording.hint_kind(report, index))
+    yield from _advice(report)
+    if comparison := report.comparison:
+        yield from _titled(findings.gaps_table(comparison.operators, _OPERATORS))
+        yield from _titled(findings.worst_elements(comparison))
     if report.frames:
         yield "### Stack, outermost call first"
         yield _excerpt(_stack(report))
@@ -57,16 +44,45 @@ def _blocks(report: Report) -> Iterator[str]:
             yield f"<details><summary>{title}</summary>\n\n{_excerpt(body)}\n\n</details>"
 
 
-def _hint(hint: Hint, kind: str) -> Iterator[str]:
+def _advice(report: Report) -> Iterator[str]:
+    """A finding holds the trials and comes before its reproducer."""
+    found, tried = wording.has_finding(report), findings.tried(report)
+    yield from _hint(report.hints[0], wording.hint_kind(report, 0), tried) if found else _titled(tried)
+    if report.reduced:
+        yield f"### {wording.reduced_title(report.reduced)}"
+        yield _fence(report.reduced.code, "python")
+    for index in range(found, len(report.hints)):
+        yield from _hint(report.hints[index], wording.hint_kind(report, index), None)
+
+
+def _hint(hint: Hint, kind: str, tried: findings.Table | None) -> Iterator[str]:
     yield f"### {kind}: {_prose(hint.title)}"
     yield f"{' · '.join(wording.hint_tags(hint))} · {_code(hint.id)}"
     yield from (_prose(paragraph) for paragraph in hint.explanation.split("\n") if paragraph.strip())
     if hint.table:
-        header, *rows = [[_prose(cell).replace("|", r"\|") for cell in row] for row in hint.table]
-        yield "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-    if fix := hint.fix:
-        yield " ".join([f"**{wording.fix_title(fix)}**", *map(_prose, filter(None, [fix.caveat, fix.outcome]))])
-        yield _fence(fix.code, "python")
+        yield _table(hint.table)
+    yield from _titled(tried)
+    if hint.fix:
+        yield from _fix(hint.fix)
+
+
+def _fix(fix: Fix) -> Iterator[str]:
+    yield " · ".join([f"**{wording.fix_title(fix)}**", *wording.fix_tags(fix)])
+    edits = diffs.edit_lines(fix.diff)
+    yield _fence(excerpts.both_ends("\n".join(edits), _LINES, _WIDTH), "diff") if edits else wording.NO_DIFF
+    yield from map(_prose, wording.fix_remarks(fix))
+
+
+def _titled(table: findings.Table | None) -> list[str]:
+    return [f"**{table.title}**", _table(table.rows)] if table else []
+
+
+def _table(rows: list[list[str]]) -> str:
+    header, *body = [[_prose(cell).replace("|", r"\|") for cell in row] for row in rows[: _LINES + 1]]
+    text = "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
+    total = len(rows) - 1
+    extent = f"The first {len(body):,} of {total:,} rows" if len(body) < total else f"{total:,} rows"
+    return text if total <= _ROWS_AT_ONCE else f"<details><summary>{extent}</summary>\n\n{text}\n\n</details>"
 
 
 def _appendices(report: Report) -> Iterator[tuple[str, str]]:
@@ -102,7 +118,7 @@ def _longest_backticks(text: str) -> int:
 
 def _fence(text: str, language: str) -> str:
     fence = "`" * max(3, _longest_backticks(text) + 1)
-    body = _without_homes(text).strip("\n")
+    body = text.strip("\n")
     return f"{fence}{language}\n{body}\n{fence}"
 
 
@@ -113,11 +129,11 @@ def _excerpt(text: str) -> str:
 def _code(text: str) -> str:
     ticks = "`" * (_longest_backticks(text) + 1)
     padding = " " if "`" in text else ""
-    return f"{ticks}{padding}{' '.join(_without_homes(text).split()) or ' '}{padding}{ticks}"
+    return f"{ticks}{padding}{' '.join(text.split()) or ' '}{padding}{ticks}"
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>&#@$~]", r"\\\g<0>", re.sub(r"\s+", " ", _without_homes(text)))
+    return re.sub(r"[\\`*_\[\]<>&#@$~]", r"\\\g<0>", re.sub(r"\s+", " ", text))
 
 
 def _prose(text: str) -> str:

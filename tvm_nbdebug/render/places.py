@@ -12,7 +12,8 @@ _ROOTS = [
     re.compile(r".*/python/(tvm(?:_ffi)?/.*)"),
     re.compile(r".*/lib/(python3[.\d]*/.*)"),
 ]
-_RELEASE = re.compile(r"\d+\.\d+\.\d+(?:\.post\d+)?")
+#: The versions that Apache has tags for. A fork numbers its own.
+_RELEASE = re.compile(r"0\.(?:[6-9]|[1-9]\d)\.[01](?:\.post\d+)?")
 _IN_REPOSITORY = re.compile(r"(?:tvm|src|include/tvm)(?:/\w[\w-]*)+\.(?:py|cc|h|cu|mm)", re.ASCII)
 #: Code that TVM's tree only embeds.
 _OTHER_REPOSITORY = re.compile(r"tvm[-_]ffi|include/tvm/ffi/|3rdparty/(?!tvm/)")
@@ -49,12 +50,17 @@ def source_line(frame: Frame) -> str:
     return lines.get(frame.line, "").strip()
 
 
+def is_tvms(frame: Frame) -> bool:
+    """Whether the frame's file is one of those in TVM's repository."""
+    if not frame.file or frame.layer == "user" or _OTHER_REPOSITORY.search(frame.file):
+        return False
+    return bool(_IN_REPOSITORY.fullmatch(short_path(frame.file)))
+
+
 def upstream_url(frame: Frame, version: str) -> str | None:
     """The frame's line on GitHub. Only a release has a tag whose lines are sure to be the same."""
-    if not frame.file or frame.layer == "user" or not _RELEASE.fullmatch(version):
+    if not (frame.file and is_tvms(frame) and _RELEASE.fullmatch(version)):
         return None
     path = short_path(frame.file)
-    if not _IN_REPOSITORY.fullmatch(path) or _OTHER_REPOSITORY.search(frame.file):
-        return None
     folder = "python/" if path.startswith("tvm/") else ""
     return f"https://github.com/apache/tvm/blob/v{version}/{folder}{path}" + (f"#L{frame.line}" if frame.line else "")

@@ -2,17 +2,15 @@
 
 import os
 import shutil
-import textwrap
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
+from collections.abc import Iterator
 from typing import TextIO
 
-from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.render import diffs, excerpts, findings, wording
 from tvm_nbdebug.render.graph import graph_lines
 from tvm_nbdebug.render.places import location, source_line
 from tvm_nbdebug.render.stack import Run, Stack
-from tvm_nbdebug.report import Cause, Code, Hint, Report
+from tvm_nbdebug.render.terminal import BOLD, CYAN, DIM, GREEN, LONGEST_LINE, RED, YELLOW, Terminal, indented
+from tvm_nbdebug.report import Cause, Fix, Hint, Report
 
 _SCREEN_LINES = 40
 _MESSAGE_LINES = 30
@@ -22,12 +20,7 @@ _IR_LINES = 11
 _FRAMES = 80
 _CAUSES = 10
 _CHANGED_PASSES = 40
-#: Lines that people copy or search for are left for the terminal to wrap, up to this length.
-_LONGEST_LINE = 1000
-
-_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "1;31", "32", "33", "36"
-#: By the first letter of a Pygments class.
-_TOKEN_COLOURS = {"k": "35", "s": _GREEN, "m": _YELLOW, "c": _DIM, "n": _CYAN}
+_OPERATORS = 12
 
 
 def terminal_style(stream: TextIO) -> tuple[bool, int]:
@@ -38,10 +31,18 @@ def terminal_style(stream: TextIO) -> tuple[bool, int]:
 def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
     """The report as lines of text, with ANSI colours if `color`. Long parts are cut, and say so."""
     page = _Page(color, max(width, 40))
+    found, tried, comparison = wording.has_finding(report), findings.tried(report), report.comparison
+    hints = [
+        page.hint(hint, wording.hint_kind(report, index), tried if found and index == 0 else None)
+        for index, hint in enumerate(report.hints)
+    ]
     blocks = [
         page.summary(report),
+        hints[0] if found else page.titled(tried),
         page.reduced(report),
-        *(page.hint(hint, wording.hint_kind(report, index)) for index, hint in enumerate(report.hints)),
+        *hints[found:],
+        page.titled(findings.gaps_table(comparison.operators, _OPERATORS) if comparison else None),
+        page.titled(findings.worst_elements(comparison) if comparison else None),
         page.section("Stack, outermost call first", page.stack(Stack.of(report))),
         *(page.cause(cause) for cause in report.causes[:_CAUSES]),
         page.left_out(len(report.causes) - _CAUSES, "related error"),
@@ -55,82 +56,48 @@ def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
     return "\n".join([text, *page.recap(report)]) if text.count("\n") > _SCREEN_LINES else text
 
 
-def _indented(lines: Iterable[str], spaces: int = 2) -> list[str]:
-    return [" " * spaces + line if line else line for line in lines]
-
-
-@dataclass
-class _Page:
-    """Each method gives lines. All text from the report passes through `paint`, which disarms control codes."""
-
-    color: bool
-    width: int
-
-    def paint(self, text: str, style: str = "") -> str:
-        text = wording.visible(text).replace("\n", " ")
-        return f"\x1b[{style}m{text}\x1b[0m" if self.color and style and text else text
-
-    def prose(self, text: str, style: str = "", indent: int = 0) -> list[str]:
-        paragraphs = wording.visible(text).split("\n")
-        options = {"break_long_words": False, "break_on_hyphens": False}
-        lines = [line for part in paragraphs for line in textwrap.wrap(part, self.width - indent, **options) or [""]]  # type: ignore[arg-type]
-        return _indented((self.paint(line, style) for line in lines), indent)
-
-    def verbatim(self, text: str, limit: int | None = None) -> list[str]:
-        lines = excerpts.both_ends(text.replace("\r\n", "\n"), limit, _LONGEST_LINE).split("\n")
-        return [self.paint(line) for line in lines] if text.strip() else []
-
-    def script(self, text: str) -> list[str]:
-        return [self.paint(line, _CYAN) for line in text.replace("\r\n", "\n").strip("\n").split("\n")]
-
-    def section(self, title: str, body: Iterable[str]) -> list[str]:
-        lines = _indented(body)
-        return [self.paint(title, _BOLD), *lines] if lines else []
-
-    def left_out(self, number: int, noun: str) -> list[str]:
-        return [self.paint(f"… {wording.count(number, noun)} left out …", _DIM)] if number > 0 else []
-
-    def table(self, rows: list[list[str]]) -> Iterator[str]:
-        cells = [[wording.visible(cell) for cell in row] for row in rows]
-        widths = [max(map(len, column)) for column in zip_longest(*cells, fillvalue="")]
-        for index, row in enumerate(cells):
-            yield self.paint("   ".join(map(str.ljust, row, widths)).rstrip(), "" if index else _DIM)
-
-    def code(self, code: Code) -> Iterator[str]:
-        lines = excerpts.code_lines(code, 2 * self.width)
-        digits = len(str(lines[-1].number))
-        for line in lines:
-            gutter = f"{'>' if line.marked else ' '} {line.number:>{digits}} │ "
-            runs = (self.paint(text, _TOKEN_COLOURS.get(style[:1], "")) for style, text in line.runs)
-            yield (self.paint(gutter, _RED if line.marked else _DIM) + "".join(runs)).rstrip()
+class _Page(Terminal):
+    """Each method gives the lines of one part of a report."""
 
     def summary(self, report: Report) -> Iterator[str]:
         if report.error:
             first, *rest = self.verbatim(report.error.message, _MESSAGE_LINES) or [""]
-            yield self.paint(wording.headline(report), _RED) + (f": {first}" if first else "")
-            yield from _indented(rest)
-        elif not report.hints:
-            yield self.paint(wording.headline(report), _BOLD)
+            yield self.paint(wording.headline(report), RED) + (f": {first}" if first else "")
+            yield from indented(rest)
+        elif report.comparison or not report.hints:
+            yield self.paint(wording.headline(report), RED if report.failed else BOLD)
+        if report.comparison and report.comparison.summary:
+            yield from self.prose(report.comparison.summary, indent=2)
         for label, value in wording.facts(report):
-            first, *rest = self.prose(excerpts.shorten(value, _LONGEST_LINE), indent=13)
-            yield from [f"  {self.paint(label.ljust(10), _DIM)} {first.lstrip()}", *rest]
+            first, *rest = self.prose(excerpts.shorten(value, LONGEST_LINE), indent=13)
+            yield from [f"  {self.paint(label.ljust(10), DIM)} {first.lstrip()}", *rest]
         for label, frame in wording.user_lines(report):
-            line = excerpts.shorten(f"{location(frame)}  {source_line(frame)}".strip(), _LONGEST_LINE)
-            yield f"  {self.paint(label.ljust(10), _DIM)} {self.paint(line)}"
+            line = excerpts.shorten(f"{location(frame)}  {source_line(frame)}".strip(), LONGEST_LINE)
+            yield f"  {self.paint(label.ljust(10), DIM)} {self.paint(line)}"
         for notice in wording.notices(report):
-            yield from self.prose(f"Note: {notice}", _YELLOW, indent=2)
+            yield from self.prose(f"Note: {notice}", YELLOW, indent=2)
 
-    def hint(self, hint: Hint, kind: str) -> Iterator[str]:
-        yield from self.prose(f"{kind}: {hint.title}", f"{_BOLD};{_YELLOW}")
-        yield "  " + self.paint(" · ".join([*wording.hint_tags(hint), hint.id]), _DIM)
+    def hint(self, hint: Hint, kind: str, tried: findings.Table | None) -> Iterator[str]:
+        yield from self.prose(f"{kind}: {hint.title}", f"{BOLD};{YELLOW}")
+        yield "  " + self.paint(" · ".join([*wording.hint_tags(hint), hint.id]), DIM)
         yield from self.prose(hint.explanation, indent=2)
-        yield from _indented(self.table(hint.table), 4)
-        if fix := hint.fix:
-            style = {"suggested": _BOLD, "failed": _RED}.get(fix.status, f"{_BOLD};{_GREEN}")
-            yield from ["", "  " + self.paint(wording.fix_title(fix), style)]
-            for remark in filter(None, [fix.caveat, fix.outcome]):
-                yield from self.prose(remark, indent=2)
-            yield from _indented(self.script(fix.code), 4)
+        yield from indented(self.table(hint.table), 4)
+        yield from indented(self.titled(tried))
+        if hint.fix:
+            yield from ["", *self.fix(hint.fix)]
+
+    def fix(self, fix: Fix) -> Iterator[str]:
+        style = {"suggested": BOLD, "failed": RED}.get(fix.status, f"{BOLD};{GREEN}")
+        yield "  " + " · ".join([self.paint(wording.fix_title(fix), style), *wording.fix_tags(fix)])
+        edits = [excerpts.shorten(line, LONGEST_LINE) for line in diffs.edit_lines(fix.diff)]
+        yield from indented((self.paint(line, {"+": GREEN, "-": RED}.get(line[0], DIM)) for line in edits), 4)
+        for remark in wording.fix_remarks(fix):
+            yield from self.prose(remark, indent=2)
+        if fix.code:
+            yield from self.prose("The whole cell, to run next:", DIM, indent=2) if edits else []
+            yield from indented(self.script(fix.code), 4)
+        elif not edits:
+            yield from self.prose(wording.NO_DIFF, DIM, indent=2)
 
     def reduced(self, report: Report) -> list[str]:
         reduced = report.reduced
@@ -144,31 +111,31 @@ class _Page:
         yield from self.left_out(len(stack.frames) - len(shown), "frame")
 
     def run(self, stack: Stack, run: Run, shown: set[int]) -> Iterator[str]:
-        title = self.paint(wording.layer_title(run.layer), _RED if stack.failing in run.indices else _BOLD)
+        title = self.paint(wording.layer_title(run.layer), RED if stack.failing in run.indices else BOLD)
         folded = sum(map(stack.is_folded, run.indices))
         plumbing = f", {folded} folded" if folded else ""
-        yield title + self.paint(f" ({wording.count(len(run.indices), 'frame')}{plumbing})", _DIM)
+        yield title + self.paint(f" ({wording.count(len(run.indices), 'frame')}{plumbing})", DIM)
         for index in run.indices:
             if index in shown and not stack.is_folded(index):
-                yield from _indented(self.frame(stack, index))
+                yield from indented(self.frame(stack, index))
 
     def frame(self, stack: Stack, index: int) -> Iterator[str]:
         frame = stack.frames[index]
-        name = self.paint(excerpts.shorten(frame.function, self.width), _CYAN)
-        yield f"{name}  {self.paint(location(frame), _DIM)}".strip()
+        name = self.paint(excerpts.shorten(frame.function, self.width), CYAN)
+        yield f"{name}  {self.paint(location(frame), DIM)}".strip()
         if frame.source and stack.is_notable(index):
             yield from self.code(excerpts.excerpt(frame.source, _SOURCE_LINES))
         elif line := source_line(frame):
             yield "    " + self.paint(excerpts.shorten(line, self.width - 8))
         if stack.is_notable(index):
             for name, value in (frame.locals or {}).items():
-                yield "    " + self.paint(excerpts.shorten(f"{name} = {value}", self.width - 8), _DIM)
+                yield "    " + self.paint(excerpts.shorten(f"{name} = {value}", self.width - 8), DIM)
         for hint in stack.hints_at(index):
-            yield from self.prose(f"↳ {hint.title}", _YELLOW, indent=4)
+            yield from self.prose(f"↳ {hint.title}", YELLOW, indent=4)
 
     def cause(self, cause: Cause) -> list[str]:
         body = [*self.verbatim(cause.error.message, _MESSAGE_LINES), *self.stack(Stack.of(cause))]
-        return [self.paint(f"Related error: {wording.error_name(cause.error)}", _BOLD), *_indented(body)]
+        return [self.paint(f"Related error: {wording.error_name(cause.error)}", BOLD), *indented(body)]
 
     def operator(self, report: Report) -> Iterator[str]:
         if operator := report.operator:
@@ -179,10 +146,10 @@ class _Page:
     def passes(self, report: Report) -> Iterator[str]:
         if chain := excerpts.failing_chain(report.passes):
             yield from self.prose(f"Failed in {chain}")
-        changed = [run for run in report.passes if run.changed]
+        changed = diffs.changing_passes(report.passes)
         if changed:
             yield from self.left_out(len(changed) - _CHANGED_PASSES, "earlier change")
-            rows = [[run.name, excerpts.diff_size(run.diff) if run.diff else ""] for run in changed[-_CHANGED_PASSES:]]
+            rows = [[run.name, diffs.diff_size(run.diff) if run.diff else ""] for run in changed[-_CHANGED_PASSES:]]
             yield from self.table([["changed the IR", "lines"], *rows])
         if slowest := excerpts.slowest_passes(report.passes)[:3]:
             yield from self.prose("Slowest: " + ", ".join(f"{name} {wording.duration(ms)}" for name, _, ms in slowest))
@@ -197,13 +164,14 @@ class _Page:
 
     def recap(self, report: Report) -> Iterator[str]:
         """A terminal shows the end of a long report, and the answer is at its start."""
-        if report.error:
-            message = excerpts.shorten(report.error.message.strip().partition("\n")[0], self.width)
-            yield "\n" + self.paint(wording.headline(report), _RED) + self.paint(message and f": {message}")
+        if report.failed:
+            whole = report.error.message if report.error else ""
+            message = excerpts.shorten(whole.strip().partition("\n")[0], self.width)
+            yield "\n" + self.paint(wording.headline(report), RED) + self.paint(message and f": {message}")
             for hint in report.hints[:1]:
-                yield from self.prose(f"Hint, in full above: {hint.title}", _YELLOW)
+                yield from self.prose(f"{wording.hint_kind(report, 0)}, in full above: {hint.title}", YELLOW)
 
     def versions(self, report: Report) -> list[str]:
         known = [f"{key} {report.environment[key]}" for key in ("tvm", "python") if key in report.environment]
-        replay = [f"report {report.id}"] if report.replayable else []
-        return [self.paint(" · ".join([*known, *replay]), _DIM)] if report.error else []
+        name = [f"report {report.id}"] if report.replayable or report.origin != "log" else []
+        return [self.paint(" · ".join([*known, *name]), DIM)]

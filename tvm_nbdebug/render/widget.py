@@ -1,4 +1,4 @@
-"""A report in core ipywidgets, for frontends that lack the explorer."""
+"""A report in core ipywidgets 7 or 8, for frontends that lack the explorer."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import ipywidgets
 
 from tvm_nbdebug.render import wording
+from tvm_nbdebug.render.actions import offered
 from tvm_nbdebug.render.html import markup, to_html
 from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, Section, sections
 from tvm_nbdebug.render.html.summary import summary
@@ -14,23 +15,23 @@ from tvm_nbdebug.report import Report
 
 Actions = Mapping[str, Callable[[], Report]]
 
-_TOOLTIPS = {
-    "verify": "Try each fix in a copy of the kernel",
-    "reduce": "Shrink the model to a short script that fails the same way",
-}
 
+def to_widget(
+    report: Report, actions: Actions, *, on_update: Callable[[Report], object] = id, css: str = ""
+) -> ipywidgets.Widget:
+    """The report, with a button for each action that can help it. `css` applies to the page while the widget shows.
 
-def to_widget(report: Report, actions: Actions) -> ipywidgets.Widget:
-    """The report, with a button for each action. An action prints its progress and returns the report to show next."""
-    return _ReportBox(report, actions)
+    An action prints its progress and returns the report to show next, which `on_update` is then given.
+    """
+    return _ReportBox(report, actions, on_update, css)
 
 
 class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
     children: Sequence[ipywidgets.Widget]
 
-    def __init__(self, report: Report, actions: Actions) -> None:
+    def __init__(self, report: Report, actions: Actions, on_update: Callable[[Report], object], css: str) -> None:
         super().__init__()
-        self._actions = actions
+        self._actions, self._on_update, self._style = actions, on_update, css and f"<style>{css}</style>"
         self._show(report)
 
     def close(self) -> None:
@@ -41,44 +42,45 @@ class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
         super().close()
 
     def _show(self, report: Report) -> None:
-        previous = self.children
-        if report.error is None:
-            self.children = [ipywidgets.HTML(to_html(report))]
-        else:
-            first_screen = ipywidgets.HTML(markup.root(summary(report, IN_NOTEBOOK)))
+        previous, self._report = self.children, report
+        if report.failed:
+            first_screen = ipywidgets.HTML(self._style + markup.root(summary(report, IN_NOTEBOOK)))
             self.children = [first_screen, *self._controls(report), _accordion(report)]
+        else:
+            self.children = [ipywidgets.HTML(self._style + to_html(report))]
         for part in previous:
             _close(part)
 
     def _controls(self, report: Report) -> list[ipywidgets.Widget]:
-        can_help = {
-            "verify": any(hint.fix for hint in report.hints),
-            "reduce": report.operator or report.ir or report.target or report.passes,
-        }
-        names = [name for name in self._actions if can_help[name]]
-        if not names:
+        actions = [action for action in offered(report) if action.command in self._actions]
+        if not actions:
             return []
-        buttons = [ipywidgets.Button(description=name.title(), tooltip=_TOOLTIPS[name]) for name in names]
+        buttons = [
+            ipywidgets.Button(description=label, tooltip=tooltip, button_style="primary" * (command == "investigate"))
+            for command, label, tooltip in actions
+        ]
         progress = ipywidgets.Output()
-        for name, button in zip(names, buttons, strict=True):
-            button.on_click(partial(self._run, name, buttons, progress))
+        for action, button in zip(actions, buttons, strict=True):
+            button.on_click(partial(self._run, action.command, buttons, progress))
         return [ipywidgets.HBox(buttons), progress]
 
     def _run(self, name: str, buttons: list[ipywidgets.Button], progress: ipywidgets.Output, _: object) -> None:
         for button in buttons:
             button.disabled = True
         progress.outputs = ()
-        updated = None
+        before, updated = self._report.to_json(), None
         with progress:
             try:
                 updated = self._actions[name]()
             except KeyboardInterrupt:
                 print("Interrupted.")
+                updated = self._report if self._report.to_json() != before else None  # what was found by then
             except Exception as error:
                 print(wording.visible(str(error)))
         for button in buttons:
             button.disabled = False
         if updated:
+            self._on_update(updated)
             self._show(updated)
 
 
@@ -90,12 +92,14 @@ def _accordion(report: Report) -> ipywidgets.Accordion:
         Section("Bug report", markup.join(markup.remark("Click the Markdown to select it, then copy."), bug_report)),
     ]
     # A layout and a style are widgets too, and each costs a message to the frontend.
-    shared = {"layout": ipywidgets.Layout(), "style": ipywidgets.widget_string.HTMLStyle()}
-    return ipywidgets.Accordion(
-        [ipywidgets.HTML(markup.root(panel.body), **shared) for panel in panels],
-        titles=[wording.visible(panel.title) for panel in panels],
-        selected_index=next((index for index, panel in enumerate(panels) if panel.is_open), None),
-    )
+    first = ipywidgets.HTML(markup.root(panels[0].body))
+    rest = [ipywidgets.HTML(markup.root(panel.body), layout=first.layout, style=first.style) for panel in panels[1:]]
+    opened = next((index for index, panel in enumerate(panels) if panel.is_open), None)
+    accordion = ipywidgets.Accordion([first, *rest], selected_index=opened)
+    with accordion.hold_sync():
+        for index, panel in enumerate(panels):
+            accordion.set_title(index, wording.visible(panel.title))
+    return accordion
 
 
 def _close(widget: ipywidgets.Widget) -> None:

@@ -2,6 +2,7 @@
 
 import re
 
+from tvm_nbdebug.render.diffs import changing_passes
 from tvm_nbdebug.render.places import check_place
 from tvm_nbdebug.report import LAYER_TITLES, Error, Fix, Frame, GraphNode, Hint, Pass, Reduced, Report, Tensor
 
@@ -12,6 +13,7 @@ _FIX_STATUSES = {
     "matches": "verified: its output matches",
     "failed": "failed when tried",
 }
+NO_DIFF = "The fix is a cell of the author's own code, so it is left out here."
 GRAPH_MARKS = {"failing": "fails here", "origin": "bad value starts here"}
 
 #: Control codes, the marks that reorder text, and the lone surrogates that UTF-8 cannot hold.
@@ -62,17 +64,30 @@ def passes_title(passes: list[Pass]) -> str:
 
 
 def _changes(passes: list[Pass]) -> str:
-    return f", {sum(bool(run.changed) for run in passes):,} changed the IR" if has_diffs(passes) else ""
+    return f", {len(changing_passes(passes)):,} changed the IR" if has_diffs(passes) else ""
 
 
 def headline(report: Report) -> str:
     """Such as "ValueError in TOPI schedule", or for a cell that worked, what there is to say about it."""
-    if report.error is None:
-        news = [hint.title for hint in report.hints] + [pass_totals(report.passes)] * has_diffs(report.passes)
-        return " · ".join(news) or "The cell ran without an error"
-    if report.layer in (None, "other"):
-        return error_name(report.error)
-    return f"{error_name(report.error)} in {'your code' if report.layer == 'user' else layer_title(report.layer or '')}"
+    comparison = report.comparison
+    layer = {"user": "your code", "other": ""}.get(report.layer or "", layer_title(report.layer or ""))
+    if comparison and comparison.verdict == "differs":
+        return "Wrong numbers" + (layer and f" from {layer}") + _first_difference(report)
+    if report.error:
+        return error_name(report.error) + (layer and f" in {layer}")
+    if comparison and comparison.verdict == "agrees":
+        return f"The numbers agree with {comparison.reference}"
+    if comparison:
+        return "The numbers were not checked" + (comparison.summary and f": {comparison.summary}")
+    news = [hint.title for hint in report.hints] + [pass_totals(report.passes)] * has_diffs(report.passes)
+    return " · ".join(news) or "The cell ran without an error"
+
+
+def _first_difference(report: Report) -> str:
+    operator = report.operator and report.operator.name
+    if report.failed_pass:
+        return f": {report.failed_pass} changes the result" + (f" of {operator}" if operator else "")
+    return f": {operator} is the first to differ" if operator else ""
 
 
 def notices(report: Report) -> list[str]:
@@ -83,12 +98,12 @@ def notices(report: Report) -> list[str]:
 def facts(report: Report) -> list[tuple[str, str]]:
     """The labelled values that say where a failure happened."""
     operator = report.operator
-    name = operator and (f"{operator.name} “{operator.model_name}”" if operator.model_name else operator.name)
     pairs = [
-        ("Operator", name),
+        ("Operator", operator and named(operator.name, operator.model_name)),
         ("Inputs", operator and "  ·  ".join(map(tensor_text, operator.inputs))),
         ("Target", report.target),
         ("Pass", report.failed_pass),
+        ("Reference", report.comparison and report.comparison.reference),
         ("Raised at", check_place(report.error)),
     ]
     return [(label, value) for label, value in pairs if value]
@@ -118,14 +133,26 @@ def tensor_text(tensor: Tensor) -> str:
     return " ".join(filter(None, [tensor.role, name, shape, tensor.dtype, tensor.layout]))
 
 
+def named(what: str, name: str | None) -> str:
+    return f"{what} “{name}”" if name else what
+
+
 def node_text(node: GraphNode) -> str:
-    return f"{node.label} “{node.name}”" if node.name else node.label
+    return named(node.label, node.name)
+
+
+def has_finding(report: Report) -> bool:
+    """Whether the first hint is the conclusion of Investigate or Compare."""
+    return any(hint.id == "finding" for hint in report.hints[:1])
 
 
 def hint_kind(report: Report, index: int) -> str:
-    if report.error is None:
+    number = index + 1 - has_finding(report)
+    if number == 0:
+        return "Finding"
+    if not report.failed:
         return "Note"
-    return f"Hint {index + 1}" if index else "Hint"
+    return f"Hint {number}" if number > 1 else "Hint"
 
 
 def hint_tags(hint: Hint) -> list[str]:
@@ -134,6 +161,16 @@ def hint_tags(hint: Hint) -> list[str]:
 
 def fix_title(fix: Fix) -> str:
     return f"Fix ({_FIX_STATUSES[fix.status]})"
+
+
+def fix_tags(fix: Fix) -> list[str]:
+    """What to know before running it."""
+    return ["changes the results"] * fix.alters_results + ["stopgap: runs partly outside TVM"] * fix.stopgap
+
+
+def fix_remarks(fix: Fix) -> list[str]:
+    rebinds = fix.rebinds and f"Running it rebinds {', '.join(f'`{name}`' for name in fix.rebinds)}."
+    return [remark for remark in (fix.caveat, fix.outcome, rebinds) if remark]
 
 
 def reduced_title(reduced: Reduced) -> str:

@@ -4,6 +4,7 @@ from tvm_nbdebug.render import wording
 from tvm_nbdebug.render.html.markup import GREY, RULE, Html, Limits, details, join, prose, root, tag, tinted
 from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, sections
 from tvm_nbdebug.render.html.summary import summary
+from tvm_nbdebug.render.sharing import shareable
 from tvm_nbdebug.report import Report
 
 _PAGE = """<!DOCTYPE html>
@@ -32,7 +33,8 @@ def to_html(report: Report) -> str:
 
 
 def to_page(reports: list[Report]) -> str:
-    """One self-contained file that holds the whole of each report."""
+    """One self-contained file for other people, in which nothing is cut for length."""
+    reports = [shareable(report) for report in reports]
     title = wording.headline(reports[0]) if len(reports) == 1 else wording.count(len(reports), "TVM report")
     articles = (tag("article", _fragment(report, Limits())) for report in reports)
     return _PAGE.format(title=tag("title", title), body=join(*articles))
@@ -43,6 +45,6 @@ def _fragment(report: Report, limits: Limits) -> Html:
     body = join(
         summary(report, limits), *(tag("div", fold, style=f"border-top:{RULE};padding:2px 0") for fold in folds)
     )
-    if report.error is None:
+    if not report.failed:
         body = details(tinted(GREY, prose(wording.headline(report))), body)
     return root(body)

@@ -7,6 +7,7 @@ from html import escape
 from itertools import groupby
 
 from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.render.findings import Table
 from tvm_nbdebug.report import Code
 
 # Text keeps the page's colour, backgrounds are translucent, and these mid-tones read on white and on black.
@@ -17,6 +18,8 @@ RULE = "1px solid rgba(128,128,128,0.3)"
 MONO = "font-family:Menlo,Consolas,monospace;font-size:12px"
 #: By the first letter of a Pygments class.
 _TOKEN_COLOURS = {"k": "#a85cd6", "s": GREEN, "m": AMBER, "c": GREY, "n": BLUE}
+_DIFF_STYLES = {"+": f"background-color:{GREEN_WASH}", "-": f"background-color:{RED_WASH}", "@": f"color:{GREY}"}
+_ROWS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,12 @@ def code_block(code: Code, width: int | None = None, *, numbered: bool = True) -
     return block(*(tag("div", *map(row, rows), style=wash if marked else "") for marked, rows in stretches))
 
 
+def diff_block(lines: list[str], limit: int | None, width: int | None) -> Html:
+    shown = excerpts.both_ends("\n".join(lines), limit, width).split("\n")
+    stretches = groupby(shown, lambda line: _DIFF_STYLES.get(line[:1], ""))
+    return block(*(tag("div", "\n".join(rows), style=style) for style, rows in stretches))
+
+
 @lru_cache(maxsize=1024)
 def _token(style: str, text: str) -> Html:
     colour = _TOKEN_COLOURS.get(style[:1])
@@ -125,7 +134,22 @@ def grid(rows: list[list[str]], *, header: bool = False) -> Html:
         )
         for i, row in enumerate(rows)
     )
-    return tag("div", *lines, style="display:table;margin:6px 0") if rows else Html()
+    # One with a header keeps its words whole, and scrolls sideways on a narrow screen.
+    frame = "margin:6px 0" + ";overflow:auto;word-break:normal;word-wrap:normal" * header
+    return tag("div", tag("div", *lines, style="display:table"), style=frame) if rows else Html()
+
+
+def table(rows: list[list[str]]) -> Html:
+    """Rows of prose under a header. Most of a long one waits behind a click."""
+    cells: list[list[str]] = [[prose(cell) for cell in row] for row in rows]
+    shown = len(cells) if len(cells) <= _ROWS_AT_ONCE + 3 else _ROWS_AT_ONCE + 1
+    more = tinted(GREY, f"{len(cells) - shown:,} more rows")
+    rest = details(more, grid([cells[0], *cells[shown:]], header=True)) if cells[shown:] else None
+    return tag("div", grid(cells[:shown], header=True), rest, style=MONO) if rows else Html()
+
+
+def titled_table(content: Table | None) -> Html:
+    return join(tag("div", tag("b", content.title), style="margin-top:6px"), table(content.rows)) if content else Html()
 
 
 def labelled(pairs: list[tuple[str, str]]) -> Html:

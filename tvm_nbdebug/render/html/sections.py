@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.render import excerpts, findings, wording
 from tvm_nbdebug.render.html import markup
+from tvm_nbdebug.render.html.chart import chart
 from tvm_nbdebug.render.html.frames import stack_view
 from tvm_nbdebug.render.html.markup import Html, Limits, join
 from tvm_nbdebug.render.html.operator import operator_view
-from tvm_nbdebug.render.html.passes import passes_view
+from tvm_nbdebug.render.html.pipeline import passes_view
 from tvm_nbdebug.render.stack import Stack
 from tvm_nbdebug.report import Report
 
@@ -32,19 +33,24 @@ def sections(report: Report, limits: Limits) -> list[Section]:
 
 def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
     version = report.environment.get("tvm", "")
+    if comparison := report.comparison:
+        numbers = join(chart(comparison.operators, limits), markup.titled_table(findings.worst_elements(comparison)))
+        yield Section("Error by operator" if comparison.operators else "Numbers", numbers, is_open=True)
     stack = stack_view(Stack.of(report), version, limits)
-    yield Section(f"Stack ({wording.count(len(report.frames), 'frame')}, outermost first)", stack, is_open=True)
+    yield Section(
+        f"Stack ({wording.count(len(report.frames), 'frame')}, outermost first)", stack, is_open=not comparison
+    )
     yield Section(f"Related errors ({len(report.causes):,})", _causes(report, version, limits))
     if report.operator:
         yield Section(f"Operator {report.operator.name}", operator_view(report.operator))
     passes = passes_view(report.passes, limits)
-    yield Section(wording.passes_title(report.passes), passes, is_open=not report.frames)
+    yield Section(wording.passes_title(report.passes), passes, is_open=not (report.frames or comparison))
     if report.ir:
         part = excerpts.excerpt(report.ir, limits.ir_lines)
         code = join(markup.remark(excerpts.extent(part).capitalize()), markup.code_block(part, limits.line_width))
         yield Section(f"IR entering {report.failed_pass}" if report.failed_pass else "IR", code)
     yield Section("TVM's output", markup.text_block(report.output, limits))
-    if report.error:
+    if report.failed:
         versions, flags = wording.environment(report)
         yield Section("Environment", markup.text_block("\n".join(map(": ".join, [*versions, *flags])), limits))
     yield Section("Raw traceback", markup.text_block(report.traceback, limits))

@@ -1,17 +1,10 @@
 """The pass pipeline: the failing chain, what each pass changed, and where the time went."""
 
-from itertools import groupby
-
-from tvm_nbdebug.render import excerpts, wording
+from tvm_nbdebug.render import diffs, excerpts, wording
 from tvm_nbdebug.render.html import markup
 from tvm_nbdebug.render.html.markup import GREY, RED, Html, Limits, details, join, mono, tag, tinted
 from tvm_nbdebug.report import Pass
 
-_DIFF_STYLES = {
-    "+": f"background-color:{markup.GREEN_WASH}",
-    "-": f"background-color:{markup.RED_WASH}",
-    "@": f"color:{GREY}",
-}
 #: What the markup round one diff costs, so that many tiny diffs also reach the cap.
 _ROW_CHARACTERS = 500
 
@@ -23,7 +16,7 @@ def passes_view(passes: list[Pass], limits: Limits) -> Html:
     slowest = [[mono(name), f"{runs:,}", wording.duration(ms)] for name, runs, ms in excerpts.slowest_passes(passes)]
     return join(
         chain and tag("div", "Failed in ", mono(tinted(RED, chain)), style="margin:4px 0"),
-        _changes([run for run in passes if run.changed], limits),
+        _changes(diffs.changing_passes(passes), limits),
         markup.grid([["Slowest passes", "runs", "own time"], *slowest], header=True) if slowest else None,
         _timeline(passes) if limits.diff_characters is None else None,
     )
@@ -45,10 +38,8 @@ def _changes(changed: list[Pass], limits: Limits) -> Html:
 def _change(run: Pass, limits: Limits) -> Html:
     if run.diff is None:
         return tag("div", mono(run.name), tinted(GREY, " · the size cap left its diff out"), style="padding:2px 14px")
-    lines = excerpts.both_ends("\n".join(excerpts.diff_body(run.diff)), limits.ir_lines, limits.line_width).split("\n")
-    stretches = groupby(lines, lambda line: _DIFF_STYLES.get(line[:1], ""))
-    title = join(mono(run.name), tinted(GREY, f" · {excerpts.diff_size(run.diff)} · {wording.duration(run.ms)}"))
-    return details(title, markup.block(*(tag("div", "\n".join(rows), style=style) for style, rows in stretches)))
+    title = join(mono(run.name), tinted(GREY, f" · {diffs.diff_size(run.diff)} · {wording.duration(run.ms)}"))
+    return details(title, markup.diff_block(diffs.diff_body(run.diff), limits.ir_lines, limits.line_width))
 
 
 def _timeline(passes: list[Pass]) -> Html:

@@ -1,0 +1,33 @@
+"""The buttons that a report gets. labextension/src/model/actions.ts is its twin."""
+
+from typing import NamedTuple
+
+from tvm_nbdebug.report import Report
+
+
+class Action(NamedTuple):
+    #: Its subcommand of `%tvmdebug`.
+    command: str
+    label: str
+    tooltip: str
+
+
+_INVESTIGATE = Action("investigate", "Investigate", "Find the cause and a fix by experiment")
+_FIND_DIFFERENCE = Action("investigate", "Find the difference", "Find the first operator whose numbers differ, and why")
+_VERIFY = Action("verify", "Verify", "Try each fix, leaving your variables and files as they are")
+_REDUCE = Action("reduce", "Reduce", "Shrink the model to a short script that fails the same way")
+
+
+def offered(report: Report) -> list[Action]:
+    """Investigate, where it is offered, is first and is the main action."""
+    if not (report.replayable and report.failed):
+        return []
+    fixes = [hint.fix for hint in report.hints if hint.fix]
+    not_compared = report.comparison is not None and report.comparison.verdict == "unchecked"
+    has_model = report.operator or report.ir or report.target or report.passes
+    wanted = {
+        _FIND_DIFFERENCE if not_compared else _INVESTIGATE: not any(f.status in ("runs", "matches") for f in fixes),
+        _VERIFY: bool(fixes),
+        _REDUCE: bool(has_model) and not not_compared,
+    }
+    return [action for action, is_wanted in wanted.items() if is_wanted]

@@ -1,0 +1,92 @@
+"""What Investigate and Compare found, as tables and a scale. labextension/src/model/findings.ts is its twin."""
+
+import math
+from dataclasses import dataclass
+
+from tvm_nbdebug.render.wording import count, duration, named
+from tvm_nbdebug.report import Comparison, OperatorGap, Report
+
+CHART_CAPTION = "Each operator's largest difference, as a share of the reference's largest value, in the model's order."
+_RESULTS = {
+    "fails": "fails as before",
+    "other-error": "another error",
+    "timed-out": "timed out",
+    "invalid": "not valid",
+}
+#: Errors are shares of the reference's largest value. Past these powers of ten a point sits on the chart's edge.
+_LOWEST_POWER, _HIGHEST_POWER = -12, 6
+_MOST_TICKS = 5
+
+
+@dataclass
+class Table:
+    title: str
+    #: The first is the header.
+    rows: list[list[str]]
+
+
+def tried(report: Report) -> Table | None:
+    if not (trials := report.experiments):
+        return None
+    title = f"Tried ({count(len(trials), 'trial')}, {duration(1000 * sum(trial.seconds for trial in trials))})"
+    results = (": ".join(filter(None, [_RESULTS.get(t.outcome, t.outcome), t.detail])) for t in trials)
+    return Table(title, [["Change", "Result"], *([t.change, r] for t, r in zip(trials, results, strict=True))])
+
+
+def worst_elements(comparison: Comparison) -> Table | None:
+    rows = [[f"[{', '.join(map(str, e.index))}]", e.expected, e.actual] for e in comparison.worst]
+    return Table("Worst elements", [["Index", "Expected", "Got"], *rows]) if rows else None
+
+
+def gap_name(gap: OperatorGap) -> str:
+    return named(gap.operator, gap.model_name)
+
+
+def gap_error(gap: OperatorGap) -> str:
+    """Such as "2.5e-7", or nothing where there is no figure."""
+    if not gap.error:
+        return "" if gap.error is None else "0"
+    return f"{gap.error:.1e}".replace("e-0", "e-").replace("e+0", "e+")
+
+
+def gap_result(gap: OperatorGap) -> str:
+    return ": ".join(filter(None, [gap.verdict, gap.detail]))
+
+
+def focus(gaps: list[OperatorGap]) -> int:
+    """The index of the first operator that differs, or else of the one with the largest error."""
+    differing = (index for index, gap in enumerate(gaps) if gap.verdict == "differs")
+    return next(differing, max(range(len(gaps)), key=lambda index: gaps[index].error or 0))
+
+
+def gaps_table(gaps: list[OperatorGap], limit: int) -> Table | None:
+    """At most `limit` operators, round the one that matters most."""
+    if not gaps:
+        return None
+    start = max(0, min(focus(gaps) - limit // 2, len(gaps) - limit))
+    shown = gaps[start : start + limit]
+    extent = f" ({start + 1:,}–{start + len(shown):,} of {len(gaps):,})" if len(shown) < len(gaps) else ""
+    rows = [[gap_name(gap), gap_error(gap), gap_result(gap)] for gap in shown]
+    return Table(f"Error by operator{extent}", [["Operator", "Error", "Result"], *rows])
+
+
+class Scale:
+    """A logarithmic axis from 0 to 1. An error of zero has the lowest tick to itself."""
+
+    def __init__(self, gaps: list[OperatorGap]) -> None:
+        powers = [_power(gap.error) for gap in gaps if gap.error and gap.error > 0] or [-7.0]
+        high = math.ceil(max(powers))
+        step = math.ceil((high - math.floor(min(powers))) / (_MOST_TICKS - 1)) or 1
+        steps = math.ceil((high - min(powers)) / step) + 1
+        self._low, self._span = high - steps * step, steps * step
+        self.ticks = [(i / steps, f"1e{self._low + i * step}" if i else "0") for i in range(steps + 1)]
+
+    def height(self, gap: OperatorGap) -> float:
+        """A difference that has no figure, such as a NaN or another shape, is at the top."""
+        if gap.error and gap.error > 0:
+            return (_power(gap.error) - self._low) / self._span
+        return float(gap.error is None and gap.verdict == "differs")
+
+
+def _power(error: float) -> float:
+    return min(max(math.log10(error), _LOWEST_POWER), _HIGHEST_POWER)
