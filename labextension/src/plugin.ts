@@ -1,17 +1,21 @@
 /** Wiring: registers the renderer and the palette's command. */
 
 import { ILabShell, type JupyterFrontEnd, type JupyterFrontEndPlugin } from "@jupyterlab/application";
-import { ICommandPalette, MainAreaWidget } from "@jupyterlab/apputils";
+import { ICommandPalette } from "@jupyterlab/apputils";
 import { IEditorLanguageRegistry } from "@jupyterlab/codemirror";
 import { INotebookTracker } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 
 import { toggleHeader } from "./jupyter/cells";
-import { ReportRenderer, type Services } from "./jupyter/renderer";
+import type { Services } from "./jupyter/host";
+import { BlankRenderer, ReportRenderer } from "./jupyter/renderer";
+import { SideTab } from "./jupyter/sideTab";
 import { MIME_TYPE } from "./model/report";
 
+/** Marks the output that holds a report's widget, which is for frontends without the explorer. */
+const WIDGET_MARK = "application/vnd.tvm-nbdebug.widget+json";
 const TOGGLE = "tvm-nbdebug:toggle-cell";
-/** The lowest rank is shown, and the widget view in the same output has -10. */
+/** The lowest rank is shown, and a widget view has -10. */
 const RANK = -20;
 
 function activate(
@@ -22,16 +26,17 @@ function activate(
   palette: ICommandPalette | null,
   labShell: ILabShell | null,
 ): void {
-  let aside: MainAreaWidget | undefined;
+  let aside: SideTab | undefined;
   const services: Services = {
     languages,
     activate: (widget) => labShell?.activateById(widget.id),
-    showAside(content) {
-      // Notebook's main area holds one document, and its side panel has no way to close a tab.
-      if (!labShell) aside?.dispose();
-      aside = new MainAreaWidget({ content });
-      if (labShell) labShell.add(aside, "main", { mode: "split-right" });
-      else app.shell.add(aside, "right");
+    showAside(home) {
+      if (!aside || aside.isDisposed) {
+        aside = new SideTab(services);
+        if (labShell) labShell.add(aside, "main", { mode: "split-right" });
+        else app.shell.add(aside, "right");
+      }
+      aside.follow(home);
       app.shell.activateById(aside.id);
     },
   };
@@ -40,6 +45,7 @@ function activate(
     { safe: true, mimeTypes: [MIME_TYPE], createRenderer: () => new ReportRenderer(services) },
     RANK,
   );
+  rendermime.addFactory({ safe: true, mimeTypes: [WIDGET_MARK], createRenderer: () => new BlankRenderer() }, RANK);
 
   app.commands.addCommand(TOGGLE, {
     label: "Toggle %%tvmdebug on the Current Cell",

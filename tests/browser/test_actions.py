@@ -1,25 +1,16 @@
 import dataclasses
+import re
 
-import nbformat
 import pytest
 
 from tests.browser.lab import Lab, expect, saved_cell
 from tests.render import samples
-from tvm_nbdebug.render.markdown import to_markdown
 
 pytestmark = pytest.mark.system
 
 
 def sources(lab):
     return [cell["source"] for cell in lab.cells()]
-
-
-@pytest.mark.parametrize("make", [samples.failure, samples.with_markup, samples.large])
-def test_the_copied_bug_report_is_the_one_that_python_writes(lab, make):
-    explorer = lab.show(saved_cell(make()))
-    explorer.get_by_role("button", name="Copy bug report").click()
-    expect(explorer).to_contain_text("Copied")
-    assert lab.clipboard() == to_markdown(make())
 
 
 def test_a_script_is_inserted_below_its_report_whichever_cell_is_active(lab):
@@ -38,13 +29,6 @@ def test_reduce_is_not_offered_without_a_model(lab):
     explorer = lab.show(saved_cell(samples.at_run_time()))
     expect(explorer.get_by_role("button", name="Verify")).to_be_visible()
     expect(explorer.get_by_role("button", name="Reduce", exact=True)).to_have_count(0)
-
-
-def test_a_frame_of_the_user_jumps_to_its_cell_and_line(lab):
-    code = nbformat.v4.new_code_cell("\n".join(f"line_{number}" for number in range(1, 12)), id="c3")
-    explorer = lab.show(saved_cell(samples.failure()), code)
-    explorer.get_by_role("button", name="Cell [3], line 9").click()
-    lab.page.wait_for_function("getSelection().toString() === 'line_9'")
 
 
 def test_an_action_that_cannot_be_done_says_why(lab):
@@ -72,9 +56,23 @@ def test_the_side_tab_is_narrow_and_still_acts_on_the_notebook(lab):
     )
 
 
-def test_the_palette_toggles_the_header(lab):
+def test_one_side_tab_follows_its_cell_and_says_when_the_report_is_gone(lab):
+    lab.show(saved_cell(samples.failure()), saved_cell(samples.wrong_numbers()))
+    side = lab.page.locator(".tvm-side-tab")
+    for index, text in enumerate(["ValueError", "Wrong numbers"]):
+        lab.page.locator(".jp-Notebook").get_by_role("button", name="Open in a side tab").nth(index).click()
+        expect(side).to_have_text([re.compile(text)])
+    outputs = "panel.model.cells.get(1).outputs"
+    lab.finish(f"{outputs}.clear()")
+    expect(side).to_contain_text("This report is out of date")
+    lab.finish(f"{outputs}.add(output)", output=saved_cell(samples.failed_assertion()).outputs[0])
+    expect(side).to_contain_text("AssertionError")
+    expect(side).not_to_contain_text("out of date")
+
+
+def test_the_palette_toggles_the_header_and_keeps_its_options(lab):
     lab.show("%%tvmdebug --passes\nbuild()")
-    for source in ["build()", "%%tvmdebug\nbuild()"]:
+    for source in ["build()", "%%tvmdebug --passes\nbuild()"]:
         lab.command("apputils:activate-command-palette")
         lab.page.locator(".lm-CommandPalette-input").fill("tvmdebug")
         lab.page.locator(".lm-CommandPalette-item", has_text="Toggle %%tvmdebug").last.click()

@@ -57,6 +57,37 @@ def test_filters_by_layer_language_and_words_combine(explorer):
     expect(explorer).to_contain_text("0 of 11 frames")
 
 
+def test_a_frames_details_name_the_layer_that_it_is_listed_under(explorer):
+    explorer.get_by_label("Search frames").fill("VisitExpr")
+    expect(explorer.locator(".tvm-run .tvm-title")).to_have_text("TE compiler")
+    expect(explorer.locator(".tvm-meta")).to_contain_text("TE compiler")
+
+
+def test_undo_in_the_search_box_clears_it_keeps_the_selection_and_leaves_the_cell_alone(lab, explorer):
+    lab.page.locator(".jp-Cell .cm-content").press_sequentially("edited")
+    [cell] = lab.cells()
+    search = explorer.get_by_label("Search frames")
+    search.press_sequentially("LowerTE")
+    for _ in range(3):
+        search.press("Control+z")
+    expect(search).to_have_value("")
+    expect(selected_row(explorer)).to_contain_text("LowerTE")
+    assert lab.cells()[0]["source"] == cell["source"]
+
+
+def test_the_selected_row_and_its_line_stay_in_view_when_the_window_narrows(lab):
+    explorer = lab.show(saved_cell(samples.large()))
+    expect(selected_row(explorer)).to_contain_text("_schedule_pack")
+    size = lab.page.viewport_size
+    lab.page.set_viewport_size({"width": 700, "height": 2000})
+    try:
+        expect(explorer.locator(".tvm-browser")).to_have_css("display", "block")
+        expect(selected_row(explorer)).to_be_in_viewport(ratio=0.9)
+        expect(explorer.locator(".tvm-details .tvm-marked")).to_be_in_viewport(ratio=0.9)
+    finally:
+        lab.page.set_viewport_size(size)
+
+
 def test_the_keyboard_walks_the_tree_and_the_tabs_without_running_notebook_commands(lab, explorer):
     explorer.get_by_role("tree").focus()
     for key, row in [

@@ -66,27 +66,60 @@ def test_explore_the_mali_failure_run_its_fix_and_explore_it_again_with_no_kerne
     explore(lab)
 
 
-def test_verify_and_reduce_run_in_cells_of_their_own(lab):
-    run_mali_cell(lab)
-    for action, result in [("Verify", "verified: "), ("Reduce", "Reduced ")]:
-        lab.explorers.first.get_by_role("button", name=action).click()
-        updated = lab.page.locator(".jp-Cell.jp-mod-active .tvm-advice", has_text=result)
-        expect(updated).to_be_in_viewport()
-        assert re.fullmatch(rf"%tvmdebug {action.lower()} [0-9a-f]{{8}}", lab.cells()[2]["source"])
+def saved_report(lab, name):
+    lab.finish("await panel.context.save()")
+    cells = nbformat.read(lab.server.path(name), 4).cells
+    assert len(cells) == 2
+    [data] = [output.data for output in cells[1].outputs if MIME_TYPE in output.get("data", {})]
+    return data
 
 
-def test_without_the_extension_the_widget_shows_the_report_and_its_buttons_work(browser, server):
+def test_buttons_update_the_report_in_place_also_after_a_reload_and_leave_nothing_behind(browser, server):
+    lab = Lab(browser, server)
+    name = run_mali_cell(lab)
+    lab.explorers.get_by_role("button", name="Verify").click()
+    expect(lab.explorers).to_contain_text("verified: ")
+    assert "verified: " in saved_report(lab, name)["text/html"]
+    lab.close()
+
+    lab = Lab(browser, server)
+    lab.open(name, kernel=True)
+    lab.explorers.get_by_role("button", name="Reduce", exact=True).click()
+    expect(lab.explorers).to_contain_text("Reduced ")
+    assert saved_report(lab, name)[MIME_TYPE]["reduced"]
+    assert 'widget-view+json":' not in server.path(name).read_text()
+    assert lab.run(0)["execution_count"] == 3
+
+    lab.finish("await panel.sessionContext.restartKernel()")
+    lab.explorers.get_by_role("button", name="Verify").click()
+    expect(lab.explorers).to_contain_text("This kernel did not make the report. Run the cell again first.")
+    lab.finish("await panel.sessionContext.shutdown()")
+    lab.close()
+
+
+def test_without_the_extension_the_widget_is_live_and_the_saved_notebook_has_its_latest_report(browser, server):
     with server.without_extension():
         lab = Lab(browser, server)
-    run_mali_cell(lab)
+    name = run_mali_cell(lab)
     widget = lab.page.locator(".widget-vbox")
-    expect(widget.get_by_text("ValueError in TOPI schedule").first).to_be_visible()
+    shown = lab.page.get_by_text("ValueError in TOPI schedule", exact=True).locator("visible=true")
     expect(widget.locator("summary", has_text="_schedule_spatial_pack")).to_be_visible()
+    expect(shown).to_have_count(1)
     widget.locator(".jupyter-widget-Collapse-header", has_text="Bug report").click()
     expect(widget.get_by_text("## ValueError in TOPI schedule")).to_be_visible()
     widget.get_by_role("button", name="Verify").click()
     expect(widget).to_contain_text("Fix (verified: ")
+    expect(shown).to_have_count(1)
     expect(lab.explorers).to_have_count(0)
+    assert "verified: " in saved_report(lab, name)["text/html"]
+
+    lab.finish("await panel.sessionContext.shutdown(); panel.dispose()")
+    lab.open(name, kernel=True)
+    expect(lab.page.get_by_text("model not found")).to_be_attached()
+    expect(lab.page.get_by_text("model not found")).to_be_hidden()
+    expect(shown).to_have_count(1)
+    expect(lab.page.get_by_text("Fix (verified: ").first).to_be_visible()
+    lab.finish("await panel.sessionContext.shutdown()")
     lab.close()
 
 

@@ -25,6 +25,16 @@ def test_the_pipeline_marks_the_failing_chain_and_shows_what_each_pass_changed(l
     panel.get_by_label("Hide unchanged").uncheck()
     panel.get_by_label("Search passes").fill("infer")
     expect(names).to_have_text(["InferType"])
+    panel.get_by_label("Search passes").fill("")
+    expect(selected_row(explorer)).to_contain_text("InferType")
+
+
+def test_a_search_finds_a_change_in_the_pass_that_made_it(lab):
+    explorer = lab.show(saved_cell(samples.nested_passes()))
+    explorer.get_by_role("button").click()
+    explorer.get_by_label("Search passes").fill("copy")
+    expect(explorer.locator(".tvm-name")).to_have_text(["SimplifyExpr"])
+    expect(explorer.locator(".tvm-found .tvm-text")).to_have_text("copy(%x)")
 
 
 def test_a_very_long_line_keeps_its_change_in_view_and_unfolds(lab):

@@ -14,6 +14,10 @@ FAILING = "build(model('nearest'))"
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
+def shown(result):
+    return [content["data"].keys() for content in result.of_type("display_data")]
+
+
 @on_both_tvms
 def test_one_report_and_one_line_replace_the_traceback(kernel, model):
     kernel.check(model)
@@ -27,9 +31,10 @@ def test_one_report_and_one_line_replace_the_traceback(kernel, model):
 def test_the_widget_is_only_for_a_person_who_has_not_declined_it(kernel, model):
     kernel.check(model)
     static = {MIME_TYPE, "text/html", "text/plain"}
-    assert kernel.run(f"%%tvmdebug\n{FAILING}", interactive=True).bundles[0].keys() == static | {WIDGET}
-    assert kernel.run(f"%%tvmdebug --no-widget\n{FAILING}", interactive=True).bundles[0].keys() == static
-    assert kernel.run(f"%%tvmdebug\n{FAILING}").bundles[0].keys() == static
+    saved, live = shown(kernel.run(f"%%tvmdebug\n{FAILING}", interactive=True))
+    assert (saved, WIDGET in live) == (static, True)
+    assert shown(kernel.run(f"%%tvmdebug --no-widget\n{FAILING}", interactive=True)) == [static]
+    assert shown(kernel.run(f"%%tvmdebug\n{FAILING}")) == [static]
 
 
 @on_both_tvms

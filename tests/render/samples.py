@@ -241,6 +241,13 @@ def recorded_passes():
     )
 
 
+def nested_passes():
+    """The outer pass changed nothing but what the inner ones did."""
+    report = recorded_passes()
+    report.passes[0].changed, report.passes[0].diff = True, report.passes[2].diff
+    return report
+
+
 def large(frames=60, passes=600, ir_lines=300):
     """By default, the size of a ResNet-50 failure."""
     report = failure()

@@ -79,7 +79,7 @@ class _Page(Terminal):
 
     def hint(self, hint: Hint, kind: str, tried: findings.Table | None) -> Iterator[str]:
         yield from self.prose(f"{kind}: {hint.title}", f"{BOLD};{YELLOW}")
-        yield "  " + self.paint(" · ".join([*wording.hint_tags(hint), hint.id]), DIM)
+        yield "  " + self.paint(wording.hint_byline(hint), DIM)
         yield from self.prose(hint.explanation, indent=2)
         yield from indented(self.table(hint.table), 4)
         yield from indented(self.titled(tried))

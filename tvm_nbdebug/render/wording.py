@@ -159,6 +159,11 @@ def hint_tags(hint: Hint) -> list[str]:
     return [*([_FAULTS[hint.fault]] if hint.fault in _FAULTS else []), f"{hint.confidence} confidence"]
 
 
+def hint_byline(hint: Hint) -> str:
+    """Its tags, and a rule's id, which `tvm-nbdebug hints` takes."""
+    return " · ".join([*hint_tags(hint), *[hint.id] * (hint.id != "finding")])
+
+
 def fix_title(fix: Fix) -> str:
     return f"Fix ({_FIX_STATUSES[fix.status]})"
 

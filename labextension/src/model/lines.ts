@@ -9,6 +9,8 @@ export interface Line {
   kind: "plain" | "marked" | "added" | "removed" | "gap";
   /** [Pygments class or "changed", text] pairs. */
   runs: [string, string][];
+  /** It holds what the reader searched for. */
+  found?: boolean;
 }
 
 export function codeLines(code: Code): Line[] {
@@ -46,7 +48,7 @@ export function sliceRuns(runs: Line["runs"], start: number, end: number): Line[
 
 /** The start and end of at most `limit` lines round the first marked one. */
 export function excerpt(lines: Line[], limit: number): [number, number] {
-  const centre = lines.findIndex((line) => line.kind === "marked");
+  const centre = lines.findIndex((line) => line.kind === "marked" || line.found);
   const start = Math.max(0, Math.min(centre - Math.floor(limit / 2), lines.length - limit));
   return [start, Math.min(start + limit, lines.length)];
 }

@@ -1,29 +1,29 @@
 /** A report as a bug report for GitHub or the forum. tvm_nbdebug/render/markdown.py writes the same text. */
 
+import { editLines } from "./diffs";
+import { gapsTable, type Table, tried, worstElements } from "./findings";
 import { codeLines, excerpt, extent, lineText } from "./lines";
 import { location, sourceLine } from "./places";
 import type { Cause, Hint, Report } from "./report";
+import { shareable } from "./sharing";
 import { callsOf, runsOf } from "./stack";
 import * as wording from "./wording";
 
 /** GitHub takes 65,536 characters in an issue; these keep a usual report well under that. */
 const LINES = 120;
 const WIDTH = 500;
+const OPERATORS = 20;
+/** A longer table waits behind a click. */
+const ROWS_AT_ONCE = 12;
 
-/** A path starts a word, or follows a compiler flag, a colour code or a spelled-out newline. */
-const PATH_START = String.raw`(?:(?<![\p{L}\p{N}_.~\-])|(?<=-[IL]|\dm|\\n))`;
-const NAME = String.raw`\p{L}\p{N}_.@\-`;
-const WINDOWS_HOME = String.raw`[A-Za-z]:[\\/]+Users[\\/]+(?:[${NAME} ]+(?=[\\/])|[${NAME}]+)`;
-const HOME = new RegExp(String.raw`${PATH_START}(?:/(?:home|Users)/[${NAME}]+|/root(?![\w.\-])|${WINDOWS_HOME})`, "gu");
-
-/** The report for other people: home folders become `~`, and local variables stay out. */
 export function toMarkdown(report: Report): string {
-  return `${wording.visible([...blocks(report)].join("\n\n"))}\n`;
+  return `${wording.visible([...blocks(shareable(report))].join("\n\n"))}\n`;
 }
 
 function* blocks(report: Report): Generator<string> {
   yield `## ${prose(wording.headline(report))}`;
   if (report.error?.message.trim()) yield bothEnds(report.error.message);
+  if (report.comparison?.summary) yield prose(report.comparison.summary);
   const facts = [
     ...wording.facts(report),
     ...wording.userLines(report).map(([label, at]) => [label, `${location(at)}  ${sourceLine(at)}`.trim()] as const),
@@ -31,31 +31,62 @@ function* blocks(report: Report): Generator<string> {
   ];
   if (facts.length) yield facts.map(([label, value]) => `- **${plain(label)}:** ${code(value)}`).join("\n");
   yield* wording.notices(report).map((notice) => `> ${prose(notice)}`);
-  if (report.reduced) {
-    yield `### ${wording.reducedTitle(report.reduced)}`;
-    yield fence(report.reduced.code, "python");
+  yield* advice(report);
+  if (report.comparison) {
+    yield* titled(gapsTable(report.comparison.operators, OPERATORS));
+    yield* titled(worstElements(report.comparison));
   }
-  for (const [index, hint] of report.hints.entries()) yield* hintBlocks(hint, wording.hintKind(report, index));
   if (report.frames.length) {
     yield "### Stack, outermost call first";
     yield bothEnds(stack(report));
   }
   for (const [title, body] of appendices(report)) {
-    if (body.trim()) yield `<details><summary>${title}</summary>\n\n${bothEnds(body)}\n\n</details>`;
+    if (body.trim()) yield folded(title, bothEnds(body));
   }
 }
 
-function* hintBlocks(hint: Hint, kind: string): Generator<string> {
+/** A finding holds the trials and comes before its reproducer. */
+function* advice(report: Report): Generator<string> {
+  const found = wording.hasFinding(report);
+  const hints = report.hints.map((hint, index) =>
+    hintBlocks(hint, wording.hintKind(report, index), found && !index ? tried(report) : null),
+  );
+  yield* found ? (hints.shift() ?? []) : titled(tried(report));
+  if (report.reduced) {
+    yield `### ${wording.reducedTitle(report.reduced)}`;
+    yield fence(report.reduced.code, "python");
+  }
+  for (const hint of hints) yield* hint;
+}
+
+function* hintBlocks(hint: Hint, kind: string, trials: Table | null): Generator<string> {
   yield `### ${kind}: ${prose(hint.title)}`;
   yield [...wording.hintTags(hint), code(hint.id)].join(" · ");
   yield* hint.explanation.split("\n").map(prose).filter(Boolean);
-  const [header, ...rows] = hint.table.map((row) => row.map((cell) => prose(cell).replaceAll("|", "\\|")));
-  if (header) yield [header, header.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |`).join("\n");
-  if (hint.fix) {
-    const { status, caveat, outcome } = hint.fix;
-    yield wording.joined(" ", `**Fix (${wording.FIX_STATUSES[status]})**`, prose(caveat ?? ""), prose(outcome ?? ""));
-    yield fence(hint.fix.code, "python");
-  }
+  if (hint.table.length) yield table(hint.table);
+  yield* titled(trials);
+  if (!hint.fix) return;
+  yield [`**Fix (${wording.FIX_STATUSES[hint.fix.status]})**`, ...wording.fixTags(hint.fix)].join(" · ");
+  const edits = editLines(hint.fix.diff);
+  yield edits.length ? bothEnds(edits.join("\n"), "diff") : wording.NO_DIFF;
+  yield* wording.fixRemarks(hint.fix).map(prose);
+}
+
+function titled(content: Table | null): string[] {
+  return content ? [`**${content.title}**`, table(content.rows)] : [];
+}
+
+function table(rows: string[][]): string {
+  const cells = rows.slice(0, LINES + 1).map((row) => row.map((cell) => prose(cell).replaceAll("|", "\\|")));
+  const [header = [], ...body] = cells;
+  const text = [header, header.map(() => "---"), ...body].map((row) => `| ${row.join(" | ")} |`).join("\n");
+  const total = rows.length - 1;
+  const part = body.length < total ? `The first ${wording.digits(body.length)} of ` : "";
+  return total <= ROWS_AT_ONCE ? text : folded(`${part}${wording.digits(total)} rows`, text);
+}
+
+function folded(title: string, body: string): string {
+  return `<details><summary>${title}</summary>\n\n${body}\n\n</details>`;
 }
 
 function* appendices(report: Report): Generator<[string, string]> {
@@ -100,28 +131,25 @@ function withoutBlankEnds(text: string): string[] {
 
 function fence(text: string, language: string): string {
   const ticks = backticks(text, 3);
-  return `${ticks}${language}\n${withoutBlankEnds(text.replace(HOME, "~")).join("\n")}\n${ticks}`;
+  return `${ticks}${language}\n${withoutBlankEnds(text).join("\n")}\n${ticks}`;
 }
 
 /** TVM puts the reason before or after a dump, so the middle goes. */
-function bothEnds(text: string): string {
+function bothEnds(text: string, language = "text"): string {
   const lines = withoutBlankEnds(text);
   const excess = lines.length - LINES;
   if (excess > 1) lines.splice(LINES / 2, excess, `… ${wording.count(excess, "line")} left out …`);
-  return fence(lines.map((line) => (line.length > WIDTH ? `${line.slice(0, WIDTH - 1)}…` : line)).join("\n"), "text");
+  return fence(lines.map((line) => (line.length > WIDTH ? `${line.slice(0, WIDTH - 1)}…` : line)).join("\n"), language);
 }
 
 function code(text: string): string {
   const ticks = backticks(text, 1);
   const padding = text.includes("`") ? " " : "";
-  return `${ticks}${padding}${text.replace(HOME, "~").trim().replace(/\s+/g, " ") || " "}${padding}${ticks}`;
+  return `${ticks}${padding}${text.trim().replace(/\s+/g, " ") || " "}${padding}${ticks}`;
 }
 
 function plain(text: string): string {
-  return text
-    .replace(HOME, "~")
-    .replace(/\s+/g, " ")
-    .replace(/[\\`*_[\]<>&#@$~]/g, "\\$&");
+  return text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&#@$~]/g, "\\$&");
 }
 
 function prose(text: string): string {

@@ -9,7 +9,8 @@ const ROOTS = [
   /^.*\/python\/(tvm(?:_ffi)?\/.*)/,
   /^.*\/lib\/(python3[.\d]*\/.*)/,
 ];
-const RELEASE = /^\d+\.\d+\.\d+(?:\.post\d+)?$/;
+/** The versions that Apache has tags for. A fork numbers its own. */
+const RELEASE = /^0\.(?:[6-9]|[1-9]\d)\.[01](?:\.post\d+)?$/;
 const IN_REPOSITORY = /^(?:tvm|src|include\/tvm)(?:\/\w[\w-]*)+\.(?:py|cc|h|cu|mm)$/;
 /** Code that TVM's tree only embeds. */
 const OTHER_REPOSITORY = /tvm[-_]ffi|include\/tvm\/ffi\/|3rdparty\/(?!tvm\/)/;

@@ -62,6 +62,10 @@ const fix = record({
   status: withDefault(oneOf("suggested", "runs", "matches", "failed"), "suggested"),
   caveat: optional(text),
   outcome: optional(text),
+  diff: optional(text),
+  rebinds: list(text),
+  alters_results: withDefault(flag, false),
+  stopgap: withDefault(flag, false),
 });
 
 const hint = record({
@@ -86,6 +90,32 @@ const pass = record({
 
 const reduced = record({ operators: number, code: text, original_operators: optional(number) });
 
+const experiment = record({
+  change: text,
+  outcome: oneOf("works", "agrees", "differs", "fails", "other-error", "timed-out", "invalid"),
+  detail: optional(text),
+  seconds: withDefault(number, 0),
+});
+
+const verdict = oneOf("agrees", "differs", "unchecked");
+
+const gap = record({
+  operator: text,
+  verdict,
+  model_name: optional(text),
+  error: optional(number),
+  detail: optional(text),
+  made_at: optional(frame),
+});
+
+const comparison = record({
+  verdict,
+  reference: text,
+  summary: withDefault(text, ""),
+  operators: list(gap),
+  worst: list(record({ index: list(number), expected: text, actual: text })),
+});
+
 const report = record({
   id: withDefault(text, ""),
   error: (value: unknown, path: string) => (value === null ? null : error(value, path)),
@@ -107,6 +137,8 @@ const report = record({
   environment: pairs,
   notices: list(text),
   occurrences: withDefault(number, 1),
+  experiments: list(experiment),
+  comparison: optional(comparison),
 });
 
 export type Code = ReturnType<typeof code>;
@@ -120,6 +152,9 @@ export type Fix = ReturnType<typeof fix>;
 export type Hint = ReturnType<typeof hint>;
 export type Pass = ReturnType<typeof pass>;
 export type Reduced = ReturnType<typeof reduced>;
+export type Experiment = ReturnType<typeof experiment>;
+export type Gap = ReturnType<typeof gap>;
+export type Comparison = ReturnType<typeof comparison>;
 export type Report = ReturnType<typeof report>;
 
 /** Open a stored report, or throw an error that says what is wrong with it. */
@@ -134,7 +169,7 @@ export function tvmVersion(report: Report): string {
   return new Map(report.environment).get("tvm") ?? "";
 }
 
-/** The magic that verifies or reduces this report. It gets run, so nothing but a well-formed id goes into it. */
-export function replayCommand(report: Report, action: "verify" | "reduce"): string | null {
-  return report.replayable && /^[0-9a-f]{8}$/.test(report.id) ? `%tvmdebug ${action} ${report.id}` : null;
+/** Whether it tells of an error or of wrong numbers. Any other report is a note. */
+export function failed({ error, comparison }: Report): boolean {
+  return error !== null || comparison?.verdict === "differs";
 }

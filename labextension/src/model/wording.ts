@@ -1,6 +1,8 @@
 /** The words for a report's parts. tvm_nbdebug/render/wording.py is its twin. */
 
+import { changingPasses } from "./diffs";
 import { checkPlace } from "./places";
+import { failed } from "./report";
 import type { Failure, Fix, Frame, GraphNode, Hint, Pass, Reduced, Report, Tensor } from "./report";
 
 const LAYER_TITLES = new Map([
@@ -30,6 +32,7 @@ export const FIX_STATUSES: Record<Fix["status"], string> = {
   matches: "verified: its output matches",
   failed: "failed when tried",
 };
+export const NO_DIFF = "The fix is a cell of the author's own code, so it is left out here.";
 export const GRAPH_MARKS = { failing: "fails here", origin: "bad value starts here" };
 export const LANGUAGES = { python: "Python", native: "C++" };
 
@@ -47,6 +50,10 @@ export function visible(text: string): string {
 /** A hint's text as [part, whether backticks marked it as code]. */
 export function codeSpans(text: string): [string, boolean][] {
   return text.split(/`([^`\n]+)`/).flatMap((part, index) => (part ? [[part, index % 2 === 1]] : []));
+}
+
+export function reasonOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
 }
 
 export function joined(separator: string, ...parts: (string | null | false)[]): string {
@@ -73,23 +80,35 @@ export function errorName(error: Failure): string {
   return error.type || "Error";
 }
 
-/** Such as "in TOPI schedule". */
-export function whereabouts({ layer }: Report): string {
-  if (!layer || layer === "other") return "";
-  return `in ${layer === "user" ? "your code" : layerTitle(layer)}`;
+export function hasDiffs(passes: Pass[]): boolean {
+  return passes.some((pass) => pass.changed !== null);
 }
 
 export function passTotals(passes: Pass[]): string {
-  const changed = passes.filter((pass) => pass.changed).length;
-  const recorded = passes.some((pass) => pass.changed !== null);
-  return count(passes.length, "pass") + (recorded ? `, ${digits(changed)} changed the IR` : "");
+  const changes = hasDiffs(passes) && `${digits(changingPasses(passes).size)} changed the IR`;
+  return joined(", ", count(passes.length, "pass"), changes);
+}
+
+/** What happened, and then where or why. */
+export function headlineParts(report: Report): [string, string] {
+  const { error, comparison, passes } = report;
+  const layer = report.layer === "user" ? "your code" : report.layer === "other" ? "" : layerTitle(report.layer ?? "");
+  if (comparison?.verdict === "differs")
+    return ["Wrong numbers", (layer && ` from ${layer}`) + firstDifference(report)];
+  if (error) return [errorName(error), layer && ` in ${layer}`];
+  if (comparison?.verdict === "agrees") return ["The numbers agree", ` with ${comparison.reference}`];
+  if (comparison) return ["The numbers were not checked", comparison.summary && `: ${comparison.summary}`];
+  const news = joined(" · ", ...report.hints.map((hint) => hint.title), hasDiffs(passes) && passTotals(passes));
+  return [news || "The cell ran without an error", ""];
 }
 
 export function headline(report: Report): string {
-  if (report.error) return joined(" ", errorName(report.error), whereabouts(report));
-  const recorded = report.passes.some((pass) => pass.changed !== null);
-  const news = joined(" · ", ...report.hints.map((hint) => hint.title), recorded && passTotals(report.passes));
-  return news || "The cell ran without an error";
+  return headlineParts(report).join("");
+}
+
+function firstDifference({ operator, failed_pass }: Report): string {
+  if (failed_pass) return `: ${failed_pass} changes the result${operator ? ` of ${operator.name}` : ""}`;
+  return operator ? `: ${operator.name} is the first to differ` : "";
 }
 
 export function notices(report: Report): string[] {
@@ -98,12 +117,13 @@ export function notices(report: Report): string[] {
 }
 
 /** The labelled values that say where a failure happened. */
-export function facts({ error, operator, target, failed_pass }: Report): [string, string][] {
+export function facts({ error, operator, target, failed_pass, comparison }: Report): [string, string][] {
   const all: [string, string | null][] = [
     ["Operator", operator && named(operator.name, operator.model_name)],
     ["Inputs", operator && operator.inputs.map(tensorText).join("  ·  ")],
     ["Target", target],
     ["Pass", failed_pass],
+    ["Reference", comparison && comparison.reference],
     ["Raised at", checkPlace(error)],
   ];
   return all.filter((fact): fact is [string, string] => Boolean(fact[1]));
@@ -129,7 +149,7 @@ export function userLines(report: Report): [string, Frame][] {
   return failed ? [...lines, ["Failed at", failed]] : lines;
 }
 
-function named(what: string, name: string | null): string {
+export function named(what: string, name: string | null): string {
   return name ? `${what} “${name}”` : what;
 }
 
@@ -142,9 +162,16 @@ export function nodeText(node: GraphNode): string {
   return named(node.label, node.name);
 }
 
+/** Whether the first hint is the conclusion of Investigate or Compare. */
+export function hasFinding(report: Report): boolean {
+  return report.hints[0]?.id === "finding";
+}
+
 export function hintKind(report: Report, index: number): string {
-  if (!report.error) return "Note";
-  return index ? `Hint ${index + 1}` : "Hint";
+  const number = index + 1 - Number(hasFinding(report));
+  if (!number) return "Finding";
+  if (!failed(report)) return "Note";
+  return number > 1 ? `Hint ${number}` : "Hint";
 }
 
 export function hintTags(hint: Hint): string[] {
@@ -152,7 +179,29 @@ export function hintTags(hint: Hint): string[] {
   return [...(fault ? [fault] : []), `${hint.confidence} confidence`];
 }
 
+export function isVerified({ status }: Fix): boolean {
+  return status === "runs" || status === "matches";
+}
+
+/** What to know before running it. */
+export function fixTags(fix: Fix): string[] {
+  return [
+    fix.alters_results ? ["changes the results"] : [],
+    fix.stopgap ? ["stopgap: runs partly outside TVM"] : [],
+  ].flat();
+}
+
+export function fixRemarks({ caveat, outcome, rebinds }: Fix): string[] {
+  const names = rebinds.map((name) => `\`${name}\``).join(", ");
+  return [caveat, outcome, names && `Running it rebinds ${names}.`].flatMap((remark) => remark || []);
+}
+
 export function reducedTitle({ operators, original_operators }: Reduced): string {
   const origin = original_operators === null ? "" : ` from ${digits(original_operators)}`;
   return `Reduced${origin} to ${count(operators, "operator")}`;
+}
+
+export function withoutColours(text: string): string {
+  // eslint-disable-next-line no-control-regex
+  return text.replace(/\x1b\[[\d;]*[mK]/g, "");
 }

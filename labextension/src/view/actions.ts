@@ -1,13 +1,16 @@
 /** The buttons that ask the host for something. Each says, next to itself, how that went. */
 
+import { type Action, offered } from "../model/actions";
 import { toMarkdown } from "../model/markdown";
 import { location } from "../model/places";
-import { type Frame, replayCommand, type Report } from "../model/report";
+import type { Frame } from "../model/report";
+import { reasonOf, visible } from "../model/wording";
 import { button } from "./controls";
 import { type Child, element, icon } from "./dom";
-import type { Host } from "./host";
+import type { Context, Host, Progress } from "./host";
 
 const FEEDBACK_MS = 4000;
+const SIDE_TAB = "Open in a side tab";
 
 function action(selector: string, title: string, run: () => Promise<void>, done: string, ...label: Child[]) {
   const feedback = element("span.feedback", { role: "status" });
@@ -20,7 +23,7 @@ function action(selector: string, title: string, run: () => Promise<void>, done:
   const onClick = () => {
     run().then(
       () => say(done),
-      (error: unknown) => say(error instanceof Error ? error.message : String(error)),
+      (error: unknown) => say(reasonOf(error)),
     );
   };
   return element("span.action", Object.assign(button(selector, onClick, ...label), { title }), feedback);
@@ -30,30 +33,65 @@ export function copyButton(label: string, title: string, text: () => string, hos
   return action("button", title, () => host.copy(text()), "Copied", icon("copy"), label);
 }
 
-export function insertButton(label: string, code: string, host: Host): HTMLElement {
+export function insertButton(label: string, code: string, host: Host, primary: boolean): HTMLElement {
   const title = "Add this code as a new cell below, without running it";
-  return action("button.primary", title, () => host.insertCell(code), "", icon("insert"), label);
+  return action(primary ? "button.primary" : "button", title, () => host.insertCell(code), "", icon("insert"), label);
 }
 
-/** A frame's place, which is a link when the frame is in a cell. */
-export function placeLink(frame: Frame, host: Host): HTMLElement {
-  if (frame.cell === null) return element("span.place", { title: frame.file ?? frame.library }, location(frame));
-  return action("link", "Go to this line", () => host.revealLine(frame), "", location(frame));
+/** A frame's place, which is a link when the frame is in a cell. A log's cells are those of someone else's notebook. */
+export function placeLink(frame: Frame, { report, host }: Context): HTMLElement {
+  if (frame.cell === null || report.origin === "log") {
+    return element("span.place", { title: frame.file ?? frame.library }, location(frame));
+  }
+  const ranHere = frame.cell === (report.frames[0] ?? frame).cell;
+  return action("link", "Go to this line", () => host.revealLine(frame, ranHere), "", location(frame));
 }
 
-export function reportActions(report: Report, host: Host): HTMLElement {
-  const replay = (name: "verify" | "reduce", label: string, title: string) => {
-    const command = report.error && replayCommand(report, name);
-    return command && action("button", title, () => host.runInNewCell(command), "", icon(name), label);
-  };
-  // A failure at run time or in a schedule has none of these, and nothing to reduce.
-  const hasModel = Boolean(report.operator ?? report.ir ?? report.target) || report.passes.length > 0;
-  const sideTab = host.openInSideTab && button("button", host.openInSideTab, icon("side"));
-  return element(
+/** The report's buttons, and the line that tells of the one that is running. */
+export function reportActions({ report, host }: Context): { buttons: HTMLElement; status: HTMLElement } {
+  const status = element("div.progress", { role: "status" });
+  const text = element("span");
+  let stop: Progress["stop"] = null;
+  const stopButton = button("button", () => stop?.(), "Stop");
+
+  async function run({ command, label }: Action): Promise<void> {
+    if (buttons.ariaBusy === "true") return;
+    setBusy(true);
+    status.replaceChildren(element("span.spinner"), text, stopButton);
+    try {
+      await host.update(`%tvmdebug ${command} ${report.id}`, (progress) => {
+        text.textContent = visible(progress.text || `${label}…`);
+        stopButton.hidden = !(stop = progress.stop);
+      });
+      status.replaceChildren(icon("note"), `${label} found nothing new.`); // or else this view has been replaced
+    } catch (error) {
+      status.replaceChildren(icon("note"), element("span", reasonOf(error)));
+    }
+    setBusy(false);
+  }
+  function setBusy(busy: boolean): void {
+    buttons.setAttribute("aria-busy", String(busy));
+    for (const trial of trials) trial.setAttribute("aria-disabled", String(busy));
+  }
+
+  const trials = offered(report).map((offer) => {
+    const selector = offer.command === "investigate" ? "button.primary" : "button";
+    return Object.assign(
+      button(selector, () => void run(offer), icon(offer.command), offer.label),
+      { title: offer.tooltip },
+    );
+  });
+  const sideTab = host.openInSideTab && action("button", SIDE_TAB, host.openInSideTab, "", icon("side"));
+  const buttons = element(
     "div.actions",
-    report.hints.some((hint) => hint.fix) && replay("verify", "Verify", "Try each fix in a copy of the kernel"),
-    hasModel && replay("reduce", "Reduce", "Shrink the model to a short script that fails the same way"),
-    copyButton("Copy bug report", "Copy as Markdown, without local variables", () => toMarkdown(report), host),
-    sideTab && Object.assign(sideTab, { title: "Open in a side tab", ariaLabel: "Open in a side tab" }),
+    ...trials,
+    copyButton(
+      "Copy bug report",
+      "Copy as Markdown, without variables, secrets or home folders",
+      () => toMarkdown(report),
+      host,
+    ),
+    sideTab,
   );
+  return { buttons, status };
 }

@@ -1,6 +1,6 @@
 /** Source, IR, diffs and plain text. Long ones are drawn a page at a time. */
 
-import { diffLines } from "../model/diff";
+import { diffLines, fixLines } from "../model/diffLines";
 import { codeLines, excerpt, type Line, lineText, sliceRuns } from "../model/lines";
 import type { Code } from "../model/report";
 import { stretches } from "../model/stack";
@@ -18,8 +18,13 @@ export function codeView(code: Code, label: string): HTMLElement {
   return linesView(codeLines(code), label);
 }
 
-export function diffView(diff: string, label: string): HTMLElement {
-  return linesView(diffLines(diff), label);
+export function diffView(diff: string, label: string, isWanted: (text: string) => boolean): HTMLElement {
+  const lines = diffLines(diff).map((line) => ({ ...line, found: line.kind !== "plain" && isWanted(lineText(line)) }));
+  return linesView(lines, label);
+}
+
+export function editsView(diff: string): HTMLElement {
+  return element("div.edits", linesView(fixLines(diff), "The edit to make"));
 }
 
 export function textView(text: string, label: string): HTMLElement {
@@ -62,16 +67,16 @@ function linesView(lines: Line[], label: string): HTMLElement {
 
   const [start, end] = excerpt(lines, PAGE_LINES);
   view.append(all([rest(0, start, "earlier"), page(start, end), rest(end, lines.length, "later")]));
-  return centredOn(".tvm-marked", view);
+  return centredOn(".tvm-marked, .tvm-found", view);
 }
 
-function lineView({ numbers, kind, runs }: Line): HTMLElement {
+function lineView({ numbers, kind, runs, found }: Line): HTMLElement {
   const gutter = numbers.map((number) => element("span.number", { "aria-hidden": true }, String(number ?? "")));
   const keep = kind === "marked" || !numbers.length ? KEPT_OF_TEXT : KEPT_OF_CODE;
   const parts = stretches(runs, ([style]) => style === "changed").map(([, stretch]) => withMiddleFolded(stretch, keep));
   const text = element("span.text", all(parts));
   text.style.setProperty("--tvm-indent", `${Math.min(lineText({ runs }).search(/[^ ]|$/), 16) + 4}ch`);
-  return element(`div.line.${kind}`, ...gutter, text);
+  return element(`div.line.${kind}${found ? ".found" : ""}`, ...gutter, text);
 }
 
 function runsView(runs: Line["runs"]): Node {

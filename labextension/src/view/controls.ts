@@ -72,7 +72,18 @@ export function tabs(all: Tab[]): HTMLElement {
 
 export function searchBox(label: string): HTMLInputElement {
   const attributes = { type: "search", placeholder: label, "aria-label": label, spellcheck: false };
-  return element("input.search", attributes) as HTMLInputElement;
+  const box = element("input.search", attributes) as HTMLInputElement;
+  // Both the notebook's undo and the browser's, which is one for the whole page, would change a cell.
+  let undone = "";
+  box.addEventListener("keydown", (event) => {
+    if (!(event.ctrlKey || event.metaKey) || !/^[zy]$/i.test(event.key)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    const redo = event.shiftKey || event.key === "y";
+    [box.value, undone] = redo ? [box.value || undone, ""] : ["", box.value || undone];
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+  return box;
 }
 
 /** A test of whether a text holds every word in the box. */

@@ -54,16 +54,17 @@ export function titled(title: string, ...body: Child[]): HTMLElement {
   return element("section.titled", element("div.caption", title), ...body);
 }
 
-/** Scroll `view` to its part that matches, once it has a size: it may be in a hidden tab, or not yet in the page. */
+/** Scroll `view` to its part that matches, once it has a size, and again at each new width. */
 export function centredOn(selector: string, view: HTMLElement): HTMLElement {
   const target = view.querySelector(selector);
+  let width = 0;
   const observer = new ResizeObserver(() => {
-    if (!target || !view.clientHeight) return;
+    if (!target || !view.clientHeight || view.offsetWidth === width) return;
     const [inner, outer] = [target.getBoundingClientRect(), view.getBoundingClientRect()];
     const centred = (offset: number, slack: number) => offset - Math.max(0, slack) / 2;
     view.scrollLeft += centred(inner.left - outer.left, outer.width - inner.width);
     view.scrollTop += centred(inner.top - outer.top, outer.height - inner.height);
-    observer.disconnect();
+    width = view.offsetWidth;
   });
   if (target) observer.observe(view);
   return view;
@@ -79,6 +80,7 @@ const ICONS = {
   chevron: "M6 3.5 10.5 8 6 12.5",
   copy: "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1",
   insert: "M8 3v10M3 8h10",
+  investigate: "M7 2.25a4.75 4.75 0 1 0 .01 0zM10.5 10.5 14 14",
   verify: "m3 8.5 3.5 3.5L13 4.5",
   reduce: "m2.5 13.5 4-4M3 9.5h3.5V13M13.5 2.5l-4 4M9.5 3v3.5H13",
   side: "M2 3h12v10H2zM9.5 3v10",

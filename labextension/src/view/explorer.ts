@@ -2,42 +2,45 @@
 
 import { isObject } from "../model/decode";
 import { codeLines, extent } from "../model/lines";
-import { type Cause, type Code, parseReport, type Report, tvmVersion } from "../model/report";
+import { type Cause, type Code, failed, parseReport, type Report } from "../model/report";
 import { callsOf } from "../model/stack";
-import { environment, errorName, headline, joined } from "../model/wording";
+import { environment, errorName, headline, joined, reasonOf } from "../model/wording";
+import { adviceView } from "./advice";
+import { comparisonView } from "./chart";
 import { codeView, textView } from "./code";
 import { disclosure, type Tab, tabs } from "./controls";
-import { all, element, labelled, prose, titled } from "./dom";
-import type { Host } from "./host";
+import { all, element, icon, labelled, prose, titled } from "./dom";
+import type { Context, Host } from "./host";
 import { operatorView } from "./operator";
 import { passesView } from "./passes";
 import { stackView } from "./stack";
-import { adviceView, failureView, messageView } from "./summary";
+import { failureView, messageView, noteView } from "./summary";
 
 /** `plainText` stands in for the traceback when `data` is too broken to give one. */
 export function explorer(data: unknown, plainText: string, host: Host): HTMLElement {
-  const root = element("div.nbdebug-explorer", { role: "region", "aria-label": "TVM report" });
+  const root = element("div.nbdebug-explorer", { tabindex: -1, role: "region", "aria-label": "TVM report" });
   // Plain keys are notebook commands: `b` adds a cell. Escape, and chords such as Ctrl+S, still reach the application.
   root.addEventListener("keydown", (event) => {
     if (event.key !== "Escape" && !event.ctrlKey && !event.metaKey) event.stopPropagation();
   });
   try {
-    root.append(reportView(parseReport(data), host));
+    root.append(reportView({ report: parseReport(data), host }));
   } catch (error) {
     const traceback = isObject(data) && typeof data.traceback === "string" ? data.traceback : "";
-    root.append(unreadableView(error instanceof Error ? error.message : String(error), traceback || plainText));
+    root.append(unreadableView(reasonOf(error), traceback || plainText));
   }
   return root;
 }
 
-function reportView(report: Report, host: Host): HTMLElement {
+function reportView(context: Context): HTMLElement {
+  const { report } = context;
   const body = () => {
-    const sections = tabsOf(report, host);
-    return [adviceView(report, host), sections.length > 0 && tabs(sections)];
+    const sections = tabsOf(context);
+    return [adviceView(context), sections.length > 0 && tabs(sections)];
   };
-  if (report.error) return element("div.sheet", failureView(report, report.error, host), ...body());
-  const label = [element("span", prose(headline(report)))];
-  return disclosure("note", { label, body: () => [element("div.sheet", ...body())] });
+  if (failed(report)) return element("div.sheet", failureView(context), ...body());
+  const label = [report.comparison?.verdict === "agrees" && icon("verify"), element("span", prose(headline(report)))];
+  return disclosure("note", { label, body: () => [element("div.sheet", noteView(context), ...body())] });
 }
 
 function unreadableView(reason: string, traceback: string): HTMLElement {
@@ -45,19 +48,25 @@ function unreadableView(reason: string, traceback: string): HTMLElement {
   return element("div.sheet", element("div.advice", message), traceback && textView(traceback, "Raw traceback"));
 }
 
-function tabsOf(report: Report, host: Host): Tab[] {
-  const { frames, causes, operator, passes, ir, output, traceback } = report;
-  const version = tvmVersion(report);
+function tabsOf(context: Context): Tab[] {
+  const { report } = context;
+  const { frames, causes, operator, passes, ir, output, traceback, comparison } = report;
   const candidates: (Tab | false | null | "")[] = [
+    comparison &&
+      comparison.operators.length + comparison.worst.length > 0 && {
+        title: comparison.operators.length ? "Error by operator" : "Numbers",
+        count: comparison.operators.length || undefined,
+        body: () => comparisonView(comparison, context),
+      },
     frames.length > 0 && {
       title: "Stack",
       count: frames.length,
-      body: () => stackView(callsOf(report), version, host),
+      body: () => stackView(callsOf(report), context),
     },
     causes.length > 0 && {
       title: "Related errors",
       count: causes.length,
-      body: () => all(causes.map((cause, index) => causeView(cause, index === 0, version, host))),
+      body: () => all(causes.map((cause, index) => causeView(cause, index === 0, context))),
     },
     operator &&
       operator.graph.length + operator.inputs.length + operator.attributes.length > 0 && {
@@ -67,18 +76,18 @@ function tabsOf(report: Report, host: Host): Tab[] {
     passes.length > 0 && { title: "Passes", count: passes.length, body: () => passesView(report) },
     ir && { title: "IR", body: () => irView(ir, report.failed_pass) },
     output.trim() && { title: "TVM's output", body: () => textView(output, "TVM's output") },
-    report.error && report.environment.length > 0 && { title: "Environment", body: () => environmentView(report) },
+    failed(report) && report.environment.length > 0 && { title: "Environment", body: () => environmentView(report) },
     traceback.trim() && { title: "Raw traceback", body: () => textView(traceback, "Raw traceback") },
   ];
   return candidates.filter((tab): tab is Tab => Boolean(tab));
 }
 
-function causeView(cause: Cause, open: boolean, version: string, host: Host): HTMLElement {
+function causeView(cause: Cause, open: boolean, context: Context): HTMLElement {
   const [firstLine] = cause.error.message.trim().split("\n");
   return disclosure("cause", {
     open,
     label: [element("b", errorName(cause.error)), element("span.statement", firstLine)],
-    body: () => [messageView(cause.error.message), cause.frames.length > 0 && stackView(callsOf(cause), version, host)],
+    body: () => [messageView(cause.error.message), cause.frames.length > 0 && stackView(callsOf(cause), context)],
   });
 }
 

@@ -1,14 +1,16 @@
 /** Everything known about one frame. */
 
 import { upstreamUrl } from "../model/places";
+import { tvmVersion } from "../model/report";
 import type { Call } from "../model/stack";
 import { digits, LANGUAGES, layerTitle } from "../model/wording";
 import { placeLink } from "./actions";
 import { codeView } from "./code";
 import { all, element, icon, labelled, prose, titled } from "./dom";
-import type { Host } from "./host";
+import type { Context } from "./host";
 
-export function frameDetails({ frame, number, hints }: Call, total: number, version: string, host: Host): Node {
+export function frameDetails({ frame, number, hints }: Call, layer: string, total: number, context: Context): Node {
+  const version = tvmVersion(context.report);
   const url = upstreamUrl(frame, version);
   const link = { href: url, target: "_blank", rel: "noopener noreferrer", title: `This line in TVM ${version}` };
   const inlineHints = hints.map((hint) => element("div.inline-hint", icon("hint"), element("span", prose(hint.title))));
@@ -21,11 +23,11 @@ export function frameDetails({ frame, number, hints }: Call, total: number, vers
       element("div.details-title", frame.function),
       element(
         "div.meta",
-        placeLink(frame, host),
+        placeLink(frame, context),
         url && element("a.link", link, "GitHub", icon("external")),
         element(
           "span.aside",
-          `${layerTitle(frame.layer)} · ${LANGUAGES[frame.language]} · frame ${digits(number)} of ${digits(total)}`,
+          `${layerTitle(layer)} · ${LANGUAGES[frame.language]} · frame ${digits(number)} of ${digits(total)}`,
         ),
       ),
     ),

@@ -1,8 +1,8 @@
 /** The pass pipeline: durations, the failing chain, and what each pass changed. */
 
-import { diffSize } from "../model/diff";
+import { changingPasses, diffSize, editLines } from "../model/diffs";
 import type { Pass, Report } from "../model/report";
-import { count, digits, duration, joined, passTotals } from "../model/wording";
+import { count, digits, duration, hasDiffs, joined, passTotals } from "../model/wording";
 import { codeView, diffView } from "./code";
 import { searchBox, searchTest } from "./controls";
 import { all, type Child, element, icon, prose } from "./dom";
@@ -11,28 +11,36 @@ import { filterBar, type Item, Tree } from "./tree";
 /** Real pipelines nest a handful deep. Anything deeper is listed at this depth. */
 const DEEPEST = 20;
 
+type Search = (text: string) => boolean;
+
 interface Step extends Item {
   pass: Pass;
 }
 
 export function passesView(report: Report): HTMLElement {
-  const { roots, steps } = pipeline(report);
-  const recorded = report.passes.some((pass) => pass.changed !== null);
+  const search = searchBox("Search passes and changes");
+  const changing = changingPasses(report.passes);
+  const { roots, steps } = pipeline(report, changing, (text) => search.value.trim() !== "" && searchTest(search)(text));
+  const recorded = hasDiffs(report.passes);
   const tree = new Tree("Passes", recorded ? Infinity : steps.length);
-  const search = searchBox("Search passes");
   const onlyChanges = element("input", { type: "checkbox", checked: recorded ? "" : null }) as HTMLInputElement;
   const tally = element("span.tally", { role: "status" });
+  const totals = passTotals(report.passes);
+  const changes = new Map(
+    [...changing].map((pass) => [pass, editLines(pass.diff).filter((line) => /^[+-]/.test(line))]),
+  );
 
   function refresh(): void {
     const holdsWords = searchTest(search);
-    const wanted = ({ pass }: Step) => holdsWords(pass.name) && (!onlyChanges.checked || pass.changed || pass.failed);
+    const wanted = ({ pass }: Step) =>
+      (!onlyChanges.checked || changing.has(pass) || pass.failed) &&
+      holdsWords([pass.name, ...(changes.get(pass) ?? [])].join("\n"));
     const filtered = search.value || onlyChanges.checked;
     const shown = filtered ? steps.filter(wanted).map((step) => ({ ...step, children: [] })) : steps;
+    const kept = shown.find(({ pass }) => pass === (tree.chosen as Step | undefined)?.pass);
     const failing = search.value ? undefined : shown.findLast(({ pass }) => pass.failed);
-    tally.textContent = search.value
-      ? `${digits(shown.length)} of ${count(steps.length, "pass")}`
-      : passTotals(report.passes);
-    tree.show(filtered ? shown : roots, failing ?? shown.find(({ pass }) => pass.diff) ?? shown[0]);
+    tally.textContent = search.value ? `${digits(shown.length)} of ${count(steps.length, "pass")}` : totals;
+    tree.show(filtered ? shown : roots, kept ?? failing ?? shown.find(({ pass }) => changing.has(pass)) ?? shown[0]);
   }
 
   refresh();
@@ -41,7 +49,7 @@ export function passesView(report: Report): HTMLElement {
 }
 
 /** The passes as a tree, and again in starting order. */
-function pipeline(report: Report): { roots: Step[]; steps: Step[] } {
+function pipeline(report: Report, changing: Set<Pass>, isWanted: Search): { roots: Step[]; steps: Step[] } {
   const longest = report.passes.reduce((most, pass) => Math.max(most, pass.ms), 0);
   const innermostFailure = report.passes.findLast((pass) => pass.failed);
   const roots: Step[] = [];
@@ -50,9 +58,14 @@ function pipeline(report: Report): { roots: Step[]; steps: Step[] } {
     const callers = running.filter((step) => step.pass.depth < pass.depth).slice(0, DEEPEST);
     const step: Step = {
       pass,
-      kind: joined(".", "pass", pass.failed && "failing", pass.changed === false && "plumbing"),
+      kind: joined(
+        ".",
+        "pass",
+        pass.failed && "failing",
+        pass.changed !== null && !pass.failed && !changing.has(pass) && "plumbing",
+      ),
       label: () => passLabel(pass, longest),
-      details: () => all([passHead(pass, callers), passBody(pass, pass === innermostFailure, report)]),
+      details: () => all([passHead(pass, callers), passBody(pass, pass === innermostFailure, report, isWanted)]),
       children: [],
       open: pass.failed || !callers.length,
     };
@@ -94,8 +107,8 @@ function passHead(pass: Pass, callers: Step[]): HTMLElement {
   );
 }
 
-function passBody(pass: Pass, failedHere: boolean, report: Report): Child {
-  if (pass.diff) return diffView(pass.diff, "What the pass changed");
+function passBody(pass: Pass, failedHere: boolean, report: Report, isWanted: Search): Child {
+  if (pass.diff) return diffView(pass.diff, "What the pass changed", isWanted);
   if (failedHere && report.ir) {
     const label = "The IR that entered the failing pass";
     return all([element("div.caption", label), codeView(report.ir, label)]);

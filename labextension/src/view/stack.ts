@@ -7,13 +7,16 @@ import { count, digits, joined, LANGUAGES, layerTitle } from "../model/wording";
 import { button, filterMenu, searchBox, searchTest } from "./controls";
 import { all, element, icon } from "./dom";
 import { frameDetails } from "./frame";
-import type { Host } from "./host";
+import type { Context } from "./host";
 import { filterBar, type Item, Tree } from "./tree";
 
-export function stackView(calls: Call[], version: string, host: Host): HTMLElement {
+export function stackView(calls: Call[], context: Context): HTMLElement {
   const runs = runsOf(calls);
   const layers = layersOf(runs);
-  const details = (call: Call | undefined) => call && frameDetails(call, calls.length, version, host);
+  // Plumbing is listed under its caller's layer, and its details say the same.
+  const layerOf = new Map(runs.flatMap((run) => run.calls.map((call) => [call, run.layer] as const)));
+  const details = (call: Call | undefined) =>
+    call && frameDetails(call, layerOf.get(call) ?? "", calls.length, context);
   const items = new Map(calls.map((call) => [call, frameItem(call, details)]));
   const itemsOf = (some: Call[]) => some.flatMap((call) => items.get(call) ?? []);
 
@@ -51,7 +54,7 @@ export function stackView(calls: Call[], version: string, host: Host): HTMLEleme
 
   function showMatches(): void {
     if (!search.value && !layerMenu.value && !languageMenu.value) {
-      showAll(representative(calls));
+      showAll(calls.find((call) => items.get(call) === tree.chosen) ?? representative(calls));
       return;
     }
     const holdsWords = searchTest(search);
@@ -65,7 +68,8 @@ export function stackView(calls: Call[], version: string, host: Host): HTMLEleme
     const foundItems = found.map((run) => ({ ...runItem(run, itemsOf(run.calls)), open: true }));
     const total = found.reduce((sum, run) => sum + run.calls.length, 0);
     tally.textContent = `${digits(total)} of ${count(calls.length, "frame")}`;
-    tree.show(foundItems, foundItems[0]?.children[0]);
+    const listed = foundItems.flatMap((item) => item.children);
+    tree.show(foundItems, listed.find((item) => item === tree.chosen) ?? listed[0]);
   }
 
   const steps = layers.map((layer) => layerStep(layer, showAll));

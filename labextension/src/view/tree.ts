@@ -46,6 +46,8 @@ export class Tree {
   private items: Item[] = [];
   private rows: Row[] = [];
   private selected: Item | undefined;
+  /** The last item selected, which outlasts a search that finds nothing. */
+  chosen: Item | undefined;
   private firstDrawn = 0;
 
   /** The height is fixed, so that the page does not jump: enough for `mostRows`, within the style's bounds. */
@@ -59,10 +61,10 @@ export class Tree {
     this.list.addEventListener("scroll", () => {
       if (Math.abs(this.firstWanted() - this.firstDrawn) > SPARE_ROWS / 2) this.draw();
     });
-    // A hidden list forgets how far it was scrolled.
+    // A hidden list forgets how far it was scrolled, and a shorter one may lose sight of its selection.
     let height = 0;
     new ResizeObserver(() => {
-      if (!height) this.scrollToSelected(true);
+      if (height !== this.list.clientHeight) this.scrollToSelected(!height);
       height = this.list.clientHeight;
       this.draw();
     }).observe(this.list);
@@ -83,6 +85,7 @@ export class Tree {
       this.pane.replaceChildren(all([item ? item.details() : element("div.empty", "Nothing matches.")]));
     }
     this.selected = item;
+    this.chosen = item ?? this.chosen;
     this.rows = [...visibleRows(this.items, null)];
     this.canvas.style.height = `${this.rows.length * ROW_PIXELS}px`;
     this.scrollToSelected(centre);

@@ -54,7 +54,7 @@ def _hint(report: Report, index: int, limits: Limits) -> Html:
 
 def _advice(hint: Hint, tried: findings.Table | None, limits: Limits) -> Html:
     return join(
-        tag("div", " · ".join([*wording.hint_tags(hint), hint.id]), style=f"color:{GREY};font-size:12px"),
+        tag("div", wording.hint_byline(hint), style=f"color:{GREY};font-size:12px"),
         tag("div", prose(hint.explanation), style="white-space:pre-wrap;margin:4px 0"),
         markup.table(hint.table),
         markup.titled_table(tried),

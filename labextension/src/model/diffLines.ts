@@ -1,24 +1,13 @@
-/** A pass's unified diff as lines, with the words that changed picked out. */
+/** A unified diff as lines, with the words that changed picked out. */
 
 import { diffArrays } from "diff";
 
+import { diffBody, edits } from "./diffs";
 import { type Line, lineText } from "./lines";
 import { stretches } from "./stack";
 
 /** Comparing takes time quadratic in the edits, and lines that differ by more are better read whole. */
 const MOST_WORD_EDITS = 300;
-
-function diffBody(diff: string): string[] {
-  return diff
-    .replace(/\n$/, "")
-    .split("\n")
-    .slice(diff.startsWith("--- ") ? 2 : 0);
-}
-
-export function diffSize(diff: string): { added: number; removed: number } {
-  const signs = diffBody(diff).map((line) => line[0]);
-  return { added: signs.filter((s) => s === "+").length, removed: signs.filter((s) => s === "-").length };
-}
 
 export function diffLines(diff: string): Line[] {
   let [before, after] = [1, 1];
@@ -32,6 +21,23 @@ export function diffLines(diff: string): Line[] {
     const numbers = [kind === "added" ? null : before++, kind === "removed" ? null : after++];
     return { numbers, kind, runs: [["", text.slice(1)]] };
   });
+  return withChangedWords(lines);
+}
+
+/** A fix's edits, each under its place. */
+export function fixLines(diff: string): Line[] {
+  const lines = edits(diff).flatMap(({ place, lines }): Line[] => [
+    { numbers: [], kind: "gap", runs: [["", place]] },
+    ...lines.map((text): Line => ({
+      numbers: [],
+      kind: text.startsWith("+") ? "added" : "removed",
+      runs: [["", text.slice(1)]],
+    })),
+  ]);
+  return withChangedWords(lines);
+}
+
+function withChangedWords(lines: Line[]): Line[] {
   stretches(lines, (line) => line.kind).forEach(([kind, added], index, all) => {
     const [previousKind, removed = []] = all[index - 1] ?? [];
     if (kind === "added" && previousKind === "removed") markChangedWords(removed, added);

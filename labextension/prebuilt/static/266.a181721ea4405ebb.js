@@ -274,7 +274,7 @@
   }
 
   .tvm-tree {
-    max-height: 264px;
+    max-height: 216px;
     border-right: 0;
     border-bottom: 1px solid var(--tvm-rule);
   }
@@ -284,7 +284,9 @@
   }
 
   .tvm-details > .tvm-code {
+    flex: none;
     min-height: 0;
+    max-height: 240px;
   }
 }
 `,""]),r.d(e,{},{A:i})},671(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`.tvm-code {
@@ -296,13 +298,33 @@
   white-space: pre-wrap;
 }
 
-.tvm-script {
+.tvm-script,
+.tvm-edits > .tvm-code {
   margin-top: 6px;
   padding: 8px 12px;
   border: 1px solid var(--tvm-rule);
   border-radius: 6px;
   background: var(--tvm-paper);
   white-space: pre;
+}
+
+.tvm-edits > .tvm-code {
+  padding: 0;
+  white-space: pre-wrap;
+}
+
+.tvm-edits .tvm-line::before {
+  content: var(--tvm-sign, "");
+  position: absolute;
+}
+
+.tvm-edits .tvm-gap {
+  background: none;
+  font: 11px / 22px var(--jp-ui-font-family);
+}
+
+.tvm-found {
+  box-shadow: inset 3px 0 var(--jp-brand-color1);
 }
 
 .tvm-line {
@@ -526,6 +548,11 @@
   background: color-mix(in srgb, var(--jp-brand-color1) 75%, black);
 }
 
+.tvm-button[aria-disabled="true"] {
+  opacity: 0.5;
+  cursor: default;
+}
+
 .tvm-nbdebug-explorer .tvm-primary:focus-visible {
   outline-offset: 1px;
 }
@@ -591,6 +618,10 @@
   color: var(--tvm-green);
 }
 
+.tvm-tag.tvm-warning {
+  color: var(--tvm-amber);
+}
+
 .tvm-tag.tvm-failed {
   color: var(--tvm-red);
 }
@@ -651,8 +682,143 @@
   overflow: auto;
   max-height: var(--tvm-pane-height);
 }
-`,""]),r.d(e,{},{A:i})},646(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=r.n(n),m=r(353),v=r(426),p=r(78),l=r(930),d=r(671),c=r(620),s=i()(o());s.i(m.A),s.i(v.A),s.i(p.A),s.i(l.A),s.i(d.A),s.i(c.A),s.push([t.id,`
-`,""]),r.d(e,{},{A:s})},620(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`.tvm-operator {
+`,""]),r.d(e,{},{A:i})},978(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`/* A search's progress and trials, and the chart of error by operator. */
+
+.tvm-progress {
+  display: flex;
+  gap: 8px;
+  align-items: center;
+  min-height: 34px;
+  padding: 4px 4px 4px 10px;
+  border-radius: 6px;
+  background: color-mix(in srgb, var(--jp-brand-color1) 10%, transparent);
+  font-size: 12px;
+  font-variant-numeric: tabular-nums;
+}
+
+.tvm-progress:empty {
+  display: none;
+}
+
+.tvm-progress .tvm-button {
+  margin-left: auto;
+}
+
+.tvm-spinner {
+  flex: none;
+  width: 13px;
+  height: 13px;
+  border: 2px solid var(--tvm-rule);
+  border-top-color: var(--jp-brand-color1);
+  border-radius: 50%;
+}
+
+@media (prefers-reduced-motion: no-preference) {
+  .tvm-spinner {
+    animation: tvm-spin 1s linear infinite;
+  }
+}
+
+@keyframes tvm-spin {
+  to {
+    rotate: 1turn;
+  }
+}
+
+.tvm-titled-table {
+  min-width: 0;
+  margin: 6px 0;
+}
+
+.tvm-of-finding > .tvm-explanation {
+  flex-basis: 100%;
+}
+
+.tvm-of-finding > .tvm-titled-table {
+  margin: 0;
+}
+
+.tvm-titled-table .tvm-table {
+  max-height: 220px;
+}
+
+.tvm-table code {
+  padding: 0;
+  background: none;
+  font: inherit;
+}
+
+tr:is(.tvm-works, .tvm-agrees) td:last-child {
+  color: var(--tvm-green);
+  font-weight: 600;
+}
+
+tr:is(.tvm-invalid, .tvm-timed-out) {
+  color: var(--tvm-dim);
+}
+
+span.tvm-differs {
+  color: var(--tvm-red);
+}
+
+.tvm-chart {
+  padding: 14px 20px 14px 58px;
+  cursor: pointer;
+}
+
+.tvm-chart .tvm-plot {
+  display: block;
+  overflow: visible;
+  width: 100%;
+  height: 150px;
+}
+
+.tvm-grid {
+  stroke: var(--tvm-rule);
+}
+
+.tvm-tick {
+  fill: var(--tvm-dim);
+  font-size: 11px;
+  text-anchor: end;
+  dominant-baseline: middle;
+}
+
+.tvm-point {
+  fill: var(--jp-brand-color1);
+}
+
+.tvm-point.tvm-differs {
+  fill: var(--tvm-red);
+}
+
+.tvm-point.tvm-unchecked {
+  fill: var(--tvm-paper);
+  stroke: var(--tvm-dim);
+}
+
+.tvm-ring {
+  fill: none;
+  stroke: var(--tvm-ink);
+  stroke-width: 1.5;
+}
+
+.tvm-numbers {
+  display: flex;
+  flex-wrap: wrap;
+  gap: 0 28px;
+  align-items: start;
+  padding: 0 16px 6px;
+}
+
+.tvm-gap-facts {
+  flex: 1 1 320px;
+  min-width: 0;
+  min-height: 78px;
+  margin: 6px 0;
+}
+`,""]),r.d(e,{},{A:i})},646(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=r.n(n),m=r(353),v=r(426),p=r(78),l=r(978),d=r(930),c=r(671),s=r(620),x=i()(o());x.i(m.A),x.i(v.A),x.i(p.A),x.i(l.A),x.i(d.A),x.i(c.A),x.i(s.A),x.push([t.id,`
+`,""]),r.d(e,{},{A:x})},620(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`.tvm-operator {
   display: flex;
   flex-wrap: wrap;
 }
@@ -745,18 +911,37 @@
   white-space: pre-wrap;
 }
 
+.tvm-id {
+  margin-left: 6px;
+  color: var(--tvm-dim);
+  font-size: 11px;
+  white-space: nowrap;
+}
+
+.tvm-facts {
+  display: flex;
+  gap: 6px;
+  justify-content: space-between;
+  padding: 10px 16px 0;
+}
+
+.tvm-note > .tvm-bar .tvm-icon-verify {
+  color: var(--tvm-green);
+}
+
+.tvm-whole-cell .tvm-toggle,
 .tvm-whole-message .tvm-toggle,
 .tvm-note > .tvm-bar {
   color: var(--tvm-dim);
 }
 
-.tvm-sheet .tvm-failure .tvm-labelled {
+.tvm-sheet :is(.tvm-failure, .tvm-facts, .tvm-gap-facts) .tvm-labelled {
   gap: 1px 14px;
   align-items: baseline;
   padding: 0;
 }
 
-.tvm-failure dt {
+:is(.tvm-failure, .tvm-facts, .tvm-gap-facts) dt {
   font-family: var(--jp-ui-font-family);
 }
 
@@ -797,18 +982,20 @@
 
 .tvm-card {
   --tvm-accent: var(--jp-warn-color1);
+  --tvm-card-colour: color-mix(in srgb, var(--tvm-accent) 5%, var(--tvm-paper));
 
   padding: 4px 10px;
   border: 1px solid color-mix(in srgb, var(--tvm-accent) 32%, var(--tvm-paper));
   border-radius: 6px;
-  background: color-mix(in srgb, var(--tvm-accent) 5%, var(--tvm-paper));
+  background: var(--tvm-card-colour);
 }
 
 .tvm-reduced {
   --tvm-accent: var(--jp-brand-color1);
 }
 
-.tvm-hint + .tvm-hint {
+.tvm-later,
+.tvm-trials {
   --tvm-accent: var(--tvm-dim);
 }
 
@@ -856,6 +1043,9 @@
 }
 
 .tvm-table th {
+  position: sticky;
+  top: 0;
+  background: var(--tvm-card-colour, var(--tvm-paper));
   border-bottom: 1px solid var(--tvm-rule);
   color: var(--tvm-dim);
   font: 12px / 1.6 var(--jp-ui-font-family);
@@ -923,6 +1113,7 @@
   color: var(--tvm-ink);
   font: var(--jp-ui-font-size1) / 1.45 var(--jp-ui-font-family);
   overflow-wrap: anywhere;
+  outline: none;
 }
 
 [data-jp-theme-light="false"] .tvm-nbdebug-explorer {
@@ -974,6 +1165,20 @@
   overflow: auto;
   padding: 4px 8px;
   background: var(--jp-layout-color0);
+}
+
+.tvm-stale:not(:empty) {
+  position: sticky;
+  top: 0;
+  z-index: 3;
+  display: flex;
+  gap: 6px;
+  align-items: center;
+  padding: 6px 12px;
+  border-radius: 6px;
+  background: color-mix(in srgb, var(--jp-warn-color1) 22%, var(--jp-layout-color0));
+  color: var(--jp-ui-font-color1);
+  font-size: var(--jp-ui-font-size1);
 }
 
 .tvm-side-tab .tvm-nbdebug-explorer {

@@ -1,0 +1,59 @@
+/** The explorer of one output, with JupyterLab as its host. */
+
+import { Clipboard } from "@jupyterlab/apputils";
+import type { IEditorLanguageRegistry } from "@jupyterlab/codemirror";
+import type { IRenderMime } from "@jupyterlab/rendermime";
+import type { Widget } from "@lumino/widgets";
+
+import { MIME_TYPE } from "../model/report";
+import { withoutColours } from "../model/wording";
+import { explorer } from "../view/explorer";
+import type { Host } from "../view/host";
+import { type Home, insertBelow, revealLine } from "./cells";
+import { update } from "./update";
+
+export interface Services {
+  languages: IEditorLanguageRegistry;
+  showAside(home: Home): void;
+  activate(widget: Widget): void;
+}
+
+/** Keeps an explorer in `node`, and draws it again only when the report has changed. */
+export function viewer(node: HTMLElement, host: Host): (output: IRenderMime.IMimeModel) => void {
+  let shown = "";
+  return ({ data }) => {
+    const { [MIME_TYPE]: report, "text/plain": text } = data;
+    const json = JSON.stringify(report);
+    if (json === shown) return;
+    shown = json;
+    const hadFocus = node.contains(document.activeElement);
+    const view = explorer(report, typeof text === "string" ? withoutColours(text) : "", host);
+    node.replaceChildren(view);
+    if (hadFocus) view.focus({ preventScroll: true });
+  };
+}
+
+export function hostOf(services: Services, findHome: () => Home | null, { isAside }: { isAside: boolean }): Host {
+  const home = () => {
+    const found = findHome();
+    if (!found || found.panel.isDisposed) throw new Error("This needs the report's notebook.");
+    return found;
+  };
+  const shownHome = () => {
+    services.activate(home().panel);
+    return home();
+  };
+  return {
+    insertCell: async (code) => insertBelow(shownHome(), code),
+    update: async (magic, onProgress) => update(home(), magic, onProgress),
+    revealLine: async (frame, ranHere) => revealLine(shownHome(), frame, ranHere),
+    // Unlike navigator.clipboard, this works on a server that is reached over plain HTTP.
+    copy(text) {
+      Clipboard.copyToSystem(text);
+      return Promise.resolve();
+    },
+    highlightPython: (text, target) =>
+      services.languages.highlight(text, services.languages.findBest("python"), target),
+    openInSideTab: isAside ? null : () => Promise.resolve().then(() => services.showAside(home())),
+  };
+}

@@ -1,0 +1,103 @@
+/** The rest of the first screen: why it failed, what was tried, and what to run next. */
+
+import { offered } from "../model/actions";
+import { edits } from "../model/diffs";
+import { tried } from "../model/findings";
+import type { Fix, Hint, Reduced, Report } from "../model/report";
+import * as wording from "../model/wording";
+import { copyButton, insertButton } from "./actions";
+import { editsView, scriptView } from "./code";
+import { disclosure } from "./controls";
+import { all, type Child, element, icon, prose } from "./dom";
+import type { Context, Host } from "./host";
+import { tableView, titledTable } from "./table";
+
+/** A longer fix waits behind a click, so that the stack stays on the first screen. */
+const LINES_AT_ONCE = 8;
+
+/** A finding holds the trials and comes before its reproducer. */
+export function adviceView(context: Context): HTMLElement | null {
+  const { report } = context;
+  const hints = report.hints.map((hint, index) => hintView(hint, index, context));
+  const trials = report.experiments.length > 0 && element("div.card.trials", trialsView(report));
+  const cards = [
+    ...wording.notices(report).map((notice) => element("div.notice", icon("note"), element("span", prose(notice)))),
+    wording.hasFinding(report) ? hints.shift() : trials,
+    report.reduced && reducedView(report.reduced, context),
+    ...hints,
+  ];
+  return cards.some(Boolean) ? element("div.advice", all(cards)) : null;
+}
+
+function trialsView(report: Report): Child {
+  const kinds = report.experiments.map(({ outcome }) => outcome);
+  return titledTable(tried(report), kinds);
+}
+
+function hintView(hint: Hint, index: number, { report, host }: Context): HTMLElement {
+  const [first, isFinding] = [index === 0, index === 0 && wording.hasFinding(report)];
+  const tags = wording.hintTags(hint).map((tag) => element("span.tag", { title: `Hint id: ${hint.id}` }, tag));
+  const status = !first && hint.fix && hint.fix.status !== "suggested" && statusTag(hint.fix);
+  // One button stands out: Investigate where it is offered, and otherwise a fix that has not failed.
+  const primary = offered(report)[0]?.command !== "investigate" && hint.fix?.status !== "failed";
+  const kind = element("span.kind", icon(isFinding ? "investigate" : "hint"), wording.hintKind(report, index));
+  return disclosure(first ? "card.hint" : "card.hint.later", {
+    open: first,
+    label: [kind, element("b", prose(hint.title))],
+    aside: [element("span.tags", status, ...tags)],
+    body: () => [
+      element(
+        isFinding ? "div.reasons.of-finding" : "div.reasons",
+        element("div.explanation", prose(hint.explanation)),
+        tableView(hint.table),
+        isFinding && trialsView(report),
+      ),
+      hint.fix && fixView(hint.fix, host, primary),
+    ],
+  });
+}
+
+function statusTag({ status }: Fix): HTMLElement {
+  return element(`span.tag.${status}`, wording.FIX_STATUSES[status]);
+}
+
+function fixView(fix: Fix, host: Host, primary: boolean): Node {
+  const lines = fix.code.trimEnd().split("\n").length;
+  const size = wording.count(lines, "line");
+  const warnings = wording.fixTags(fix).map((warning) => element("span.tag.warning", warning));
+  const aside = [
+    statusTag(fix),
+    ...warnings,
+    scriptActions(fix.code, host, insertButton("Insert fix", fix.code, host, primary)),
+  ];
+  const remarks = all(wording.fixRemarks(fix).map((remark) => element("div.remark", prose(remark))));
+  const body = () => [scriptView(fix.code, host)];
+  if (!fix.diff || !edits(fix.diff).length) {
+    const label = [element("b", "Fix"), element("span.dim", size)];
+    return all([disclosure("fix", { open: lines <= LINES_AT_ONCE, label, aside, body }), remarks]);
+  }
+  return element(
+    "div.fix",
+    element("div.bar", element("b", "Fix"), ...aside),
+    editsView(fix.diff),
+    remarks,
+    disclosure("whole-cell", { label: [`Whole cell, to run next (${size})`], body }),
+  );
+}
+
+function reducedView(reduced: Reduced, { report, host }: Context): HTMLElement {
+  // Run as an ordinary cell, a script that crashes would take the kernel with it.
+  const cell = (report.origin === "crash" ? "%%tvmdebug --isolate\n" : "") + reduced.code;
+  const actions = scriptActions(reduced.code, host, insertButton("Insert script", cell, host, false));
+  return disclosure("card.reduced", {
+    open: !wording.hasFinding(report),
+    label: [element("b", wording.reducedTitle(reduced))],
+    aside: [element("span.dim", "fails the same way on its own"), actions],
+    body: () => [scriptView(reduced.code, host)],
+  });
+}
+
+function scriptActions(code: string, host: Host, insert: HTMLElement): HTMLElement {
+  const copy = copyButton("Copy", "Copy this code", () => code, host);
+  return element("div.actions", copy, insert);
+}
