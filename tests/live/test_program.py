@@ -1,6 +1,7 @@
 """Which statements a fix holds."""
 
 import ast
+import json
 from textwrap import dedent
 
 import pytest
@@ -14,7 +15,7 @@ def fix(*cells, stopped_at, **options):
     """The fix that turns BAD into GOOD."""
     sources = [Source(f"cell{number}", dedent(cell).lstrip("\n")) for number, cell in enumerate(cells)]
     names = [(s, node) for s in sources for node in ast.walk(s.tree) if getattr(node, "id", "") == "BAD"]
-    program = Program(sources, {"ast": ast}, stopped_at, can_fix=True, **options)
+    program = Program(sources, {"json": json}, stopped_at, can_fix=True, **options)
     return program.fix(*(source.replace(node, "GOOD") for source, node in names)).code.split("\n")
 
 
@@ -36,17 +37,17 @@ def test_a_statement_that_failed_has_not_rebound_its_name():
 
 
 def test_an_object_that_was_changed_in_place_is_made_again():
-    cell = "s = schedule()\ns.split(1)\nast.dump(s)\ns.bind(BAD)\nbuild(s)\n"
-    assert fix(cell, stopped_at=5) == ["s = schedule()", "s.split(1)", "ast.dump(s)", "s.bind(GOOD)", "build(s)"]
+    cell = "s = schedule()\ns.split(1)\njson.dumps(s)\ns.bind(BAD)\nbuild(s)\n"
+    assert fix(cell, stopped_at=5) == ["s = schedule()", "s.split(1)", "json.dumps(s)", "s.bind(GOOD)", "build(s)"]
 
 
 def test_an_edit_in_an_earlier_cell_brings_only_what_leads_to_the_failure():
-    cells = ["data = download()\ny = net(BAD)\n", "plot(y)\nmod = wrap(y)\nother = 1\n", "lib = build(mod, data)\n"]
+    cells = ["data = download()\ny = net(BAD)\n", "print(y)\nmod = wrap(y)\nother = 1\n", "lib = build(mod, data)\n"]
     assert fix(*cells, stopped_at=1) == ["y = net(GOOD)", "mod = wrap(y)", "lib = build(mod, data)"]
 
 
-def test_after_a_crash_the_whole_cell_runs_without_its_header():
-    assert fix("#%%tvmdebug\na = 1\nb = BAD\n", stopped_at=3, kept_variables=False) == ["a = 1", "b = GOOD"]
+def test_after_a_crash_the_whole_cell_runs():
+    assert fix("a = 1\nb = BAD\n", stopped_at=2, kept_variables=False) == ["a = 1", "b = GOOD"]
 
 
 def test_a_module_that_the_edit_needs_is_imported():

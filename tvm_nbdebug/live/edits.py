@@ -4,23 +4,19 @@ import ast
 import re
 import textwrap
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.live.call_sites import module_argument as module_argument
+from tvm_nbdebug.live.fixing import fix as fix
+from tvm_nbdebug.live.operator_edits import replace_operators as replace_operators
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source, first_line, last_line, literal
 from tvm_nbdebug.live.user_call import UserCall, running_at
-from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Call
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.probe.recording import Call
 
 _LONGEST_INLINE = 60
-
-
-def fix(scene: Scene, *edits: Edit | None, caveat: str | None = None, alters_results: bool = False) -> Fix | None:
-    """A fix, if every one of its edits could be made."""
-    made = [edit for edit in edits if edit]
-    is_whole = len(made) == len(edits)
-    return scene.program.fix(*made, caveat=caveat, alters_results=alters_results) if is_whole else None
 
 
 def lines(text: str) -> str:
@@ -35,7 +31,7 @@ def comment_out(call: UserCall) -> Edit:
 
 def written_anywhere(scene: Scene, matches: Callable[[Any], object]) -> list[tuple[Source, Any]]:
     """The matching expressions of the last cell, and of earlier cells whose results it uses."""
-    nodes = ((source, node) for source in scene.program.sources for node in ast.walk(source.tree))
+    nodes = ((source, node) for source in scene.program.all_sources for node in ast.walk(source.tree))
     found = ((source, node) for source, node in nodes if isinstance(node, ast.expr) and matches(node))
     return [(source, node) for source, node in found if scene.program.leads_here(source, node)]
 
@@ -54,12 +50,6 @@ def build_call(scene: Scene) -> UserCall | None:
     return scene.written(scene.call) or (scene.user_call if scene.module is not None else None)
 
 
-def module_argument(call: UserCall | None) -> ast.expr | None:
-    if not call:
-        return None
-    return next(filter(None, map(call.argument, MODULE_PARAMETERS)), None) or call.argument(0)
-
-
 def with_passes(scene: Scene, *passes: str) -> Edit | None:
     """Run these passes on the module just before the failing build or pass."""
     call = build_call(scene)
@@ -69,7 +59,7 @@ def with_passes(scene: Scene, *passes: str) -> Edit | None:
     if sum(map(len, passes)) <= _LONGEST_INLINE or not _stands_alone(call):
         for transform in passes:
             text = f"{transform}({text})"
-        return call.source.replace(argument, text)
+        return replace(call.source.replace(argument, text), suits_all=True)
     steps = [f"prepared = {transform}({'prepared' if i else text})" for i, transform in enumerate(passes)]
     return _hoisted(call, argument, "prepared", "\n".join(steps))
 
@@ -136,18 +126,7 @@ def operators_of(scene: Scene, node: Node) -> str:
 def set_attributes(scene: Scene, node: Node, **values: object) -> list[Edit | None]:
     """Change keyword arguments of the call that made an operator."""
     call = scene.made_by(node)
-    if not call or (_makes_several(scene, call, node) and any(_varies(call.argument(name)) for name in values)):
-        return [None]
-    return [call.set(name, literal(value)) for name, value in values.items()]
-
-
-def _makes_several(scene: Scene, call: UserCall, node: Node) -> bool:
-    """Whether the call is in a helper or a loop that may have made the model's other operators of this kind."""
-    return len(scene.graph.operators(node.label)) > len(scene.calls_named(call.name, everywhere=True))
-
-
-def _varies(argument: ast.expr | None) -> bool:
-    return argument is not None and any(isinstance(part, ast.Name) for part in ast.walk(argument))
+    return [call.set(name, literal(value)) for name, value in values.items()] if call else [None]
 
 
 def script_call(scene: Scene) -> UserCall | None:

@@ -1,33 +1,29 @@
 """The user's program, and fixes made by editing it."""
 
 import ast
-import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from types import ModuleType
 from typing import Any
 
+from tvm_nbdebug.live.definitions import definitions
+from tvm_nbdebug.live.editing import ConflictError, diff
+from tvm_nbdebug.live.effects import EffectReader
+from tvm_nbdebug.live.imported import through_imports
 from tvm_nbdebug.live.names import Names
-from tvm_nbdebug.live.source import Edit, Located, Source, first_line, last_line
+from tvm_nbdebug.live.replay import Replay, downstream
+from tvm_nbdebug.live.source import Edit, Located, Source
+from tvm_nbdebug.live.statements import Statement, split
 from tvm_nbdebug.report import Fix
 
-_HEADER = re.compile(r"^#%%tvmdebug.*\n", re.MULTILINE)
 _IMPORTS = {
     "np": "import numpy as np",
     "tvm": "import tvm",
+    "tvm_nbdebug": "import tvm_nbdebug",
     **{name: f"from tvm import {name}" for name in ("relay", "relax", "te", "autotvm")},
 }
-
-
-@dataclass(eq=False)
-class _Statement:
-    """A top-level statement, with the comments above it."""
-
-    source: Source
-    start: int
-    end: int
-    names: Names
-    has_run: bool
 
 
 @dataclass
@@ -42,114 +38,104 @@ class Program:
     kept_variables: bool = True
     #: False when the failure was not in top-level code, so that no cell could finish its work.
     can_fix: bool = False
+    #: The user's own modules that the cells import, by name.
+    modules: dict[str, Source] = field(default_factory=dict)
 
     def source_of(self, file: str | None) -> Source | None:
-        return next((source for source in reversed(self.sources) if source.file == file), None)
+        return next((source for source in reversed(self.all_sources) if source.file == file), None)
 
-    def fix(self, *edits: Edit, caveat: str | None = None, alters_results: bool = False) -> Fix | None:
-        """The rest of the cell with these edits, after whatever must run again for them to take effect."""
+    @property
+    def all_sources(self) -> list[Source]:
+        return [*self.modules.values(), *self.sources]
+
+    def namespace_of(self, source: Source) -> dict[str, Any]:
+        return next((vars(sys.modules[name]) for name, own in self.modules.items() if own is source), self.namespace)
+
+    def fix(
+        self, *edits: Edit, caveat: str | None = None, alters_results: bool = False, shown: Sequence[Edit] = ()
+    ) -> Fix | None:
+        """The rest of the cell with these edits, after whatever must run again for them to take effect.
+
+        None unless running that again is shown to lose nothing. The diff is of `shown`, if those are given.
+        """
         if not self.can_fix or not edits:
             return None
-        statements = [s for s in self._statements if s.source.completed or _edited(s, edits) != _edited(s, ())]
-        texts = {s: _edited(s, edits) for s in statements}
-        edited = {s for s in statements if texts[s] != _edited(s, ())}
-        names = {s: Names(ast.parse(texts[s]), self.namespace) if s in edited else s.names for s in statements}
-        for statement in edited:  # what it changed in place must be made afresh, even if the edit leaves that alone
-            changed = statement.names.reads & statement.names.writes
-            names[statement].reads |= changed
-            names[statement].writes |= changed
-        chosen = self._to_run_again(statements, edited, names)
-        code = _HEADER.sub("", "".join(texts[s].rstrip("\n") + "\n" for s in statements if s in chosen)).strip("\n")
-        undefined = Names(ast.parse(code), self.namespace).reads - self._defined_names()
+        try:
+            in_cells = through_imports(edits, self.modules, self.sources)
+            replay = self._replay(in_cells)
+            code, changes = replay.code(in_cells), diff(shown or edits)
+        except ConflictError:
+            return None
+        if not changes or not replay.loses_nothing():
+            return None
+        defined = self._defined_names()
+        undefined = Names(ast.parse(code)).reads - defined
         imports = [line for name, line in _IMPORTS.items() if name in undefined]
-        return Fix("\n".join([*imports, code]), caveat=caveat, alters_results=alters_results)
+        rebinds = sorted(name for name in replay.writes & defined if type(self.namespace.get(name)) is not ModuleType)
+        code = "\n".join([*imports, code])
+        return Fix(code, caveat=caveat, alters_results=alters_results, diff=changes, rebinds=rebinds)
+
+    def definitions(self, names: Iterable[str]) -> str:
+        """The source of the user's own imports, functions and classes that these global names need, in their order.
+
+        Of other variables, only plain assignments that do nothing but compute come along. Text that a variable holds
+        is left blank, since it may be a secret or a path. A name that cannot be defined so is left out.
+        """
+        done = [s for s in self.statements if s.state == "done"]
+        return definitions(set(names), done, self.namespace, self.modules)
 
     def leads_here(self, source: Source, node: Located) -> bool:
         """Whether a piece of code is in the last cell, or made something that the last cell uses."""
-        if source is self.sources[-1]:
+        if source is self.sources[-1] or source in self.modules.values():
             return True
         position = source.span(node)[0]
-        holder = {s for s in self._statements if s.source is source and s.start <= position < s.end}
-        affected = _downstream(self._statements, holder, {s: s.names for s in self._statements})
-        return any(statement.source is self.sources[-1] for statement in affected)
+        holder = next((s for s in self.statements if s.source is source and s.start <= position < s.end), None)
+        return holder is not None and any(s.source is self.sources[-1] for s in downstream(self.statements, {holder}))
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        """All that have run, and the rest of the last cell."""
+        return self._read(())
+
+    def _read(self, edits: Sequence[Edit]) -> list[Statement]:
+        reader = EffectReader(self.namespace, {name: source.tree for name, source in self.modules.items()})
+        statements = []
+        for source in self.sources:
+            is_last = source is self.sources[-1]
+            source.stopped_at = self.stopped_at if is_last else source.stopped_at
+            for statement in split(source, edits):
+                is_edited = statement.text(edits) != statement.text()
+                if is_last or is_edited or statement.state == "done" or _ran_partly(statement):
+                    statement.effects = reader.read(ast.parse(statement.text(edits)))
+                    statements.append(statement)
+                if is_edited:  # what it changed in place must be made afresh, even if the edit leaves that alone
+                    before = next((s for s in self.statements if s.source is source and s.end == statement.end), None)
+                    statement.effects.changes |= before.effects.changes if before else set()
+                    statement.effects.reads |= statement.effects.changes
+        return statements
+
+    def _replay(self, edits: Sequence[Edit]) -> Replay:
+        statements, last = self._read(edits), self.sources[-1]
+        here = [s for s in statements if s.source is not last or self.kept_variables]
+        has_run = {s for s in here if s.state == "done" or _ran_partly(s)}
+        rest = {s for s in statements if s.source is last and (s not in has_run or s.state == "failed")}
+        for statement in (s for s in rest & has_run if s.state == "failed"):
+            statement.effects.risks = self._risks_so_far(statement, statements)
+        return Replay(statements, has_run, rest | {s for s in statements if s.text(edits) != s.text()})
+
+    def _risks_so_far(self, failed: Statement, statements: list[Statement]) -> set[Any]:
+        """Those of the part of a block that had run. The rest of it has not happened yet."""
+        reader = EffectReader(self.namespace, {name: source.tree for name, source in self.modules.items()})
+        for statement in statements[: statements.index(failed)]:
+            reader.read(ast.Module([node for node in statement.nodes if hasattr(node, "decorator_list")], []))
+        opened = [ast.Expr(item.context_expr) for item in getattr(failed.nodes[-1], "items", ())]
+        return reader.read(ast.Module([*opened, *failed.finished_parts], [])).risks
 
     def _defined_names(self) -> set[str]:
         if self.kept_variables:
             return set(self.namespace)
-        return {name for s in self._statements if s.source is not self.sources[-1] for name in s.names.writes}
-
-    @cached_property
-    def _statements(self) -> list[_Statement]:
-        return [statement for source in self.sources for statement in self._split(source)]
-
-    def _split(self, source: Source) -> Iterator[_Statement]:
-        is_last, start, body = source is self.sources[-1], 0, source.tree.body
-        group: list[ast.stmt] = []
-        for node, following in zip(body, [*body[1:], None], strict=False):
-            group.append(node)
-            if following and following.lineno == last_line(node):  # `a; b`
-                continue
-            end = source.offset(last_line(node) + 1)
-            started = self.stopped_at is None or first_line(group[0]) <= self.stopped_at
-            finished = self.stopped_at is None or last_line(node) < self.stopped_at
-            # A block that failed may have changed things first; a single statement has not.
-            is_block = isinstance(node, ast.With | ast.For | ast.While | ast.If | ast.Try)
-            has_run = not is_last or (self.kept_variables and (finished or (started and is_block)))
-            yield _Statement(source, start, end, Names(ast.Module(group, []), self.namespace), has_run)
-            start, group = end, []
-
-    def _to_run_again(
-        self, statements: list[_Statement], edited: set[_Statement], names: dict[_Statement, Names]
-    ) -> set[_Statement]:
-        last_cell = [s for s in statements if s.source is self.sources[-1]]
-        stop = self.sources[-1].offset(self.stopped_at) if self.stopped_at else len(self.sources[-1].data)
-        first = next((i for i, s in enumerate(last_cell) if s in edited or not s.has_run or s.end > stop), None)
-        chosen = edited | set(last_cell[first:] if first is not None else ())
-        while True:
-            # Running a statement again makes new objects, so what was made from the old ones must follow.
-            affected = _downstream(statements, chosen, names)
-            needed = set(_prerequisites(statements, chosen, affected, names)) | (affected & set(last_cell))
-            if needed <= chosen:
-                return chosen
-            chosen |= needed
+        return {name for s in self.statements if s.source is not self.sources[-1] for name in s.effects.binds}
 
 
-def _downstream(
-    statements: list[_Statement], chosen: set[_Statement], names: dict[_Statement, Names]
-) -> set[_Statement]:
-    """The chosen statements, and those whose result depends on one."""
-    affected, changed = set(), set[str]()
-    for statement in statements:
-        if statement in chosen or names[statement].reads & changed:
-            affected.add(statement)
-            changed |= names[statement].writes
-        else:
-            changed -= names[statement].writes
-    return affected
-
-
-def _prerequisites(
-    statements: list[_Statement], chosen: set[_Statement], affected: set[_Statement], names: dict[_Statement, Names]
-) -> Iterator[_Statement]:
-    """What gives the chosen statements the values that they first saw, and leaves each name with its latest one."""
-    last_run = {name: index for index, s in enumerate(statements) if s.has_run for name in names[s].writes}
-    writer: dict[str, _Statement] = {}
-    rewritten: set[str] = set()
-    for index, statement in enumerate(statements):
-        reads, writes = names[statement].reads, names[statement].writes
-        if statement in chosen:
-            sources = ((writer[name], last_run.get(name, -1) >= index) for name in reads & writer.keys())
-            yield from (source for source, is_overwritten in sources if is_overwritten or source in affected)
-            rewritten |= writes
-        elif writes & rewritten:
-            yield statement
-        writer |= dict.fromkeys(writes, statement)
-
-
-def _edited(statement: _Statement, edits: Iterable[Edit]) -> str:
-    data, position, parts = statement.source.data, statement.start, []
-    own = [e for e in edits if e.source is statement.source and statement.start <= e.start < statement.end]
-    for edit in sorted(dict.fromkeys(own), key=lambda edit: (edit.start, edit.end)):
-        parts += [data[position : edit.start].decode(), edit.text]
-        position = edit.end
-    return "".join([*parts, data[position : statement.end].decode()])
+def _ran_partly(statement: Statement) -> bool:
+    return statement.state == "failed" and statement.is_block

@@ -166,7 +166,7 @@ class Scene:
         """Edits that replace a string literal: in the failing call, or else in the latest cell that has it."""
         calls = filter(None, [self.culprit and self.made_by(self.culprit), self.user_call])
         scopes: list[tuple[Source, ast.AST]] = [(c.source, c.node) for c in calls if isinstance(c, UserCall)]
-        scopes += [(source, source.tree) for source in reversed(self.program.sources) if given in source.text]
+        scopes += [(source, source.tree) for source in reversed(self.program.all_sources) if given in source.text]
         for source, scope in scopes:
             found = [node for node in ast.walk(scope) if isinstance(node, ast.Constant) and node.value == given]
             if found and self.program.leads_here(source, found[0]):

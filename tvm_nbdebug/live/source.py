@@ -3,9 +3,12 @@
 import ast
 import linecache
 import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+
+from tvm_nbdebug.dialects.literal import literal as literal
 
 Located = ast.expr | ast.stmt | ast.keyword | ast.alias
 
@@ -18,6 +21,8 @@ class Edit:
     start: int
     end: int
     text: str
+    #: In a loop or a helper, it is right for every call and not only for the one that failed.
+    suits_all: bool = False
 
 
 @dataclass(eq=False)
@@ -29,8 +34,11 @@ class Source:
     #: For a notebook cell: its execution count, and the frontend's id for it.
     cell: int | None = None
     cell_id: str | None = None
-    #: False for an earlier cell that failed: a fix never runs its statements again, unless it edits them.
-    completed: bool = True
+    #: The line at which it raised; None if it ran to its end.
+    stopped_at: int | None = None
+    #: The cell as its editor shows it, where that differs, and how many more lines that has above the text.
+    typed: str | None = None
+    shift: int = 0
 
     @classmethod
     def of_file(cls, file: str, cell: int | None = None) -> "Source":
@@ -73,6 +81,17 @@ class Source:
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)
 
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        """The nodes that hold a node, innermost first."""
+        while node in self._parents:
+            yield (node := self._parents[node])
+
+    def node_at(self, start: int, end: int) -> Located | None:
+        """The innermost expression or statement that holds a range."""
+        nodes = (node for node in ast.walk(self.tree) if isinstance(node, ast.expr | ast.stmt))
+        holding = [node for node in nodes if self.span(node)[0] <= start and end <= self.span(node)[1]]
+        return holding[-1] if holding else None
+
     def statement_of(self, node: ast.AST) -> ast.stmt:
         """The innermost statement that holds a node."""
         while not isinstance(node, ast.stmt):
@@ -105,17 +124,6 @@ class Source:
     def _indentation(self, statement: ast.stmt) -> str:
         line = self.data[self.offset(statement.lineno) : self.offset(statement.lineno, statement.col_offset)]
         return line[: len(line) - len(line.lstrip())].decode()
-
-
-def literal(value: object) -> str:
-    """A value as Python source, with double quotes. Text from a model or an error goes into a fix only through this."""
-    if isinstance(value, str):
-        return f'"{repr(value)[1:-1]}"' if '"' not in value else repr(value)
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(literal, value))}]"
-    return repr(value)
 
 
 def first_line(statement: ast.stmt) -> int:

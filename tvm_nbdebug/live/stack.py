@@ -67,7 +67,7 @@ def frame_at(file: str, line: int, function: str, program: Program) -> Frame:
     """A Python frame. A notebook cell is named by its number: its file is a temporary name."""
     source = program.source_of(file)
     if source and source.cell is not None:
-        lines = source.text.replace("#%%tvmdebug", "%%tvmdebug", 1).split("\n")
+        lines, line = (source.typed or source.text).split("\n"), line + source.shift
         code = highlight_around([f"{text}\n" for text in lines], line, "python")
         return Frame("python", function, None, line, "user", source=code, cell=source.cell, cell_id=source.cell_id)
     return Frame("python", function, file, line)

@@ -3,13 +3,16 @@
 import ast
 import inspect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import executing
 
+from tvm_nbdebug.live.editing import edited
+from tvm_nbdebug.live.names import called_name
+from tvm_nbdebug.live.names import look_up as look_up
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Edit, Located, Source
 from tvm_nbdebug.probe.recording import Site
@@ -28,7 +31,7 @@ class UserCall:
     @property
     def name(self) -> str:
         """The last part of what was called: "conv2d"."""
-        return getattr(self.node.func, "attr", None) or getattr(self.node.func, "id", "")
+        return called_name(self.node)
 
     def argument(self, parameter: str | int) -> ast.expr | None:
         """What was written for a parameter, by its name or its position."""
@@ -55,6 +58,14 @@ class UserCall:
         separator = "" if before_bracket.endswith(b"(") else " " if before_bracket.endswith(b",") else ", "
         return Edit(self.source, len(before_bracket), len(before_bracket), f"{separator}{parameter}={text}")
 
+    def with_arguments(self, texts: dict[str, str]) -> Edit:
+        """Set several arguments in one edit."""
+        old = {name: text for name, text in texts.items() if self.argument(name)}
+        edits = [self.set(name, text) for name, text in old.items()]
+        if new := [f"{name}={text}" for name, text in texts.items() if name not in old]:
+            edits.append(self.set(*", ".join(new).split("=", 1)))
+        return self.replace(edited(self.source, edits, *self.source.span(self.node)))
+
     def drop(self, parameter: str) -> Edit:
         """Remove a keyword argument."""
         kept: list[Located] = [
@@ -76,38 +87,36 @@ def running_at(program: Program, site: Site | None) -> tuple[Source, ast.AST] | 
     """The expression that the program was evaluating at a site."""
     if not site or not (source := program.source_of(site.f_code.co_filename)):
         return None
-    found: Any = executing.Source.executing(site).node  # type: ignore[arg-type]
+    found: Any = _finder(source).executing(site).node
     if not isinstance(found, ast.expr):
         return None
     twins = (node for node in ast.walk(source.tree) if type(node) is type(found))
     return next(((source, node) for node in twins if source.span(node) == source.span(found)), None)
 
 
+def _finder(source: Source) -> Any:
+    """`executing` reads a frame's file, and the code under `%%time` has none."""
+
+    class Timed(executing.Source):
+        @classmethod
+        def for_frame(cls, *_: Any, **__: Any) -> Any:
+            return cls(source.file, source.text.splitlines(keepends=True))
+
+    return Timed if source.shift else executing.Source
+
+
 def call_at(program: Program, site: Site | None) -> UserCall | None:
     """The call that the program was making at a site."""
     source, node = running_at(program, site) or (None, None)
     if source and isinstance(node, ast.Call):
-        return UserCall(source, node, look_up(node.func, program.namespace))
+        return UserCall(source, node, look_up(node.func, program.namespace_of(source)))
     return None
 
 
 def calls_named(program: Program, *names: str) -> Iterator[UserCall]:
     """Calls to a function or method with one of these names that lead to the last cell, the latest first."""
-    for source in reversed(program.sources):
+    for source in reversed(program.all_sources):
         if any(name in source.text for name in names):
             nodes = sorted((n for n in ast.walk(source.tree) if isinstance(n, ast.Call)), key=source.span, reverse=True)
-            calls = (UserCall(source, node, look_up(node.func, program.namespace)) for node in nodes)
+            calls = (UserCall(source, node, look_up(node.func, program.namespace_of(source))) for node in nodes)
             yield from (call for call in calls if call.name in names and program.leads_here(source, call.node))
-
-
-def look_up(node: ast.AST | None, namespace: Mapping[str, Any]) -> Any:
-    """The value of a literal, a dotted name or an item of a plain container, or None. It calls nothing."""
-    with suppress(Exception):
-        if isinstance(node, ast.Name):
-            return namespace.get(node.id)
-        if isinstance(node, ast.Attribute):
-            return getattr(look_up(node.value, namespace), node.attr)
-        if isinstance(node, ast.Subscript) and type(owner := look_up(node.value, namespace)) in (dict, list, tuple):
-            return owner[look_up(node.slice, namespace)]
-        return ast.literal_eval(node)  # type: ignore[arg-type]
-    return None

@@ -30,7 +30,8 @@ class CellWatcher:
         self.failures = Failures()
         #: The options for cells without a header, after `%tvmdebug on`.
         self.always: Options | None = None
-        self._failed_cells: set[int] = set()
+        #: The line at which each cell that failed had stopped.
+        self._failed_cells: dict[int, int] = {}
         self._cell_ids: dict[int | None, str | None] = {}
         self.running_id: str | None = None
         self._process = os.getpid()
@@ -121,7 +122,9 @@ class CellWatcher:
         if result and result.info and result.execution_count:
             self._cell_ids[result.execution_count] = result.info.cell_id
             if not result.success:
-                self._failed_cells.add(result.execution_count)
+                from tvm_nbdebug.notebook.history import stopped_at
+
+                self._failed_cells[result.execution_count] = stopped_at(result.error_in_exec) or 1
         if not self._cell or (result and result.info and result.info.raw_cell != self._cell[0]):
             return
         _, options, watch = self._cell

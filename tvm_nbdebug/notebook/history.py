@@ -1,15 +1,25 @@
-"""The program that has run so far: a shell's cells, or a script."""
+"""The program that has run so far: a shell's cells or a script, and the user's modules that it imports."""
 
+import ast
+import re
 import sys
-from collections.abc import Container
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from types import FunctionType, ModuleType, TracebackType
 from typing import Any
 
+from tvm_nbdebug.live.library_calls import home_of
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Source
+from tvm_nbdebug.probe.recording import _is_library
 from tvm_nbdebug.trace.exception import entries
 
 #: Fixes look no further back than this many cells.
 _MOST_CELLS = 200
+#: What IPython calls the code under `%%time`.
+_TIMED = ("<timed exec>", "<timed eval>")
+_TIMED_CELL = re.compile(r"\s*get_ipython\(\)\.run_cell_magic\('time', '[^']*', (.*)\)\s*")
+_TIMED_LINE = re.compile(r"get_ipython\(\)\.run_line_magic\('time', (.*)\)$", re.MULTILINE)
 
 
 def running_shell() -> Any:
@@ -17,25 +27,92 @@ def running_shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def program_of(error: BaseException | None, *, failed: Container[int | None] = ()) -> Program:
-    """The cells up to the one that raised, or up to the latest. `failed` numbers the earlier ones that raised."""
-    top = next(iter(entries(error.__traceback__)), None) if error else None
-    code = top.tb_frame.f_code if top else None
-    stopped_at = top.tb_lineno if top and top.tb_frame.f_globals is top.tb_frame.f_locals else None
+def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] | None = None) -> Program:
+    """The cells up to the one that raised, or up to the latest. `failed` has `stopped_at` for the earlier ones."""
+    stack = list(entries(error.__traceback__)) if error else []
     shell = running_shell()
     numbers: dict[str, int] = shell.compile._filename_map if shell else {}
-    if top and code and code.co_filename not in numbers:
-        return Program([Source.of_file(code.co_filename)], top.tb_frame.f_globals, stopped_at, can_fix=bool(stopped_at))
+    file = stack[0].tb_frame.f_code.co_filename if stack else None
+    timed = next((entry.tb_frame.f_code.co_filename for entry in stack if _is_timed(entry)), None)
+    if file and file not in numbers and not timed:
+        line, namespace = stopped_at(error), stack[0].tb_frame.f_globals
+        return Program([Source.of_file(file)], namespace, line, can_fix=bool(line), modules=_modules(namespace))
 
-    files = sorted(numbers, key=numbers.__getitem__)
-    files = files[: files.index(code.co_filename) + 1] if code else files
-    sources = [Source.of_file(f, numbers[f]) for f in files[-_MOST_CELLS:]]
+    latest = numbers.get(file or "", sys.maxsize)
+    runs = sorted((run for run in _runs(shell) if (run.cell or 0) <= latest), key=lambda run: run.cell or 0)
+    sources = runs[-_MOST_CELLS:]
+    if sources and timed and sources[-1].shift:
+        sources[-1].file = timed
+    line = stopped_at(error)
     for source in sources[:-1]:
-        source.completed = source.cell not in failed and _body(source) != _body(sources[-1])
+        # The same cell may have failed before the extension was loaded and the header added.
+        is_same = source.text.strip() == sources[-1].text.strip()
+        moved = len(sources[-1].text.rstrip().split("\n")) - len(source.text.rstrip().split("\n"))
+        source.stopped_at = (failed or {}).get(source.cell or 0, line - moved if is_same and line else None)
     namespace = shell.user_ns if shell else {}
-    return Program(sources, namespace, stopped_at, can_fix=bool(sources) and bool(stopped_at or not error))
+    return Program(sources, namespace, line, can_fix=bool(sources and (line or not error)), modules=_modules(namespace))
 
 
-def _body(source: Source) -> str:
-    """The same cell may have failed before the extension was loaded and the header added."""
-    return (source.text.partition("\n")[2] if source.text.startswith("#%%") else source.text).strip()
+def stopped_at(error: BaseException | None) -> int | None:
+    """The line of the cell or script at which an error ended it. None if it was not raised through top-level code."""
+    stack = list(entries(error.__traceback__)) if error else []
+    frames = (e for e in stack if e.tb_frame.f_globals is e.tb_frame.f_locals)
+    top = next(frames, None) if stack and "IPython" in str(stack[0].tb_frame.f_globals.get("__name__")) else None
+    top = top or next(iter(stack), None)
+    if not top or top.tb_frame.f_globals is not top.tb_frame.f_locals:
+        return None
+    is_whole_cell = _TIMED_CELL.fullmatch(Source.of_file(top.tb_frame.f_code.co_filename).text)
+    return next(filter(_is_timed, stack), top).tb_lineno if is_whole_cell else top.tb_lineno
+
+
+def cell_source(file: str, text: str, number: int | None, typed: str | None = None) -> Source:
+    """A cell as plain Python, from what IPython made of it: without our header, and with `%time` taken off."""
+    if (timed := _TIMED_CELL.fullmatch(text)) and (shell := running_shell()):
+        body = ast.literal_eval(timed[1])
+        typed = typed or f"%%time\n{body}"
+        shift = len(typed.rstrip().split("\n")) - len(body.strip("\n").rstrip().split("\n"))
+        return Source(_TIMED[0], shell.transform_cell(body), number, typed=typed, shift=max(shift, 1))
+    text = _TIMED_LINE.sub(lambda line: ast.literal_eval(line[1]), text)
+    if text.startswith("#%%tvmdebug"):
+        return Source(file, "\n" + text.partition("\n")[2], number, typed=text[1:])
+    return Source(file, text, number)
+
+
+def _runs(shell: Any) -> Iterator[Source]:
+    """Each run of each cell. A kernel gives the same text the same file name, and remembers only its last number."""
+    if not shell:
+        return
+    history = shell.history_manager
+    places: dict[str, list[int]] = {}
+    for index, text in enumerate(history.input_hist_parsed):
+        places.setdefault(text.strip(), []).append(index)
+    numbers = shell.compile._filename_map
+    taken = set(numbers.values())
+    for file in sorted(numbers, key=numbers.__getitem__)[-_MOST_CELLS:]:
+        text = Source.of_file(file).text
+        *earlier, last = places.get(text.strip(), [-1])
+        typed = history.input_hist_raw[last] if 0 <= last < len(history.input_hist_raw) else None
+        yield (source := cell_source(file, text, numbers[file], typed))
+        repeats = (numbers[file] - (last - index) for index in earlier[-_MOST_CELLS:])
+        yield from (replace(source, cell=number) for number in repeats if number not in taken)
+
+
+def _modules(namespace: Mapping[str, Any]) -> dict[str, Source]:
+    """The user's own modules from which the namespace has something, and those that they import in turn."""
+    found: dict[str, Source] = {}
+    pending = [namespace]
+    for variables in pending:
+        for name in _homes(variables.values()) - found.keys() - {namespace.get("__name__")}:
+            file = getattr(sys.modules.get(name), "__file__", None)
+            if isinstance(file, str) and file.endswith(".py") and not _is_library(file):
+                found[name] = Source.of_file(file)
+                pending.append(vars(sys.modules[name]))
+    return found
+
+
+def _homes(values: Iterable[Any]) -> set[str]:
+    return {home_of(value) for value in list(values) if issubclass(type(value), ModuleType | FunctionType | type)}
+
+
+def _is_timed(entry: TracebackType) -> bool:
+    return entry.tb_frame.f_code.co_filename in _TIMED and entry.tb_frame.f_code.co_name == "<module>"

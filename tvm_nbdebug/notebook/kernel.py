@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from tvm_nbdebug.debugger import conclude
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Source
+from tvm_nbdebug.notebook.history import cell_source
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.trial import TrialError
@@ -119,7 +119,8 @@ class Kernel:
 
     def crash_report(self, crash: Crash, earlier: Program) -> Report:
         """The report of a cell that crashed after these."""
-        source = Source(crash.top[0], self.shell.transform_cell(crash.cell.text), crash.cell.number, crash.cell.id)
+        source = cell_source(crash.top[0], self.shell.transform_cell(crash.cell.text), crash.cell.number)
+        source.cell_id = crash.cell.id
         return crash.report(replace(earlier, sources=[*earlier.sources, source]))
 
     def _died(self, crash: Crash, seconds: float) -> Outcome:

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from tvm_nbdebug.live.effects import EffectReader
 from tvm_nbdebug.live.names import Names
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Source, first_line, last_line
@@ -13,7 +14,7 @@ from tvm_nbdebug.live.source import Source, first_line, last_line
 
 def names_read(code: str) -> set[str]:
     """The names that this code uses without defining them."""
-    return Names(ast.parse(code), {}).reads
+    return Names(ast.parse(code)).reads
 
 
 def standalone(cell: str, earlier: list[Source], namespace: dict[str, Any]) -> str:
@@ -27,16 +28,17 @@ class Definitions:
 
     def __init__(self, program: Program) -> None:
         *earlier, last = program.sources or [Source("", "")]
-        statements = [(source, node) for source in earlier if source.completed for node in source.tree.body]
+        statements = [(source, node) for source in earlier if not source.stopped_at for node in source.tree.body]
         statements += [(last, node) for node in _before(last.tree.body, program.stopped_at or 0)]
-        self._statements = [(source, node, Names(node, program.namespace)) for source, node in statements]
+        reader = EffectReader(program.namespace, {})
+        self._statements = [(source, node, reader.read(ast.Module([node], []))) for source, node in statements]
 
     def of(self, names: set[str]) -> list[str]:
         """The statements that give these names their values, and those that they need in turn, in order."""
         needed, texts = set(names), []
         for source, node, uses in reversed(self._statements):
             if uses.writes & needed:
-                needed = (needed - uses.writes) | uses.reads
+                needed = (needed - uses.writes) | uses.reads | Names(node).reads
                 texts.append(_text(source, node))
         return texts[::-1]
 

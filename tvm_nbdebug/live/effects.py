@@ -1,0 +1,222 @@
+"""What running a statement does: to variables, to objects, and to the world. It follows the user's own functions."""
+
+import ast
+import inspect
+import sys
+from collections import ChainMap, defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from types import FunctionType, ModuleType
+from typing import Any
+
+from tvm_nbdebug.live.library_calls import LibraryCall, Risk, home_of, is_foreign
+from tvm_nbdebug.live.names import Definition, Names, aliases, holders, local_names, look_up, reached
+
+#: The state behind `np.random.randn`, as if it were a variable. Seeding binds it, and each draw changes it.
+SHARED_GENERATOR = "<random>"
+_PLAIN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)} | {"astype", "reshape", "numpy", ""}
+
+
+@dataclass
+class Effects:
+    reads: set[str] = field(default_factory=set)
+    binds: set[str] = field(default_factory=set)
+    #: The variables whose objects it may change in place, and those of them that are random generators.
+    changes: set[str] = field(default_factory=set)
+    generators: set[str] = field(default_factory=set)
+    risks: set[Risk] = field(default_factory=set)
+    #: The files that it loads, and those that it may alter, as they are written.
+    loads: set[str] = field(default_factory=set)
+    alters: set[str] = field(default_factory=set)
+
+    @property
+    def writes(self) -> set[str]:
+        return self.binds | self.changes
+
+    def include(self, other: "Effects") -> None:
+        for name, values in vars(other).items():
+            vars(self)[name] |= values
+
+
+class EffectReader:
+    """Reads one namespace's statements in the order in which they ran."""
+
+    def __init__(self, namespace: Mapping[str, Any], modules: Mapping[str, ast.Module]) -> None:
+        self._namespace, self._modules = namespace, modules
+        self._definitions: dict[str, Definition] = {}
+        self._aliases: dict[str, set[str]] = {}
+        self._open: set[ast.AST] = set()
+        self._followed: dict[ast.AST, tuple[Effects, set[str]]] = {}
+        self._readers: dict[str, EffectReader] = {}
+
+    def read(self, tree: ast.Module) -> Effects:
+        """The effects of the next statement."""
+        if definitions := _definitions_in(tree):
+            self._definitions |= definitions
+            self._followed.clear()
+        effects = self._effects(tree, set())
+        own = _links(ast.Module([node for node in tree.body if not isinstance(node, Definition)], []))
+        changed = reached(reached(effects.changes, own) - (effects.binds - effects.reads), self._aliases)
+        effects.changes = {name for name in changed if not _is_fixed(self._namespace.get(name))}
+        effects.reads |= effects.changes
+        held = {name: reached(own.get(name, set()), ChainMap(own, self._aliases)) for name in effects.binds}
+        self._aliases = {name: others - effects.binds for name, others in self._aliases.items() if others}
+        self._aliases |= {name: others - effects.binds for name, others in held.items()}
+        self._definitions = {n: d for n, d in self._definitions.items() if n in definitions or n not in effects.binds}
+        return effects
+
+    def _effects(self, tree: ast.AST, local: set[str]) -> Effects:
+        nodes = list(ast.walk(tree) if isinstance(tree, Definition) else _run_now(tree))
+        namespace = ChainMap(dict.fromkeys(local), self._namespace)  # type: ignore[arg-type]
+        names = Names(tree)
+        used = {node.id for node in nodes if isinstance(node, ast.Name)}
+        effects = Effects(names.reads & used, set() if isinstance(tree, Definition) else names.binds)
+        dropped = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        dropped |= {node.context_expr for node in nodes if isinstance(node, ast.withitem)}
+        values = [namespace.get(name) for name in effects.reads]
+        has_foreign = any(is_foreign(value) and not self._class_of(value) for value in values)
+        called = {node.func for node in nodes if isinstance(node, ast.Call)}
+        handed_on = (n for n in nodes if isinstance(n, ast.Attribute | ast.Name) and n not in called)
+        # A function that is handed on, as in `map(os.remove, files)`, is as good as called.
+        nodes += [ast.Call(node, [], []) for node in handed_on if inspect.isroutine(look_up(node, namespace))]
+        for node in nodes:
+            match node:
+                case ast.Attribute(ctx=ast.Store() | ast.Del()) | ast.Subscript(ctx=ast.Store() | ast.Del()):
+                    effects.changes |= holders(node)
+                case ast.AugAssign(target):
+                    effects.changes |= holders(target)
+                case ast.Global(declared):
+                    effects.binds |= set(declared)
+                case ast.Name() | ast.Attribute():
+                    for reader, definition in self._mentioned(node, namespace):
+                        effects.include(self._follow(reader, definition)[0])
+                case ast.Call():
+                    self._add_call(effects, LibraryCall(node, namespace), node in dropped, has_foreign, namespace)
+        if SHARED_GENERATOR in effects.binds:
+            effects.changes.discard(SHARED_GENERATOR)
+        return effects
+
+    def _add_call(
+        self, effects: Effects, call: LibraryCall, is_statement: bool, has_foreign: bool, namespace: Mapping[str, Any]
+    ) -> None:
+        given = [*call.node.args, *(keyword.value for keyword in call.node.keywords)]
+        if found := list(self._mentioned(call.node.func, namespace)):
+            changed = set().union(*(self._follow(reader, definition)[1] for reader, definition in found))
+            for value in _given_to(changed, found[0][1], call.node):
+                effects.changes |= holders(value)
+            return
+        if self._class_of(call.owner):  # a method of the user's class, or of its base in TVM
+            effects.changes |= holders(call.receiver) if is_statement or "load" in call.name else set()
+            return
+        risk = call.risk or (Risk.ACTS if has_foreign and call.path[0] == "." else None)
+        if risk and (call.risk or call.name not in _PLAIN_METHODS):
+            effects.risks.add(risk)
+            effects.alters |= {ast.unparse(part) for part in [call.receiver, *given] if part}
+        elif given and call.name in ("load", "loadtxt", "fromfile", "open", "load_module", "load_file"):
+            effects.loads.add(ast.unparse(given[0]))
+        if call.uses_shared_generator and call.name == "seed":
+            effects.binds.add(SHARED_GENERATOR)
+        elif call.draws:
+            generators = {SHARED_GENERATOR} if call.uses_shared_generator else holders(call.receiver)
+            effects.generators |= generators
+            effects.changes |= generators
+        effects.changes |= set().union(*map(holders, call.changed(is_statement)))
+
+    def _mentioned(self, node: ast.expr, namespace: Mapping[str, Any]) -> Iterator[tuple["EffectReader", Definition]]:
+        """The user's function or class that a name stands for; for an instance, its methods."""
+        if isinstance(node, ast.Name) and node.id in self._definitions and namespace.get(node.id, node) is not None:
+            yield self, self._definitions[node.id]
+        elif (value := look_up(node, namespace)) is None:
+            return
+        elif isinstance(value, FunctionType | type):
+            reader = self._reader_of(value.__module__)
+            if reader and value.__name__ in reader._definitions:
+                yield reader, reader._definitions[value.__name__]
+        elif found := self._class_of(value):
+            methods = (part for part in found[1].body if isinstance(part, ast.FunctionDef))
+            runs_unasked = ("forward", "__call__", "transform_", "visit", "callback")
+            yield from ((found[0], method) for method in methods if method.name.startswith(runs_unasked))
+        elif isinstance(node, ast.Attribute) and (found := self._class_of(look_up(node.value, namespace))):
+            yield from ((found[0], m) for m in found[1].body if isinstance(m, ast.FunctionDef) and m.name == node.attr)
+
+    def _class_of(self, value: Any) -> tuple["EffectReader", Definition] | None:
+        reader = self._reader_of(home_of(value))
+        found = reader._definitions.get(type(value).__name__) if reader else None
+        return (reader, found) if reader and found else None
+
+    def _reader_of(self, module: str) -> "EffectReader | None":
+        if module == self._namespace.get("__name__"):
+            return self
+        if module in self._modules and module not in self._readers:
+            reader = self._readers[module] = EffectReader(vars(sys.modules[module]), self._modules)
+            reader._readers = self._readers
+            reader._definitions = _definitions_in(self._modules[module])
+        return self._readers.get(module)
+
+    def _follow(self, reader: "EffectReader", definition: Definition) -> tuple[Effects, set[str]]:
+        """What calling it does to this namespace, and which of its parameters it changes."""
+        if definition in reader._open:
+            return Effects(), set()
+        if definition not in reader._followed:
+            reader._open.add(definition)
+            local = local_names(definition)
+            effects = reader._effects(definition, local)
+            reader._open.remove(definition)
+            changed = reached(effects.changes, _links(definition))
+            effects.changes, effects.generators = changed - local, effects.generators - local
+            reader._followed[definition] = effects, changed & local
+        effects, parameters = reader._followed[definition]
+        if reader is not self:  # another module's variables cannot be made again from here
+            shared = effects.changes & {SHARED_GENERATOR}
+            risks = effects.risks | ({Risk.DRAWS} if effects.generators - shared else set())
+            effects = Effects(changes=shared, generators=shared, risks=risks)
+        return effects, parameters
+
+
+def _given_to(parameters: set[str], definition: Definition, call: ast.Call) -> list[ast.expr]:
+    """The arguments for these parameters, or all of them where that is not plain."""
+    given = [*call.args, *(keyword.value for keyword in call.keywords)]
+    if isinstance(definition, ast.ClassDef):
+        return given if parameters & {a.arg for a in ast.walk(definition) if isinstance(a, ast.arg)} - {"self"} else []
+    names = [argument.arg for argument in [*definition.args.posonlyargs, *definition.args.args]]
+    positional = [call.func, *call.args] if names[:1] == ["self"] else call.args
+    if definition.args.vararg or definition.args.kwarg or any(isinstance(part, ast.Starred) for part in positional):
+        return given if parameters else []
+    pairs = [*zip(names, positional, strict=False), *((keyword.arg, keyword.value) for keyword in call.keywords)]
+    return [value for name, value in pairs if name in parameters or (name is None and parameters)]
+
+
+def _definitions_in(tree: ast.AST) -> dict[str, Definition]:
+    found: dict[str, Definition] = {}
+    for node in _run_now(tree):
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Lambda(parameters, body)):
+                found[name] = ast.parse(f"def {name}({ast.unparse(parameters)}): return {ast.unparse(body)}").body[0]  # type: ignore[assignment]
+            case _ if isinstance(node, Definition):
+                found[node.name] = node
+    return found
+
+
+def _run_now(tree: ast.AST) -> Iterator[ast.AST]:
+    """The nodes of a tree, without the bodies of plain functions and classes. A decorator may run a body at once."""
+    pending = [tree]
+    for node in pending:
+        yield node
+        if not isinstance(node, Definition) or node.decorator_list:
+            pending += ast.iter_child_nodes(node)
+        elif isinstance(node, ast.ClassDef):
+            pending += [*node.bases, *(part for part in node.body if not isinstance(part, Definition))]
+        else:
+            pending.append(node.args)
+
+
+def _links(tree: ast.AST) -> dict[str, set[str]]:
+    links = defaultdict[str, set[str]](set)
+    for name, others in aliases(tree):
+        links[name] |= others
+    return dict(links)
+
+
+def _is_fixed(value: Any) -> bool:
+    return isinstance(value, ModuleType | FunctionType | type | str | int | float | PurePath)
