@@ -6,11 +6,12 @@ from functools import cache
 from typing import Any
 
 from tvm_nbdebug.dialects.plain import plain
+from tvm_nbdebug.dialects.targets import spell_target
 
 _PACKAGES = ("tvm", "tvm_ffi", "numpy", "onnx", "torch", "tensorflow", "xgboost")
 #: Flags that matter when they are off too.
 _BACKENDS = ("USE_LLVM", "USE_CUDA", "USE_OPENCL", "USE_VULKAN", "USE_METAL", "USE_ROCM", "USE_RPC")
-_TARGET_OPTIONS = ("device", "model", "arch", "mtriple", "mcpu", "mattr", "libs")
+_SHOWN = ("device", "model", "arch", "mtriple", "mcpu", "mattr", "libs")
 
 
 def environment() -> dict[str, str]:
@@ -34,7 +35,7 @@ def build_flags() -> dict[str, str]:
 
 
 def target_text(target: Any) -> str | None:
-    """A target without the many options that TVM fills in."""
+    """A string, dict or Target, without the many options that TVM fills in."""
     if isinstance(target, str):
         return target
     if isinstance(target, dict):
@@ -43,6 +44,5 @@ def target_text(target: Any) -> str | None:
         kind, attributes = target.kind.name, {str(name): value for name, value in target.attrs.items()}
     else:
         return None
-    options = {name: plain(attributes[name]) for name in _TARGET_OPTIONS if name in attributes}
-    texts = (f"-{name}={','.join(value) if isinstance(value, tuple) else value}" for name, value in options.items())
-    return " ".join([str(kind), *texts]) if kind else None
+    shown = {name: plain(attributes[name]) for name in _SHOWN if name in attributes}
+    return spell_target({"kind": kind, **shown}) if kind else None

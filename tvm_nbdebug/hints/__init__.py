@@ -1,21 +1,35 @@
-"""Evidence to hints. `messages/` reads text alone, so it serves pasted logs too; `values/` reads a running program."""
+"""Evidence to hints. Each folder is one subject.
+
+A module whose name ends in `messages` reads text alone, so it serves pasted logs too. The others read a running
+program, and are imported only when there is one.
+"""
 
 from functools import cache
 from importlib import import_module
-from pkgutil import walk_packages
+from pathlib import Path
 
-from tvm_nbdebug.hints.rules import RULES, Advice, Evidence, Rule, apply_rules, fixes, live_rule, rule
+from tvm_nbdebug.hints.ranking import apply_rules
+from tvm_nbdebug.hints.rules import RULES, Advice, Evidence, Rule, fixes, live_rule, need, rule, text_rule
 from tvm_nbdebug.plugins import load_plugins
 from tvm_nbdebug.report import Hint, Report
 
-__all__ = ["Advice", "Evidence", "add_hints", "all_rules", "find_hints", "fixes", "live_rule", "rule"]
+__all__ = [
+    "Advice",
+    "Evidence",
+    "add_hints",
+    "all_rules",
+    "find_hints",
+    "fixes",
+    "live_rule",
+    "need",
+    "rule",
+    "text_rule",
+]
 
 
 def find_hints(evidence: Evidence) -> list[Hint]:
     """The hints for this evidence, best first."""
-    _load_rules("messages")
-    if evidence.scene:
-        _load_rules("values")
+    _load_rules("*" if evidence.scene else "*messages")
     return apply_rules(evidence)
 
 
@@ -28,14 +42,13 @@ def add_hints(report: Report) -> Report:
 
 def all_rules() -> list[Rule]:
     """Every rule, ours and plugins'."""
-    _load_rules("messages")
-    _load_rules("values")
+    _load_rules("*")
     return list(RULES.values())
 
 
 @cache
-def _load_rules(package: str) -> None:
+def _load_rules(modules: str) -> None:
     load_plugins()
-    root = import_module(f"{__name__}.{package}")
-    for module in walk_packages(root.__path__, f"{root.__name__}."):
-        import_module(module.name)
+    for path in sorted(Path(__file__).parent.glob(f"*/{modules}.py")):
+        if path.stem != "__init__":
+            import_module(f"{__name__}.{path.parent.name}.{path.stem}")

@@ -1,21 +1,26 @@
-"""What a hint is made from, how a rule is registered, and how the results are ranked."""
+"""What a hint is made from, and how a rule is registered."""
 
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from inspect import cleandoc
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from tvm_nbdebug.report import Confidence, Fault, Fix, Frame, Hint, Report
+from tvm_nbdebug.dialects.vocabulary import Dialect
+from tvm_nbdebug.report import Confidence, Fault, Fix, Frame, Report
 
 if TYPE_CHECKING:
+    from tvm_nbdebug.dialects.graph import Node
     from tvm_nbdebug.live.scene import Scene
 
 #: Rules read this much from each end of a text: TVM puts the reason before or after an IR dump, never inside it.
 _TEXT_END = 20_000
+_Value = TypeVar("_Value")
+Match = re.Match[str]
 
 
 @dataclass
@@ -24,6 +29,8 @@ class Evidence:
 
     report: Report
     scene: "Scene | None" = None
+    searched: dict[str, Match | None] = field(default_factory=dict, init=False)
+    _advice: "dict[str, Advice | None]" = field(default_factory=dict, init=False)
 
     @cached_property
     def text(self) -> str:
@@ -32,15 +39,32 @@ class Evidence:
         parts = [f"{error.type}: {error.message}" if error.type else error.message for error in errors if error]
         return "\n".join(_ends(part) for part in [*parts, self.report.output])
 
-    def search(self, *patterns: str) -> re.Match[str] | None:
+    def search(self, *patterns: str) -> Match | None:
         """The match of the first pattern that `text` holds."""
-        return next((match for pattern in patterns if (match := re.search(pattern, self.text))), None)
+        for pattern in patterns:
+            if pattern not in self.searched:
+                self.searched[pattern] = re.search(pattern, self.text)
+            if match := self.searched[pattern]:
+                return match
+        return None
 
     def frame(self, pattern: str) -> Frame | None:
         """The innermost frame whose "file:function", with forward slashes, holds the pattern."""
         frames = [*(frame for cause in self.report.causes for frame in cause.frames), *self.report.frames]
         places = ((frame, f"{frame.file or ''}:{frame.function}".replace("\\", "/")) for frame in reversed(frames))
         return next((frame for frame, place in places if re.search(pattern, place)), None)
+
+    def parsed(self, id: str) -> Match | None:
+        """What the patterns of that text rule matched."""
+        return self.search(*RULES[id].patterns)
+
+    def advice(self, id: str) -> "Advice | None":
+        """What that rule says. It runs once, however often it is asked."""
+        if id not in self._advice:
+            self._advice[id] = None
+            with attempt(f"the rule {id}"):
+                self._advice[id] = RULES[id].check(self)
+        return self._advice[id]
 
 
 @dataclass
@@ -59,11 +83,17 @@ class Advice:
     table: list[list[str]] = field(default_factory=list)
     #: Where views repeat the hint; the failing frame by default.
     frame: Frame | None = None
+    #: The operator that the rule found at fault, and where its bad value came from.
+    culprit: "Node | None" = None
+    origin: "Node | None" = None
+    #: The id of a rule whose advice this one retells, and so replaces.
+    retells: str | None = None
 
 
 Check = Callable[[Evidence], Advice | None]
-Fixer = Callable[[Evidence, "Scene"], Fix | None]
+MatchCheck = Callable[[Evidence, Match], Advice | None]
 LiveCheck = Callable[[Evidence, "Scene"], Advice | None]
+Fixer = Callable[[Evidence, "Scene"], Fix | None]
 
 
 @dataclass(frozen=True)
@@ -74,34 +104,52 @@ class Rule:
     family: str
     description: str
     check: Check
+    _: KW_ONLY
+    #: TVM's words for the cause. Each starts with a literal and bounds its gaps, to stay linear on hostile text.
+    patterns: tuple[str, ...] = ()
+    #: A catch-all, which is silent when another text rule speaks.
+    last_resort: bool = False
     #: Reads the running program's values, so it knows more than a rule that reads text.
     live: bool = False
     #: Looks at cells that did not fail.
     on_success: bool = False
+    #: The only graph IR that it is for.
+    dialect: Dialect | None = None
 
 
 RULES: dict[str, Rule] = {}
 FIXERS: defaultdict[str, list[Fixer]] = defaultdict(list)
 
 
-def rule(id: str, family: str) -> Callable[[Check], Check]:
+def rule(id: str, family: str, **options: Any) -> Callable[[Check], Check]:
     """Register a function from evidence to advice, or to None where it does not apply. Its docstring describes it."""
 
     def register(check: Check) -> Check:
-        RULES[id] = Rule(id, family, cleandoc(check.__doc__ or ""), check)
+        RULES[id] = Rule(id, family, cleandoc(check.__doc__ or ""), check, **options)
         return check
 
     return register
 
 
-def live_rule(id: str, family: str, *, on_success: bool = False) -> Callable[[LiveCheck], LiveCheck]:
+def text_rule(id: str, family: str, *patterns: str, last_resort: bool = False) -> Callable[[MatchCheck], MatchCheck]:
+    """As `rule`, for a function that runs only if one of these patterns matches, and is given the match."""
+
+    def register(check: MatchCheck) -> MatchCheck:
+        consult = wraps(check)(lambda evidence: check(evidence, need(evidence.parsed(id))))
+        rule(id, family, patterns=patterns, last_resort=last_resort)(consult)
+        return check
+
+    return register
+
+
+def live_rule(
+    id: str, family: str, *, on_success: bool = False, dialect: Dialect | None = None
+) -> Callable[[LiveCheck], LiveCheck]:
     """As `rule`, for a function that is also given the running program's `Scene`."""
 
     def register(check: LiveCheck) -> LiveCheck:
-        def consult(evidence: Evidence) -> Advice | None:
-            return check(evidence, evidence.scene) if evidence.scene else None
-
-        RULES[id] = Rule(id, family, cleandoc(check.__doc__ or ""), consult, live=True, on_success=on_success)
+        consult = wraps(check)(lambda evidence: check(evidence, need(evidence.scene)))
+        rule(id, family, live=True, on_success=on_success, dialect=dialect)(consult)
         return check
 
     return register
@@ -118,54 +166,26 @@ def fixes(*ids: str) -> Callable[[Fixer], Fixer]:
     return register
 
 
-def apply_rules(evidence: Evidence) -> list[Hint]:
-    """Every hint that applies, best first: by confidence, then live before text, then in order of registration."""
-    report = evidence.report
-    rules = [r for r in RULES.values() if r.on_success == (report.error is None) and (evidence.scene or not r.live)]
-    found = [(r, advice) for r in rules if (advice := _consult(r, evidence))]
-    # A rule that saw the values replaces what the message alone suggests about its family, or about any if it is sure.
-    settled = {r.family for r, _ in found if r.live}
-    is_sure = any(r.live and advice.confidence == "high" for r, advice in found)
-    found = [(r, advice) for r, advice in found if r.live or not (is_sure or r.family in settled)]
-    found.sort(key=lambda pair: (("high", "medium", "low").index(pair[1].confidence), not pair[0].live))
-    for r, advice in found:
-        advice.fix = advice.fix or _fix(r, advice, evidence)
-    return [_hint(r, advice, report) for r, advice in found]
+class _NotApplicableError(Exception):
+    """Ends a rule or a fixer that has nothing to say."""
 
 
-def _consult(rule: Rule, evidence: Evidence) -> Advice | None:
+def need(value: _Value | None) -> _Value:
+    """The value. If it is None, false or empty, the rule or fixer that asked does not apply, and ends here."""
+    if not value:
+        raise _NotApplicableError
+    return value
+
+
+@contextmanager
+def attempt(what: str) -> Iterator[None]:
+    """A rule or a fixer that raises costs only itself."""
     try:
-        return rule.check(evidence)
+        yield
+    except _NotApplicableError:
+        pass
     except Exception:
-        logging.getLogger(__name__).debug("the rule %s raised", rule.id, exc_info=True)
-        return None
-
-
-def _fix(rule: Rule, advice: Advice, evidence: Evidence) -> Fix | None:
-    if not (scene := evidence.scene):
-        return None
-    try:
-        found = next(filter(None, (fixer(evidence, scene) for fixer in FIXERS.get(rule.id, ()))), None)
-        edits = scene.respell(*advice.respelling) if advice.respelling and not found else []
-        return found or scene.program.fix(*edits)
-    except Exception:
-        logging.getLogger(__name__).debug("the fix for %s raised", rule.id, exc_info=True)
-        return None
-
-
-def _hint(rule: Rule, advice: Advice, report: Report) -> Hint:
-    index = next((i for i, frame in enumerate(report.frames) if frame is advice.frame), report.failing_frame)
-    return Hint(
-        rule.id,
-        rule.family,
-        advice.title,
-        advice.explanation,
-        advice.confidence,
-        advice.fix,
-        fault=advice.fault,
-        table=advice.table,
-        frame=index,
-    )
+        logging.getLogger(__name__).debug("%s raised", what, exc_info=True)
 
 
 def _ends(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Exporting a library, and loading it here or on a device."""

@@ -1,0 +1,48 @@
+"""Exporting a library, and loading it somewhere else."""
+
+import re
+import shutil
+from pathlib import Path
+
+from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.edits import fix, last_build
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import literal
+from tvm_nbdebug.report import Fix
+
+
+@fixes("wrong-linker")
+def link_for_the_target(_: Evidence, scene: Scene) -> Fix | None:
+    call, build = need(scene.user_call), last_build(scene)
+    if call.name != "export_library" or not (path := call.argument(0)):
+        return None
+    triple = re.search(r"-mtriple=([\w-]+)", target_text(build.arguments.get("target")) or "") if build else None
+    if triple and shutil.which(compiler := f"{triple[1]}-g++"):
+        return fix(scene, call.set("cc", literal(compiler)))
+    text = call.source.text_of(path)
+    archive = re.sub(r"\.so(?=[\"'])", ".tar", text) if re.search(r"\.so[\"']", text) else f'f"{{{text}}}.tar"'
+    caveat = "It writes the object files as a .tar, which `load_module` links on the device."
+    return fix(scene, call.source.replace(path, archive), caveat=caveat)
+
+
+@live_rule("not-uploaded", "library-load")
+def not_uploaded(evidence: Evidence, scene: Scene) -> Advice | None:
+    """An RPC session was asked to load a library that is on this machine only."""
+    live, call = need(scene.frame(r"^tvm\.rpc\.client:load_module")), need(scene.user_call)
+    need(evidence.search(r"cannot find file|No such file|cannot open shared object"))
+    name = Path(live.locals["path"]).name
+    paths = {key: value for key, value in scene.program.namespace.items() if isinstance(value, str | Path)}
+    named = (key for key, path in paths.items() if not key.startswith("_") and str(path).endswith(name))
+    local = need(
+        next((key for key in named if Path(paths[key]).is_file()), literal(name) if Path(name).is_file() else None)
+    )
+    session = call.source.text_of(call.node.func).removesuffix(".load_module")
+    upload = f"{session}.upload({local if isinstance(paths.get(local, ''), str) else f'str({local})'})"
+    return Advice(
+        f"{code(name)} has not been uploaded",
+        f"A session's `load_module` looks in the session's own temporary folder, and the file is only on this side. "
+        f"Call {code(upload)} first.",
+        fix=fix(scene, call.source.insert_before(call.node, upload), call.set("path", literal(name))),
+    )

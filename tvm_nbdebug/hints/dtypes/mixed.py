@@ -1,0 +1,123 @@
+"""Operands whose dtypes disagree."""
+
+import ast
+import re
+from collections import Counter
+
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
+from tvm_nbdebug.hints.declarations import redeclare
+from tvm_nbdebug.hints.node_names import named, operator, origin_sentence
+from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.edits import change_model, change_operand, fix, importer_call, written_operand
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import Edit, literal
+
+_CAST_INITIALIZERS = """
+    from onnx import numpy_helper
+
+    for tensor in {model}.graph.initializer:
+        if tensor.name in {names}:
+            tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype({dtype}), tensor.name))
+"""
+
+
+@live_rule("odd-dtype", "shape-type-mismatch")
+def odd_dtype(evidence: Evidence, scene: Scene) -> Advice | None:
+    """One operand's dtype is not the rest of the model's. The hint follows it back to its weight or input."""
+    node = need(scene.culprit)
+    text = f"{evidence.text} {scene.graph.complaint}"
+    if node not in scene.graph.nodes or not re.search(
+        r"data ?types?\b|same dtype|dtype mismatch|does not match `Tensor", text
+    ):
+        return None
+    operands = [source for _, source in node.operands if source.dtype and source.dtype != "bool"]
+    dtypes = list(dict.fromkeys(str(source.dtype) for source in operands))
+    if len(dtypes) != 2 or not all(dtype in text for dtype in dtypes) or node.label.startswith(("qnn.", "take")):
+        return None
+    usual = _usual_dtype(scene, operands)
+    odd = next(source for source in operands if source.dtype != usual)
+    origin = odd.dtype_source
+    edit, remedy = _cast(scene, node, odd, origin, usual)
+    subject = named(origin).removeprefix("the ")
+    return Advice(
+        f"{subject[0].upper()}{subject[1:]} is {odd.dtype} where the rest is {usual}",
+        f"{operator(node)} got {code(dtypes[0])} and {code(dtypes[1])}, and TVM does not promote dtypes. "
+        f"{origin_sentence(scene, origin, f'The {odd.dtype}')} {remedy}",
+        fix=fix(scene, edit, caveat=f"The {odd.dtype} values become {usual}."),
+        origin=origin,
+    )
+
+
+@live_rule("quantization-parameter", "shape-type-mismatch")
+def quantization_parameter(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A QNN operator's scale is not a float32 constant, or its zero point not an int32 one."""
+    node = need(scene.culprit)
+    need(node.label.startswith("qnn."))
+    wanted = {
+        i: "float32" if "scale" in r else "int32" for i, r in enumerate(node.roles) if "scale" in r or "zero" in r
+    }
+    wrong = [index for index, dtype in wanted.items() if node.inputs[index].dtype not in (dtype, None)]
+    if wrong and scene.ill_typed():
+        first = wrong[0]
+        edits = []
+        for index in wrong:
+            source, written = written_operand(scene, node, index) or (None, None)
+            if source and isinstance(written, ast.Call) and ast.unparse(written.func).endswith(".const"):
+                value = source.text_of(written.args[0])
+                edits.append(source.replace(written, f"relay.const({value}, {literal(wanted[index])})"))
+        return Advice(
+            f"{code(node.roles[first])} of {operator(node)} must be {wanted[first]}, not {node.inputs[first].dtype}",
+            "Scales are float32 and zero points int32, whatever the dtype of the data. `relay.const` takes its dtype "
+            f"from the value, so state it: {code(f'relay.const(value, {literal(wanted[first])})')}.",
+            fix=fix(scene, *edits) if len(edits) == len(wrong) else None,
+        )
+    variable = next((index for index in wanted if node.inputs[index].kind != "constant"), None)
+    if variable is None or not evidence.search(r"must be a constant|constant expr|[Ee]xpected? .{0,20}constant"):
+        return None
+    return Advice(
+        f"{code(node.roles[variable])} of {operator(node)} must be a constant",
+        f"It is {named(node.inputs[variable])}, but TVM turns scales into fixed-point multipliers at compile time. "
+        "Make it a `relay.const`, or bind its value with `params=`.",
+        origin=node.inputs[variable],
+    )
+
+
+def _usual_dtype(scene: Scene, operands: list[Node]) -> str:
+    """A float; else that of the data, as opposed to a weight or a constant, unless most of the model says otherwise."""
+    floats = [source for source in operands if "float" in str(source.dtype)]
+    if floats and len(floats) < len(operands):  # casting the other way would cut off fractions
+        return str(floats[0].dtype)
+    computed = [source for source in operands if not source.leaf] or operands
+    data = next((source for source in computed if source.kind != "constant"), computed[0])
+    votes = Counter(node.dtype for node in scene.graph.nodes if node.kind != "constant")
+    return str(max([data, *operands], key=lambda source: votes[source.dtype]).dtype)
+
+
+def _cast(scene: Scene, node: Node, odd: Node, origin: Node, dtype: str) -> tuple[Edit | None, str]:
+    astype = f"astype({literal(dtype)})"
+    if scene.frame(r":export_tvm$") and origin.kind == "input" and "." in (origin.name or ""):
+        call = scene.last_call_to("export_tvm")
+        path = "".join(f"[{p}]" if p.isdigit() else f".{p}" for p in str(origin.name).split(".")[:-1])
+        remedy = (
+            f"Convert that layer with `.to({literal(dtype)})`; one that is replaced after `.to` keeps its own dtype."
+        )
+        if call and isinstance(call.node.func, ast.Attribute) and re.fullmatch(r"[\w.\[\]]+", path):
+            owner = call.node.func.value
+            edit = call.source.insert_before(call.node, f"{call.source.text_of(owner)}{path}.to({literal(dtype)})")
+            return (edit if isinstance(owner, ast.Name) else None), remedy
+        return None, remedy
+    if origin.name and importer_call(scene) and not scene.made_by(node):
+        names = [n.name for n in scene.graph.nodes if n.kind != "operator" and n.name and n.dtype == origin.dtype]
+        names = names if "float" in dtype and "float" in str(origin.dtype) else [origin.name]
+        cast = change_model(scene, _CAST_INITIALIZERS, names=names, dtype=dtype) if origin.kind == "constant" else None
+        return cast, f"Cast it with `{astype}` in the model."
+    index = node.inputs.index(odd) if odd in node.inputs else -1
+    source, written = (written_operand(scene, node, index) if index >= 0 else None) or (None, None)
+    if source and isinstance(written, ast.Call) and odd.kind == "constant" and len(written.args) == 1:
+        constant = f"{source.text_of(written.func)}({source.text_of(written.args[0])}, {literal(dtype)})"
+        if constant.partition("(")[0].endswith("const"):
+            return source.replace(written, constant), f"Give the constant its dtype, or cast it with `{astype}`."
+    if source:
+        return change_operand(scene, node, index, f"{{}}.{astype}"), f"Cast it with `{astype}`."
+    return redeclare(scene, origin, "dtype", dtype), f"Declare it as {dtype}, or cast it with `{astype}`."

@@ -1,0 +1,1 @@
+"""GPU kernels: thread binding, drivers, and the device's limits."""

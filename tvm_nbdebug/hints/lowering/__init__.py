@@ -1,0 +1,1 @@
+"""From valid operators to code."""

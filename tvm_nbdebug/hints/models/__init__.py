@@ -1,0 +1,1 @@
+"""Writing a model: its functions, parameters and script."""

@@ -1,0 +1,125 @@
+"""Checks that fail inside TVM's passes, and functions that are marked for offloading."""
+
+import re
+
+from tvm_nbdebug.hints import Advice, Evidence, need, rule
+from tvm_nbdebug.hints.clues import failing_frame, line_of, message, raised_in
+from tvm_nbdebug.hints.phrases import code, quoted
+from tvm_nbdebug.hints.rows import Row, table
+
+table(
+    "pass-internal-check",
+    Row(
+        "types-not-inferred",
+        r"type checker has not populated the checked_type",
+        "Types have not been inferred yet",
+        "Run `mod = relay.transform.InferType()(mod)` first, and read expressions from the module that it returns. A "
+        "pass called on its own does not run its prerequisites, and every rewrite makes nodes without types.",
+    ),
+    Row(
+        "divide-by-zero",
+        r"Check failed: .{0,80}?Divide by zero",
+        "An index expression divides by zero",
+        "A size became 0 while TVM was simplifying. Look for an empty axis, a stride or split factor of 0, or a tile "
+        "smaller than the threads or vector lanes that share it. If there is none, the pass is at fault: report it.",
+        fault="unknown",
+        confidence="medium",
+    ),
+)
+table(
+    "byoc",
+    Row(
+        "external-codegen-missing",
+        (r"Failed to find the (?:external )?codegen tool for ([\w.-]*\w)", r"Codegen is not found: ([\w.-]*\w)"),
+        "No code generator is registered as $1",
+        "Partitioning sent part of the model to that compiler. Build TVM with its `USE_*` flag, or register your own "
+        "under exactly that name with `register_func` (`register_global_func` from 0.22). To build without it, leave "
+        "out the partitioning: `AnnotateTarget` and `PartitionGraph`, or `RunCodegen` in Relax.",
+    ),
+)
+
+
+@rule("layout-list-too-short", "pass-internal-check")
+def layout_list_too_short(evidence: Evidence) -> Advice | None:
+    """`ConvertLayout` was given a data layout for a convolution, but no kernel layout."""
+    in_pass = evidence.report.failed_pass == "ConvertLayout" or evidence.frame(r"InferLayoutConv")
+    short = in_pass and evidence.search(r"Index 1 out of bounds 1|indexing 1 on an array of size 1")
+    need(short or evidence.search(r"A desired layout is expected for both"))
+    return Advice(
+        "`ConvertLayout` needs a kernel layout too",
+        'Give each convolution two layouts, data then kernel: `["NHWC", "OHWI"]` in Relax, `["NHWC", "default"]` in '
+        "Relay.",
+    )
+
+
+@rule("internal-check", "pass-internal-check", last_resort=True)
+def internal_check(evidence: Evidence) -> Advice | None:
+    """One of TVM's internal assumptions failed inside a pass."""
+    report = evidence.report
+    if report.layer not in ("graph-pass", "tir", "te-compiler") or not evidence.search(
+        r"Check failed|InternalError|Downcast from|Do not have a default for|out of bounds|indexing \d+ on an array"
+    ):
+        return None
+    name = report.failed_pass or raised_in(evidence, r"::|\.(?:cc|h)\b")
+    if name and re.search(r"\b(?:must|requires?|expects?|only supports?)\b", words := quoted(message(evidence))):
+        explanation = f"It said: {words} Change the program so that this holds. If it does already, report it."
+        return Advice(f"{code(name)} does not take this program", explanation, fault="unknown", confidence="low")
+    disable = f"`disabled_pass=[...]` with {code(report.failed_pass)}" if report.failed_pass else "a lower `opt_level`"
+    return Advice(
+        f"An internal check failed in {code(name) if name else 'a pass'}",
+        f"TVM did not expect this IR: {quoted(message(evidence))} If you run passes yourself, put them in a "
+        "`Sequential` under `opt_level=3` so that their prerequisites run. Otherwise it is probably TVM's defect: try "
+        f"{disable} in the `PassContext`, and report it with a reduced model.",
+        fault="tvm",
+        confidence="low",
+    )
+
+
+@rule("returned-none", "pass-internal-check")
+def returned_none(evidence: Evidence) -> Advice | None:
+    """A pass, a rewrite or a `forward` method left `None` where TVM needs IR."""
+    if not evidence.search(
+        r"return value of a module pass must be set|Expect a not null value of|Found null pointer node while",
+        r"Unsupported return type: <class 'NoneType'>",
+    ) or evidence.frame(r"/frontend/(?!nn/)"):
+        return None
+    return Advice(
+        "TVM got `None` in place of IR",
+        "A pass, a `visit_*` method, a pattern's `callback` and `forward` must return their result on every path, even "
+        "when nothing changed. Look for one that returns None.",
+        confidence="medium",
+    )
+
+
+@rule("composite-not-partitioned", "byoc")
+def composite_not_partitioned(evidence: Evidence) -> Advice | None:
+    """Functions made by `MergeComposite` reached the ordinary build without being handed to a code generator."""
+    named = evidence.search(r"primitive functions not set on Relay function|Functions can not contain nested functions")
+    # Older releases fail on the tensor constant that the composite function holds.
+    frame = failing_frame(evidence, r"(?:ScheduleBuilder|ScheduleGetter|LowerToTECompute)::VisitExpr_")
+    need(named or (frame and "ConstantNode" in (frame.signature or "")))
+    return Advice(
+        "A composite function has no code generator",
+        "`MergeComposite` only marks patterns. To offload them, follow it with `AnnotateTarget`, "
+        "`MergeCompilerRegions` and `PartitionGraph`. To build them with TVM after all, inline them again with "
+        "`InferType` and `DefuseOps`.",
+        confidence="high" if named else "medium",
+    )
+
+
+@rule("external-codegen-refused", "byoc")
+def external_codegen_refused(evidence: Evidence) -> Advice | None:
+    """An external code generator was handed an operator that it does not implement."""
+    match = evidence.search(
+        r"Unrecognized op\b|Unknown composite function|Unrecognized \w+ pattern|Unsupported composite",
+        r"(?:JSON runtime|DNNL codegen) (?:only supports|doesn't support|does not support)",
+        r"Only composite functions are supported",
+    )
+    need(match or (raised_in(evidence, r"backend/contrib/|(?:relay|relax|backend)::contrib::") and message(evidence)))
+    return Advice(
+        "The external code generator cannot handle its part of the model",
+        f"It said: {quoted(line_of(match) if match else message(evidence))} The annotation rules claim more than the "
+        "generator implements; the example `ccompiler` has only `add`, `subtract` and `multiply`. Narrow the patterns, "
+        "or add the operator to the generator.",
+        confidence="high" if match else "medium",
+    )

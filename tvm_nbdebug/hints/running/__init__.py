@@ -1,0 +1,1 @@
+"""Calling a compiled model or kernel."""

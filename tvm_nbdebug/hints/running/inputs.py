@@ -1,0 +1,111 @@
+"""What a compiled model is given when it runs."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.hints.phrases import code, listed, nearest
+from tvm_nbdebug.hints.running.arrays import conversion, convert
+from tvm_nbdebug.live.edits import fix
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import literal
+from tvm_nbdebug.live.user_call import UserCall
+from tvm_nbdebug.report import Fix
+
+
+@live_rule("graph-input", "runtime-input-mismatch")
+def graph_input(_: Evidence, scene: Scene) -> Advice | None:
+    """`set_input` or `run` was given an input of another name, shape or dtype than the model was compiled for."""
+    live = need(scene.frame(r"graph_executor:set_input$"))
+    module, key, value = live.locals["self"], live.locals["key"], live.locals["value"]
+    if "k" in live.locals:
+        key, value = live.locals["k"], live.locals["params"][live.locals["k"]]
+    if module._get_input(key) is not None:
+        return wrong_input(scene, scene.user_call, module, key, value)
+    shapes = {str(name): tuple(shape) for name, shape in module.get_input_info()[0].items()}
+    fitting = [name for name, shape in shapes.items() if shape == shape_of(value)]
+    meant = nearest(str(key), shapes) or (fitting[0] if len(fitting) == 1 else None)
+    call = scene.user_call
+    return Advice(
+        f"The model has no input named {code(key)}",
+        f"Its inputs are {listed(shapes)}." + (f" Did you mean {code(meant)}?" if meant else ""),
+        fix=fix(scene, call.source.replace(name, literal(meant)))
+        if call and meant and (name := call.argument(0))
+        else None,
+    )
+
+
+def wrong_input(scene: Scene, call: UserCall | None, module: Any, key: str | int, value: Any) -> Advice | None:
+    expected = module._get_input(key)
+    shape, dtype = shape_of(expected), dtype_of(expected)
+    given_shape, given_dtype = shape_of(value), dtype_of(value)
+    is_cast_for_us = not hasattr(value, "numpy")  # a NumPy array is cast; a TVM one is copied byte by byte
+    if given_shape is None or (given_shape == shape and (given_dtype == dtype or is_cast_for_us)):
+        return None
+    written = call and (call.argument(str(key)) or call.argument("value") or call.argument(1))
+    advice = "Resize it, or compile for that shape."
+    if steps := conversion(value, shape, dtype):
+        advice = f"Convert the NumPy array with {code(steps.removesuffix('.copy()'))}."
+    why = " NumPy makes float64 unless told otherwise, as in `pixels / 255.0`." * (given_dtype == "float64" != dtype)
+    return Advice(
+        f"Input {code(key)} must be {shape_text(shape or ())} {dtype}",
+        f"It was given {code(f'{shape_text(given_shape)} {given_dtype}')}.{why} {advice}",
+        fix=fix(scene, convert(call, written, value, steps) if call and written and steps else None),
+    )
+
+
+@fixes("input-name")
+def take_last_output(evidence: Evidence, scene: Scene) -> Fix | None:
+    """An index that equals the count was counted from 1."""
+    call, match = need(scene.user_call), need(evidence.search(r"< outputs_\.size\(\) \((\d+) vs\. \1\)"))
+    if not isinstance(written := call.argument(0), ast.Constant):
+        return None
+    return fix(scene, call.source.replace(written, str(int(match[1]) - 1)), caveat="It takes the last output.")
+
+
+@live_rule("input-name-ignored", "runtime-input-mismatch", on_success=True)
+def input_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
+    """`GraphModule.run` ignores a keyword that names no input, and the input that was meant is never set."""
+    settings = list(_settings(scene))
+    for call in scene.recording.calls_to("GraphModule.run"):
+        module = call.arguments["self"]
+        inputs = {str(name): tuple(shape) for name, shape in module.get_input_info()[0].items()} if call.kwargs else {}
+        given = {key for _, owner, key, _ in settings if owner is module}
+        for key, value in call.kwargs.items():
+            unset = [name for name, shape in inputs.items() if name not in given and shape == shape_of(value)]
+            if module._get_input(key) is None and unset:
+                meant, written = nearest(key, unset) or unset[0], scene.written(call)
+                keyword = next((k for k in written.node.keywords if k.arg == key), None) if written else None
+                edit = None
+                if written and keyword and meant.isidentifier():
+                    edit = written.source.replace(keyword, f"{meant}={written.source.text_of(keyword.value)}")
+                return Advice(
+                    f"The model has no input named {code(key)}, so it ran without that data",
+                    f"`run` ignores a name that it does not know. The inputs are {listed(inputs)}.",
+                    fix=fix(scene, edit),
+                )
+    return None
+
+
+@live_rule("input-reinterpreted", "runtime-input-mismatch", on_success=True)
+def input_reinterpreted(_: Evidence, scene: Scene) -> Advice | None:
+    """`set_input` checks only a TVM array's byte count, so another shape or dtype of that size is misread."""
+    for call, module, key, value in _settings(scene):
+        is_input = hasattr(value, "numpy") and module._get_input(key) is not None
+        if is_input and (advice := wrong_input(scene, scene.written(call), module, key, value)):
+            sizes = [[size for size in shape_of(array) or () if size != 1] for array in (value, module._get_input(key))]
+            if sizes[0] != sizes[1] or str(value.dtype) != str(module._get_input(key).dtype):
+                advice.explanation += " TVM compared only the byte counts, and copied the bytes as they lie."
+                return advice
+    return None
+
+
+def _settings(scene: Scene) -> Iterator[tuple[Any, Any, Any, Any]]:
+    """Each input that the cell set, as the call, the GraphModule, the key and the value."""
+    for call in scene.recording.calls_to("GraphModule.set_input"):
+        module, key = call.arguments["self"], call.arguments.get("key")
+        if key is not None:
+            yield call, module, key, call.arguments["value"]
+        yield from ((call, module, name, value) for name, value in call.arguments.get("params", {}).items())

@@ -1,0 +1,1 @@
+"""Tensor expressions, and schedules of TE and TIR."""

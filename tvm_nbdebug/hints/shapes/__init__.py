@@ -1,0 +1,1 @@
+"""Shapes, ranks and layouts that do not agree, or are not known."""

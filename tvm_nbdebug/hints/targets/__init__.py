@@ -1,0 +1,1 @@
+"""Targets, and the backends that they need."""

@@ -1,0 +1,150 @@
+"""Edits to the target that a program names."""
+
+import ast
+import os
+import re
+from dataclasses import replace
+
+from tvm_nbdebug.dialects.targets import GPU_KINDS, KINDS, modern_target, parse_target
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.hints.phrases import code, names_in, nearest
+from tvm_nbdebug.live.edits import build_call, fix, written_anywhere
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import Edit, literal
+from tvm_nbdebug.report import Fix
+
+_GPUS = (*GPU_KINDS, "cl", "gpu")
+
+
+@live_rule("target-not-in-effect", "target-config")
+def target_not_in_effect(evidence: Evidence, scene: Scene) -> Advice | None:
+    """A pass or a schedule reads the current target. The program has one, but this statement is not under it."""
+    failed = need(scene.user_call)
+    need(evidence.parsed("no-current-target") and not (scene.call and scene.call.name.startswith("relay.")))
+    names = [name for name, value in scene.program.namespace.items() if isinstance(value, scene.tvm.target.Target)]
+    written = [text for call in scene.calls_named("compile", "build") if (text := call.text("target"))]
+    names = [name for name in names if not name.startswith("_")]
+    if not names and not written:
+        return None
+    target = names[-1] if names else f"tvm.target.Target({written[0]})"
+    return Advice(
+        f"{code(evidence.report.failed_pass or failed.name)} runs outside the target's scope",
+        f"It reads `Target.current()`, which only a `with` block sets: making a target is not enough. "
+        f"Put the statement under {code(f'with {target}:')}.",
+        fix=fix(scene, failed.source.enclose(failed.node, f"with {target}:")),
+    )
+
+
+@live_rule("target-dict", "target-config")
+def target_dict(evidence: Evidence, scene: Scene) -> Advice | None:
+    """`tvm.compile` was given a target as a plain dict, which it mistakes for a `Target`."""
+    call = build_call(scene)
+    if not isinstance(scene.target, dict) or not evidence.search(r"'builtin_function_or_method' is not iterable"):
+        return None
+    text = call.text("target") if call else None
+    return Advice(
+        "This build takes a `Target`, not a dict",
+        "TVM's own errors recommend the dict form, but the build reads `target.keys` before it converts one. "
+        "Wrap the dict in `tvm.target.Target`.",
+        fault="tvm",
+        fix=fix(scene, call.set("target", f"tvm.target.Target({text})") if call and text else None),
+    )
+
+
+@fixes("no-current-target")
+def name_a_target(_: Evidence, scene: Scene) -> Fix | None:
+    call = build_call(scene)
+    is_build = call and call.name in ("build", "compile") and not call.argument("target")
+    return fix(scene, call.set("target", '"llvm"') if call and is_build else None, caveat="It builds for this CPU.")
+
+
+@fixes("target-attribute-missing")
+def state_the_cores(evidence: Evidence, scene: Scene) -> Fix | None:
+    need(evidence.search(r"num-cores"))
+    cores = os.cpu_count() or 1
+    target = f"tvm.target.Target({literal({'kind': 'llvm', 'num-cores': cores})})"
+    edits = (replace(edit, text=target) for edit in scene.respell("llvm", ""))
+    return fix(scene, *edits, caveat=f"It tunes for this machine's {cores} cores.")
+
+
+@fixes("target-option")
+def rename_the_option(evidence: Evidence, scene: Scene) -> Fix | None:
+    match = need(evidence.search(r"Cannot recognize '([\w-]+)'\. Candidates are: ([^.\n]*)"))
+    meant = need({"target": "mtriple", "march": "mcpu"}.get(match[1]) or nearest(match[1], names_in(match[2])))
+    target = need(next((text for text in _targets(scene) if f" -{match[1]}=" in text), None))
+    return fix(scene, *scene.respell(target, target.replace(f" -{match[1]}=", f" -{meant}=")))
+
+
+@fixes("target-string")
+def write_as_dict(evidence: Evidence, scene: Scene) -> Fix | None:
+    edits = []
+    for source, node in written_anywhere(scene, _has_options):
+        is_wrapped = getattr(getattr(source.parent(node), "func", None), "attr", "") == "Target"
+        table = literal(modern_target(node.value))
+        edits.append(source.replace(node, table if is_wrapped else f"tvm.target.Target({table})"))
+    return fix(scene, *edits)
+
+
+@fixes("codegen-not-built", "device-not-built")
+def use_the_cpu(evidence: Evidence, scene: Scene) -> Fix | None:
+    """Only where the cell binds no GPU threads itself: that schedule cannot run on a CPU."""
+    mentions = written_anywhere(scene, _names_a_gpu)
+    cells = "".join({scene.program.sources[-1].text, *(source.text for source, _ in mentions)})
+    if re.search(r"threadIdx|dlight|GPUSchedule", cells) or evidence.report.environment.get("USE_LLVM") != "ON":
+        return None
+    edits: list[Edit] = []
+    for source, node in mentions:
+        owner = source.text_of(node.func).rpartition(".")[0] if isinstance(node, ast.Call) else None
+        cpu = '"llvm"' if not owner else f'{owner}.Target("llvm")' if owner.endswith("target") else f"{owner}.cpu()"
+        edits.append(source.replace(node, cpu))
+    return fix(scene, *edits, caveat="It builds for the CPU and runs there, not on the GPU.")
+
+
+@fixes("llvm-rejected", "illegal-instruction")
+def drop_the_processor(evidence: Evidence, scene: Scene) -> Fix | None:
+    """TVM picks kernels with hand-written intrinsics by `-mcpu` and `-mattr`."""
+    target = need(next((text for text in _targets(scene) if re.match(r"llvm .*-m(cpu|attr)=", text)), None))
+    need(evidence.search(r"(?i)intrinsic|bad signature|Cannot select|SIGILL"))
+    generic = re.sub(r" +-m(cpu|attr)=\S+", "", target)
+    return fix(scene, *scene.respell(target, generic), caveat="The code is for a generic processor, so it is slower.")
+
+
+@fixes("llvm-rejected")
+def drop_debug_subexpressions(evidence: Evidence, scene: Scene) -> Fix | None:
+    call = need(build_call(scene))
+    need(scene.call and evidence.search(r"dbg_declare"))
+    setting = literal({"tir.disable_cse_tir": True})
+    context = scene.last_call_to("PassContext")
+    if context and call.node in ast.walk(context.source.statement_of(context.node)):
+        given = context.argument("config")
+        return fix(
+            scene, context.set("config", f"{{**{context.source.operand(given)}, **{setting}}}" if given else setting)
+        )
+    return fix(scene, call.source.enclose(call.node, f"with tvm.transform.PassContext(config={setting}):"))
+
+
+@live_rule("cpu-ignored", "target-config", on_success=True)
+def cpu_ignored(evidence: Evidence, _: Scene) -> Advice | None:
+    """`-mcpu` names a processor of another architecture than the triple's, so LLVM built generic code."""
+    match = need(evidence.search(r"`-mcpu=([\w.-]+)` is not valid in `-mtriple=([\w.-]+)`"))
+    return Advice(
+        f"The code is for a generic {code(match[2])}, not for {code(match[1])}",
+        "`-mcpu` does not choose the architecture. Add the `-mtriple` that it belongs to, such as `aarch64-linux-gnu` "
+        "for a 64-bit Arm core, or check its spelling.",
+    )
+
+
+def _targets(scene: Scene) -> list[str]:
+    """Targets with options, as the user wrote them, the latest first."""
+    return [node.value for _, node in reversed(written_anywhere(scene, _has_options))]
+
+
+def _has_options(node: ast.expr) -> bool:
+    config = parse_target(node.value) if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+    return bool(config and config["kind"] in KINDS and len(config) > 1)
+
+
+def _names_a_gpu(node: ast.expr) -> bool:
+    if isinstance(node, ast.Call):
+        return isinstance(node.func, ast.Attribute) and node.func.attr in _GPUS
+    return isinstance(node, ast.Constant) and str(node.value).partition(" ")[0] in _GPUS

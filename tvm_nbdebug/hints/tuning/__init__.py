@@ -1,0 +1,1 @@
+"""Tuners, their records, and the configs that stand in for those."""

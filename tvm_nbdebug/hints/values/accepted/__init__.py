@@ -1,1 +1,0 @@
-"""Cells that worked, but that are wrong or slow."""

@@ -1,1 +1,0 @@
-"""Passes, targets and executors: from a valid model to a library."""

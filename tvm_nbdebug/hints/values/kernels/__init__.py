@@ -1,1 +1,0 @@
-"""Tensor expressions, TVMScript and their schedules."""

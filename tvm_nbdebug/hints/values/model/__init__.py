@@ -1,1 +1,0 @@
-"""Models that are wrong as they are written or imported."""

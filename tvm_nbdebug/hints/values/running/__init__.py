@@ -1,1 +1,0 @@
-"""Loading a compiled model, and calling it."""

@@ -1,0 +1,1 @@
+"""Code, packages, libraries and compiled models of different ages."""
