@@ -6,7 +6,18 @@ from collections.abc import Iterable, Iterator
 
 from tvm_nbdebug.trace.excerpt import Ends
 from tvm_nbdebug.trace.formats import errors, tokenize
-from tvm_nbdebug.trace.tokens import Break, Call, Chain, Gap, Heading, Position, Raised, Source, ThrowSite, Token
+from tvm_nbdebug.trace.tokens import (
+    Break,
+    Chain,
+    ErrorLine,
+    FrameLine,
+    Gap,
+    Heading,
+    Position,
+    SourceLine,
+    ThrowSite,
+    Token,
+)
 from tvm_nbdebug.trace.traces import MAX_FRAMES, Level, Trace
 
 #: A stack survives this many foreign lines in a row: other threads' output, local variables, the rest of a statement.
@@ -17,7 +28,7 @@ _PREAMBLE_LINES = 40
 _MORE_OF_MESSAGE = re.compile(r"^\s|[(){}=%`]|^[-#]|^Error|^The IR with diagnostic|^Traceback: ")
 
 
-def assemble(lines: Iterable[str], first: Raised | None = None) -> Iterator[Trace]:
+def assemble(lines: Iterable[str], first: ErrorLine | None = None) -> Iterator[Trace]:
     """The traces in a log. With `first`, the lines are the rest of that error's message and hold nothing else."""
     assembler = _Assembler(is_message=first is not None)
     if first:
@@ -36,7 +47,7 @@ class _Assembler:
         self._is_message = is_message
         self._trace: Trace | None = None
         #: Where frames go now; None inside a message and after it.
-        self._stack: Ends[Call] | None = None
+        self._stack: Ends[FrameLine] | None = None
         self._in_message = False
         self._chain: Chain | None = None
         self._blanks = 0
@@ -101,9 +112,9 @@ class _Assembler:
         match token:
             case Heading():
                 return self._take_heading(token)
-            case Call():
+            case FrameLine():
                 return self._take_call(token)
-            case Raised():
+            case ErrorLine():
                 return self._take_error(token)
             case ThrowSite():
                 return self._take_site(token)
@@ -113,7 +124,7 @@ class _Assembler:
             case Break() if not self._is_message:
                 self._in_message &= bool(self._level and self._level.lines and self._level.introduces)
                 self._stack = None if self._level and self._level.raised else self._stack
-            case Position() | Source() | Gap():
+            case Position() | SourceLine() | Gap():
                 return self._take_detail(token)
         return False
 
@@ -133,7 +144,7 @@ class _Assembler:
         self._in_message = False
         return True
 
-    def _take_call(self, call: Call) -> bool:
+    def _take_call(self, call: FrameLine) -> bool:
         level = self._level
         if call.doubtful and (self._stack is None or self._loose):
             return False
@@ -156,7 +167,7 @@ class _Assembler:
         level.site = level.site or site.place
         return True
 
-    def _take_error(self, raised: Raised) -> bool:
+    def _take_error(self, raised: ErrorLine) -> bool:
         level = self._level
         if level and level.raised and self._in_message and not level.introduces:
             # What may be only a warning quotes no error.
@@ -172,7 +183,7 @@ class _Assembler:
         self._stack, self._in_message = None, True
         return True
 
-    def _take_detail(self, token: Position | Source | Gap) -> bool:
+    def _take_detail(self, token: Position | SourceLine | Gap) -> bool:
         if self._stack is None or not self._trace:
             return False
         if isinstance(token, Gap):
@@ -202,7 +213,7 @@ class _Assembler:
         if (call.source or self._blanks) and (raised := errors.any_class(line)):
             return self._take_error(raised)
         if not call.source and call.frame.line:
-            call.source.append(Source(call.frame.line, line.strip(), marked=True))
+            call.source.append(SourceLine(call.frame.line, line.strip(), marked=True))
             return True
         return not line.strip(" ^~")
 

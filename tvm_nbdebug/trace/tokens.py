@@ -20,7 +20,7 @@ class Heading:
 
 
 @dataclass
-class Source:
+class SourceLine:
     """A numbered line of the frame above."""
 
     number: int
@@ -29,14 +29,14 @@ class Source:
 
 
 @dataclass
-class Call:
+class FrameLine:
     """A frame. `rank` is its printed number, where 0 is the innermost."""
 
     frame: Frame
     rank: int | None = None
     #: Ordinary text looks like this too, so it counts only among other frames.
     doubtful: bool = False
-    source: list[Source] = field(default_factory=list)
+    source: list[SourceLine] = field(default_factory=list)
 
 
 @dataclass
@@ -55,7 +55,7 @@ class ThrowSite:
 
 
 @dataclass
-class Raised:
+class ErrorLine:
     """The first line of an error."""
 
     type: str | None
@@ -84,4 +84,4 @@ class Break:
     """Something else is printed from here on, so a message ends."""
 
 
-Token = Heading | Source | Call | Position | ThrowSite | Raised | Chain | Gap | Break
+Token = Heading | SourceLine | FrameLine | Position | ThrowSite | ErrorLine | Chain | Gap | Break

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from tvm_nbdebug.report import Cause, Code, Error, Frame
 from tvm_nbdebug.trace.excerpt import Ends, join_ends, shorten
-from tvm_nbdebug.trace.tokens import Call, Chain, Raised
+from tvm_nbdebug.trace.tokens import Chain, ErrorLine, FrameLine
 
 MAX_FRAMES = 10_000
 MAX_LINES = 2000
@@ -25,10 +25,10 @@ _BANNER = re.compile(
 class Level:
     """An error with the frames printed before it and after it."""
 
-    leading: Ends[Call] = field(default_factory=lambda: Ends(MAX_FRAMES // 2))
-    raised: Raised | None = None
+    leading: Ends[FrameLine] = field(default_factory=lambda: Ends(MAX_FRAMES // 2))
+    raised: ErrorLine | None = None
     lines: Ends[str] = field(default_factory=lambda: Ends(MAX_LINES // 2))
-    trailing: Ends[Call] | None = None
+    trailing: Ends[FrameLine] | None = None
     #: How many trailing frames the log promised.
     entries: int = 0
     site: str | None = None
@@ -64,10 +64,10 @@ class Trace:
     has_gap: bool = False
     announced_type: str | None = None
 
-    def stacks(self) -> tuple[list[Call], list[Call]]:
+    def stacks(self) -> tuple[list[FrameLine], list[FrameLine]]:
         """The calls, outermost first, and those that were printed once more."""
-        calls: list[Call] = []
-        repeats: list[Call] = []
+        calls: list[FrameLine] = []
+        repeats: list[FrameLine] = []
         for level in self.levels:
             inner = _in_call_order(list(level.leading), False) + _in_call_order(list(level.trailing or ()), True)
             repeats += _take_repeats(calls, inner)
@@ -95,7 +95,7 @@ class Trace:
         return [Cause(root, frames), *map(Cause, wrappers), *([Cause(replace(root), repeats)] if repeats else [])]
 
 
-def _take_repeats(outer: list[Call], inner: list[Call]) -> list[Call]:
+def _take_repeats(outer: list[FrameLine], inner: list[FrameLine]) -> list[FrameLine]:
     """A debug build adds its C++ frames to Python's traceback, with their source, and lists them in the message too."""
     listed = {_position(call): call for call in inner if call.rank is not None and call.frame.file}
     repeats = []
@@ -105,15 +105,15 @@ def _take_repeats(outer: list[Call], inner: list[Call]) -> list[Call]:
     return repeats[::-1]
 
 
-def _position(call: Call) -> tuple[str | None, int | None]:
+def _position(call: FrameLine) -> tuple[str | None, int | None]:
     return call.frame.file, call.frame.line
 
 
-def _in_call_order(calls: list[Call], trailing: bool) -> list[Call]:
+def _in_call_order(calls: list[FrameLine], trailing: bool) -> list[FrameLine]:
     """Frames' own numbers say which way they run. Without numbers, those printed after the error run outward."""
     if trailing and all(call.rank is None for call in calls):
         return calls[::-1]
-    ordered: list[Call] = []
+    ordered: list[FrameLine] = []
     start, falling = 0, False
     for previous, call in zip([None, *calls], calls, strict=False):
         step = None if not previous or previous.rank is None or call.rank is None else call.rank - previous.rank
@@ -126,7 +126,7 @@ def _in_call_order(calls: list[Call], trailing: bool) -> list[Call]:
     return ordered
 
 
-def _with_source(call: Call) -> Frame:
+def _with_source(call: FrameLine) -> Frame:
     frame = call.frame
     if call.source:
         marked = [line.number for line in call.source if line.marked]

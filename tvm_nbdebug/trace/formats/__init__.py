@@ -5,7 +5,7 @@ read line by line, `pytest` and `measure`, are rewritten into Python's form befo
 """
 
 from tvm_nbdebug.trace.formats import crashes, errors, ipython, native, python, rich, surroundings
-from tvm_nbdebug.trace.tokens import Call, Heading, Position, Raised, ThrowSite, Token
+from tvm_nbdebug.trace.tokens import ErrorLine, FrameLine, Heading, Position, ThrowSite, Token
 
 #: The start of Python's frame or of dmlc's, wherever it stands in a line.
 FRAME_OPENING = r"""File "[^"]{0,500}", line \d|\[bt\] \(\d"""
@@ -24,4 +24,4 @@ def tokenize(line: str) -> list[Token]:
 
 def is_part_of_trace(line: str) -> bool:
     """Whether the line can only be a heading, a frame or an error."""
-    return any(isinstance(token, Call | Heading | Position | Raised | ThrowSite) for token in tokenize(line))
+    return any(isinstance(token, FrameLine | Heading | Position | ErrorLine | ThrowSite) for token in tokenize(line))

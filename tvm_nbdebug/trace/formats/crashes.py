@@ -4,7 +4,7 @@ import re
 
 from tvm_nbdebug.report import Error
 from tvm_nbdebug.trace.formats import errors
-from tvm_nbdebug.trace.tokens import Break, Heading, Raised, Token
+from tvm_nbdebug.trace.tokens import Break, ErrorLine, Heading, Token
 
 SIGNALS = {
     "SIGSEGV": "Segmentation fault",
@@ -37,20 +37,20 @@ def is_signal(error: Error) -> bool:
 
 def read(line: str) -> list[Token]:
     if line.startswith("!!!!!!!") and "Segfault" in line:
-        return [Raised(None, SIGNALS["SIGSEGV"]), Heading(trailing=True)]
+        return [ErrorLine(None, SIGNALS["SIGSEGV"]), Heading(trailing=True)]
     if line.startswith("what():"):
         return [errors.raised(None, line.removeprefix("what():").strip())]
     if line.startswith("Abort message: '"):
         reason = line.removeprefix("Abort message:").strip(" '")
-        return [*(errors.read(reason) or [Raised(None, reason)]), *[Break()] * line.endswith("'")]
+        return [*(errors.read(reason) or [ErrorLine(None, reason)]), *[Break()] * line.endswith("'")]
     if found := _UNCAUGHT.search(line):
         return [errors.raised(found["type"], found["message"] or "")]
     if found := _THREAD.match(line):
-        return [Raised(None, OTHER_THREAD), Heading(trailing=True)] if found["other"] else [Heading(trailing=True)]
+        return [ErrorLine(None, OTHER_THREAD), Heading(trailing=True)] if found["other"] else [Heading(trailing=True)]
     if found := _FATAL.match(line):
-        return [Raised(None, found[1].replace("Floating-point", "Floating point")), Break()]
+        return [ErrorLine(None, found[1].replace("Floating-point", "Floating point")), Break()]
     if found := _SHELL.match(line):
-        return [Raised(None, found["name"].capitalize().replace("Abort trap", SIGNALS["SIGABRT"])), Break()]
+        return [ErrorLine(None, found["name"].capitalize().replace("Abort trap", SIGNALS["SIGABRT"])), Break()]
     if found := _SIGNAL.search(line):
-        return [Raised(None, SIGNALS[found[1]]), Break()]
-    return [Raised(None, line, quotable=True)] if _LLVM.match(line) else []
+        return [ErrorLine(None, SIGNALS[found[1]]), Break()]
+    return [ErrorLine(None, line, quotable=True)] if _LLVM.match(line) else []

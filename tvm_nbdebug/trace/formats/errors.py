@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from tvm_nbdebug.trace.tokens import Raised, Token
+from tvm_nbdebug.trace.tokens import ErrorLine, Token
 
 _SUFFIX = r"(?:Error|Exception|Interrupt|Failed|Failure|NotImplemented|Invalid|Unsupported|UnImplemented|Required)"
 _TYPED = re.compile(rf"(?:[\w.<>]+[.$])?(?P<type>[A-Z]\w*{_SUFFIX}|Exception)(?::(?!:) ?(?P<message>.*)|$)")
@@ -30,7 +30,7 @@ def read(line: str) -> list[Token]:
     if found := _TYPED.match(line):
         return [raised(found["type"], found["message"] or "")]
     if line.startswith(_NOTE):
-        return [Raised("DiagnosticError", "")]
+        return [ErrorLine("DiagnosticError", "")]
     if _RECORD.match(line):
         error = raised(None, line)
         return [replace(error, doubtful=not error.type)]
@@ -39,10 +39,10 @@ def read(line: str) -> list[Token]:
         return [replace(error, quotable=True, doubtful=not error.type)]
     if found := _QUOTED.search(line) or _CHECK.search(line):
         return [replace(raised(None, line[found.start() :]), quotable=True)]
-    return [Raised(None, line, quotable=True)] if _BARE.search(line) else []
+    return [ErrorLine(None, line, quotable=True)] if _BARE.search(line) else []
 
 
-def raised(type_name: str | None, text: str) -> Raised:
+def raised(type_name: str | None, text: str) -> ErrorLine:
     """An error from its first line, where each layer that passed it on put a class or a place in front."""
     site = None
     for _ in range(8):
@@ -51,10 +51,10 @@ def raised(type_name: str | None, text: str) -> Raised:
         elif (inner := _TYPED.match(text)) and inner["message"] is not None:
             type_name, text = inner["type"], inner["message"].lstrip()
     # pytest's summary shortens a message, and often leaves only the start of the heading.
-    return Raised(type_name, "" if text.startswith("Traceback (") else text, site)
+    return ErrorLine(type_name, "" if text.startswith("Traceback (") else text, site)
 
 
-def any_class(line: str) -> Raised | None:
+def any_class(line: str) -> ErrorLine | None:
     """A class whose name does not sound like an error. Only its place, after a Python frame's source, marks it."""
     found = _ANY_CLASS.match(line)
     return raised(found["dotted"] or found["plain"], found["message"] or "") if found else None

@@ -4,7 +4,7 @@ import re
 
 from tvm_nbdebug.report import Frame
 from tvm_nbdebug.trace.symbols import is_native, native_frame
-from tvm_nbdebug.trace.tokens import Call, Source, Token
+from tvm_nbdebug.trace.tokens import FrameLine, SourceLine, Token
 
 _CALLED = r"(?P<function>.+)"
 _FRAMES = [
@@ -26,12 +26,12 @@ _SOURCE = re.compile(r"(?P<arrow>[-–—]*> *)?(?P<number>\d{1,6})(?: (?P<text>
 
 def read(line: str) -> list[Token]:
     if source := _SOURCE.match(line):
-        return [Source(int(source["number"]), source["text"] or "", marked=bool(source["arrow"]))]
+        return [SourceLine(int(source["number"]), source["text"] or "", marked=bool(source["arrow"]))]
     if nameless := _WITHOUT_FILE.match(line):
-        return [Call(Frame("python", nameless[1] or "<module>"), doubtful=True)]
+        return [FrameLine(Frame("python", nameless[1] or "<module>"), doubtful=True)]
     if " in" not in line and "Cell " not in line and not line.startswith("File "):
         return []
-    return next(([Call(_frame(found.groupdict()))] for form in _FRAMES if (found := form.match(line))), [])
+    return next(([FrameLine(_frame(found.groupdict()))] for form in _FRAMES if (found := form.match(line))), [])
 
 
 def _frame(parts: dict[str, str | None]) -> Frame:

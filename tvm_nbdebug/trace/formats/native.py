@@ -3,7 +3,7 @@
 import re
 
 from tvm_nbdebug.trace.symbols import native_frame
-from tvm_nbdebug.trace.tokens import Call, Heading, Position, Token
+from tvm_nbdebug.trace.tokens import FrameLine, Heading, Position, Token
 
 _HEADING = re.compile(r"(?:Stack trace(?: returned (\d{1,4}) entries)?|backtrace):?$")
 _POSITION = re.compile(r"at (?P<file>(?:\w:)?[^\s:(][^:(]*)(?::(?P<line>\d{0,9}))?(?::\d+)?$")
@@ -42,7 +42,7 @@ def read(line: str) -> list[Token]:
     return []
 
 
-def _call(numbered: re.Match[str], spellings: list[re.Pattern[str]]) -> Call:
+def _call(numbered: re.Match[str], spellings: list[re.Pattern[str]]) -> FrameLine:
     parts = next(found for spelling in spellings if (found := spelling.match(numbered["rest"]))).groupdict()
     frame = native_frame(parts["symbol"] or "", parts.get("file"), int(parts.get("line") or 0), parts.get("library"))
-    return Call(frame, int(numbered["rank"]))
+    return FrameLine(frame, int(numbered["rank"]))

@@ -5,7 +5,7 @@ import re
 from tvm_nbdebug.report import Frame
 from tvm_nbdebug.trace.formats import errors
 from tvm_nbdebug.trace.symbols import is_native, native_frame
-from tvm_nbdebug.trace.tokens import Call, Chain, Gap, Heading, Raised, Source, ThrowSite, Token
+from tvm_nbdebug.trace.tokens import Chain, ErrorLine, FrameLine, Gap, Heading, SourceLine, ThrowSite, Token
 
 HEADING = "Traceback (most recent call last)"
 FRAME = re.compile(
@@ -24,7 +24,7 @@ def read(line: str) -> list[Token]:
         if re.fullmatch(r"[A-Z]\w*[a-z](?:\s+|(?<=Error))", before):
             return [Heading(type=before.strip())]
         error = errors.read(before.strip())
-        quotes_it = any(isinstance(token, Raised) and token.type and token.message for token in error)
+        quotes_it = any(isinstance(token, ErrorLine) and token.type and token.message for token in error)
         return [*error, Heading(inline=quotes_it or bool(_NAMES_ERROR.search(before)))]
     if line.startswith(("During handling of the above exception", "The above exception was the direct cause")):
         return [Chain(direct=line.startswith("The"))]
@@ -33,11 +33,11 @@ def read(line: str) -> list[Token]:
 
 def _frame(file: str, line: int | None, function: str | None) -> Token:
     if is_native(file, (function or "").partition(" ")[0]):
-        return Call(native_frame(function, file, line)) if function else ThrowSite(f"{file}:{line}")
+        return FrameLine(native_frame(function, file, line)) if function else ThrowSite(f"{file}:{line}")
     # A paste can lose the line break before the source, and Markdown swallows "<module>".
     found = _NAME_THEN_SOURCE.match(function or "")
     assert found
     name, source = found.groups()
-    call = Call(Frame("python", name or "<module>", file or None, line))
-    call.source = [Source(line or 1, source, marked=True)] if source else []
+    call = FrameLine(Frame("python", name or "<module>", file or None, line))
+    call.source = [SourceLine(line or 1, source, marked=True)] if source else []
     return call

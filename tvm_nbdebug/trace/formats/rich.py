@@ -4,7 +4,7 @@ import re
 
 from tvm_nbdebug.report import Frame
 from tvm_nbdebug.trace.symbols import is_native, native_frame
-from tvm_nbdebug.trace.tokens import Call, Source, Token
+from tvm_nbdebug.trace.tokens import FrameLine, SourceLine, Token
 
 _FRAME = re.compile(r"│ (?:(?P<file>[^\s:]+):(?P<line>\d{1,9}) )?in (?P<function>\S.*)")
 _SOURCE = re.compile(r"│ (?P<arrow>[❱ ]) +(?P<number>\d{1,6}) ?(?P<text>.*)")
@@ -17,7 +17,7 @@ def read(line: str) -> list[Token]:
     if found := _FRAME.match(inside):
         file, function, number = found["file"], found["function"], int(found["line"] or 0) or None
         native = is_native(file, function)
-        return [Call(native_frame(function, file, number) if native else Frame("python", function, file, number))]
+        return [FrameLine(native_frame(function, file, number) if native else Frame("python", function, file, number))]
     if found := _SOURCE.match(inside):
-        return [Source(int(found["number"]), found["text"].replace("│", " "), marked=found["arrow"] == "❱")]
+        return [SourceLine(int(found["number"]), found["text"].replace("│", " "), marked=found["arrow"] == "❱")]
     return []

@@ -6,7 +6,7 @@ from itertools import compress
 from tvm_nbdebug.trace.formats import is_part_of_trace, tokenize
 from tvm_nbdebug.trace.paste.unfinished import stops_short
 from tvm_nbdebug.trace.paste.wraps import RULE
-from tvm_nbdebug.trace.tokens import Break, Position, Raised, Source
+from tvm_nbdebug.trace.tokens import Break, ErrorLine, Position, SourceLine
 
 _WIDTHS = range(40, 133)
 #: No line of a traceback ends like this.
@@ -67,6 +67,6 @@ def _prefix(row: str) -> str:
 
 def _starts_line(row: str) -> bool:
     match tokenize(row):
-        case [] | [Break() | Position() | Source(marked=False) | Raised(quotable=True)]:
+        case [] | [Break() | Position() | SourceLine(marked=False) | ErrorLine(quotable=True)]:
             return bool(_OPENER.match(row))
     return True
