@@ -11,7 +11,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-system lint check-extension benchmark generated
+.PHONY: lab setup test test-colab test-system lint check-extension benchmark generated
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -22,6 +22,9 @@ test: setup
 	$(LAB)/python $(PYTEST) -m "not relay and not relax and not system"
 	$(RELAY)/python $(PYTEST) -m "relay and not system"
 	$(RELAX)/python $(PYTEST) -m "relax and not system"
+
+test-colab: .venv/relax/ready .venv/colab/ready
+	PYTHONPATH=$(CURDIR)/.venv/colab $(RELAX)/python $(PYTEST) -m "relax or not (relay or system)" tests/notebook tests/render/test_widget.py
 
 test-system: setup
 	$(LAB)/python -m pytest -q -m "system and not relay"
@@ -59,4 +62,8 @@ generated: .venv/lab/ready
 	$(PYTHON) -m venv .venv/relax
 	$(RELAX)/pip install -q -e ".[tvm,test]"
 	$(RELAX)/python -m ipykernel install --prefix .venv/lab --name tvm-relax --display-name "TVM 0.27 (Relax)"
+	touch $@
+
+.venv/colab/ready: tests/colab-requirements.txt | .venv/relax/ready
+	$(RELAX)/pip install -q --no-deps --upgrade --target .venv/colab -r $<
 	touch $@

@@ -1,5 +1,6 @@
 """The product as a user installs it, outside the checkout."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import venv
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.cells import MALI
 from tests.kernel import started_kernel
@@ -34,6 +36,14 @@ def repository(tmp_path_factory):
     ):
         run("git", *command, cwd=folder)
     return folder
+
+
+def test_installing_changes_none_of_colabs_pins():
+    lines = (CHECKOUT / "tests" / "colab-requirements.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if "==" in line)
+    required = [Requirement(text) for text in re.findall(r'"(ip[^"]*)"', (CHECKOUT / "pyproject.toml").read_text())]
+    assert {requirement.name for requirement in required} == {"ipykernel", "ipython", "ipywidgets"}
+    assert all(pins[requirement.name] in requirement.specifier for requirement in required)
 
 
 @pytest.mark.relay

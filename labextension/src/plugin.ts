@@ -11,6 +11,7 @@ import type { Services } from "./jupyter/host";
 import { BlankRenderer, ReportRenderer } from "./jupyter/renderer";
 import { SideTab } from "./jupyter/sideTab";
 import { MIME_TYPE } from "./model/report";
+import { keepsKey } from "./view/explorer";
 
 /** Marks the output that holds a report's widget, which is for frontends without the explorer. */
 const WIDGET_MARK = "application/vnd.tvm-nbdebug.widget+json";
@@ -46,6 +47,12 @@ function activate(
     RANK,
   );
   rendermime.addFactory({ safe: true, mimeTypes: [WIDGET_MARK], createRenderer: () => new BlankRenderer() }, RANK);
+  // Notebook 7 takes its shortcuts before a key reaches the explorer, unless the focused element has this attribute.
+  const suppressShortcuts = (event: KeyboardEvent) => {
+    if (!(event.target instanceof Element && event.target.closest(".tvm-nbdebug-explorer"))) return;
+    event.target.toggleAttribute("data-lm-suppress-shortcuts", keepsKey(event));
+  };
+  window.addEventListener("keydown", suppressShortcuts, { capture: true });
 
   app.commands.addCommand(TOGGLE, {
     label: "Toggle %%tvmdebug on the Current Cell",

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.browser.lab import Lab, expect, saved_cell
+from tests.browser.lab import Lab, expect, saved_cell, selected_row
 from tests.render import samples
 
 pytestmark = pytest.mark.system
@@ -79,9 +79,13 @@ def test_the_palette_toggles_the_header_and_keeps_its_options(lab):
         assert sources(lab) == [source]
 
 
-def test_notebook_7_has_the_explorer_and_its_actions(browser, server):
+def test_notebook_7_has_the_explorer_and_its_keys_and_actions(browser, server):
     name = server.write([saved_cell(samples.failure())])
     notebook = Lab(browser, server, f"notebooks/{name}")
+    for key in ("b", "Home"):
+        notebook.explorers.get_by_role("tree").press(key)
+    expect(selected_row(notebook.explorers)).to_contain_text("Your code")
+    assert len(notebook.cells()) == 1
     notebook.explorers.get_by_role("button", name="Open in a side tab").click()
     notebook.page.locator(".tvm-side-tab").get_by_role("button", name="Insert fix").click()
     assert sources(notebook)[1] == samples.failure().hints[0].fix.code

@@ -24,8 +24,8 @@ def buttons(widget):
 def test_the_stack_starts_open_and_the_bug_report_is_at_hand():
     widget = to_widget(samples.failure(), {})
     [accordion] = parts(widget, ipywidgets.Accordion)
-    assert accordion.titles[accordion.selected_index].startswith("Stack")
-    assert accordion.titles[-1] == "Bug report"
+    assert accordion.get_title(accordion.selected_index).startswith("Stack")
+    assert accordion.get_title(len(accordion.children) - 1) == "Bug report"
     assert "## ValueError in TOPI schedule" in html_of(accordion)
     assert not buttons(widget)
 

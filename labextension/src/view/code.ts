@@ -11,7 +11,8 @@ import type { Host } from "./host";
 
 const PAGE_LINES = 400;
 /** Characters that stay at each end of a very long line. */
-const KEPT_OF_CODE = 70;
+const KEPT_OF_DIFF = 70;
+const KEPT_OF_CODE = 200;
 const KEPT_OF_TEXT = 500;
 
 export function codeView(code: Code, label: string): HTMLElement {
@@ -72,7 +73,7 @@ function linesView(lines: Line[], label: string): HTMLElement {
 
 function lineView({ numbers, kind, runs, found }: Line): HTMLElement {
   const gutter = numbers.map((number) => element("span.number", { "aria-hidden": true }, String(number ?? "")));
-  const keep = kind === "marked" || !numbers.length ? KEPT_OF_TEXT : KEPT_OF_CODE;
+  const keep = kind === "marked" || !numbers.length ? KEPT_OF_TEXT : numbers.length > 1 ? KEPT_OF_DIFF : KEPT_OF_CODE;
   const parts = stretches(runs, ([style]) => style === "changed").map(([, stretch]) => withMiddleFolded(stretch, keep));
   const text = element("span.text", all(parts));
   text.style.setProperty("--tvm-indent", `${Math.min(lineText({ runs }).search(/[^ ]|$/), 16) + 4}ch`);

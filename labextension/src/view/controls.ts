@@ -70,15 +70,18 @@ export function tabs(all: Tab[]): HTMLElement {
   return root;
 }
 
+export function isUndoOrRedo(event: KeyboardEvent): boolean {
+  return (event.ctrlKey || event.metaKey) && /^[zy]$/i.test(event.key);
+}
+
 export function searchBox(label: string): HTMLInputElement {
   const attributes = { type: "search", placeholder: label, "aria-label": label, spellcheck: false };
   const box = element("input.search", attributes) as HTMLInputElement;
   // Both the notebook's undo and the browser's, which is one for the whole page, would change a cell.
   let undone = "";
   box.addEventListener("keydown", (event) => {
-    if (!(event.ctrlKey || event.metaKey) || !/^[zy]$/i.test(event.key)) return;
+    if (!isUndoOrRedo(event)) return;
     event.preventDefault();
-    event.stopPropagation();
     const redo = event.shiftKey || event.key === "y";
     [box.value, undone] = redo ? [box.value || undone, ""] : ["", box.value || undone];
     box.dispatchEvent(new Event("input", { bubbles: true }));

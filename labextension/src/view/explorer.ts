@@ -8,7 +8,7 @@ import { environment, errorName, headline, joined, reasonOf } from "../model/wor
 import { adviceView } from "./advice";
 import { comparisonView } from "./chart";
 import { codeView, textView } from "./code";
-import { disclosure, type Tab, tabs } from "./controls";
+import { disclosure, isUndoOrRedo, type Tab, tabs } from "./controls";
 import { all, element, icon, labelled, prose, titled } from "./dom";
 import type { Context, Host } from "./host";
 import { operatorView } from "./operator";
@@ -16,12 +16,16 @@ import { passesView } from "./passes";
 import { stackView } from "./stack";
 import { failureView, messageView, noteView } from "./summary";
 
+/** Plain keys are notebook commands: `b` adds a cell. Escape, and chords such as Ctrl+S, still reach the application. */
+export function keepsKey(event: KeyboardEvent): boolean {
+  return isUndoOrRedo(event) || (event.key !== "Escape" && !event.ctrlKey && !event.metaKey);
+}
+
 /** `plainText` stands in for the traceback when `data` is too broken to give one. */
 export function explorer(data: unknown, plainText: string, host: Host): HTMLElement {
   const root = element("div.nbdebug-explorer", { tabindex: -1, role: "region", "aria-label": "TVM report" });
-  // Plain keys are notebook commands: `b` adds a cell. Escape, and chords such as Ctrl+S, still reach the application.
   root.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape" && !event.ctrlKey && !event.metaKey) event.stopPropagation();
+    if (keepsKey(event)) event.stopPropagation();
   });
   try {
     root.append(reportView({ report: parseReport(data), host }));
