@@ -8,6 +8,8 @@ from contextlib import redirect_stdout
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from tvm_nbdebug.debugger.kept import kept
+
 _MODEL = """
 import tvm
 from tvm import relay
@@ -28,7 +30,7 @@ def measure() -> list[tuple[str, float, float]]:
     _, build, reduction = (
         _seconds(shell, cell) for cell in (f"%load_ext tvm_nbdebug\n{_MODEL}", _BUILD, "%tvmdebug reduce")
     )
-    reduced = shell.magics_manager.registry["TvmMagics"].cells.failures.report(None).reduced
+    reduced = kept.report().reduced
     return [
         ("Reducing NHWC ResNet-50 on Mali, against its failed build", reduction / build, 0.25),
         (f"Operators left of its {reduced.original_operators}, against two", reduced.operators / 2, 1.0),

@@ -10,11 +10,11 @@ _FORMATTERS = """
 import io, sys
 from rich.console import Console
 from rich.traceback import Traceback
-from tvm_nbdebug.debugger import diagnose
+from tvm_nbdebug.debugger.reports import diagnose
 from tvm_nbdebug.notebook.display import bundle
 
-failures = get_ipython().magics_manager.registry["TvmMagics"].cells.failures
-scene, error = failures.scene(failures.report(None)), sys.last_value
+from tvm_nbdebug.debugger.kept import kept
+scene, error = kept.origin(kept.report()).scene, sys.last_value
 info = type(error), error, error.__traceback__
 """
 _OURS = "bundle(diagnose(error, scene.recording, scene.program)[0]);"

@@ -6,10 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from tvm_nbdebug.api import explain, replace_operator, show, watch
+    from tvm_nbdebug.api import compare, explain, fix_shapes, investigate, reduce, replace_operator, show, verify, watch
     from tvm_nbdebug.report import Report
 
-__all__ = ["Report", "explain", "replace_operator", "show", "watch"]
+__all__ = [
+    "Report",
+    "compare",
+    "explain",
+    "fix_shapes",
+    "investigate",
+    "reduce",
+    "replace_operator",
+    "show",
+    "verify",
+    "watch",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,19 +1,28 @@
 """The Python API."""
 
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import TracebackType
+from typing import Any
 
-from tvm_nbdebug.debugger import conclude, diagnose
-from tvm_nbdebug.dialects.rewrite import replace_operator
+from tvm_nbdebug import dialects
+from tvm_nbdebug.debugger import searches
+from tvm_nbdebug.debugger.host import Host
+from tvm_nbdebug.debugger.kept import Live, kept
+from tvm_nbdebug.debugger.reports import conclude, diagnose, run_report
+from tvm_nbdebug.dialects.jobs import job_for
+from tvm_nbdebug.dialects.replacement import Replacement
 from tvm_nbdebug.hints import add_hints
-from tvm_nbdebug.notebook.display import show
-from tvm_nbdebug.notebook.history import program_of
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.notebook.display import show as show
+from tvm_nbdebug.notebook.history import program_of, running_shell
+from tvm_nbdebug.notebook.kernel import Kernel
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.trace.exception import raw_traceback
 from tvm_nbdebug.trace.log import read_log
-
-__all__ = ["explain", "replace_operator", "show", "watch"]
+from tvm_nbdebug.trial.job import Expectation
 
 
 def explain(failure: BaseException | str) -> Report:
@@ -37,12 +46,81 @@ class watch:  # noqa: N801 (named as a function, like contextlib's context manag
         self._passes, self._locals, self._quiet = passes, locals, quiet
 
     def __enter__(self) -> "watch":
-        self._watch = Watch(keep_ir=self._passes)
+        self._watch: Watch | None = Watch(keep_ir=self._passes)
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, _: TracebackType | None) -> None:
-        if found := conclude(self._watch, error, program_of, self._locals):
-            self.report = found[0]
+        stopped, self._watch = self._watch, None
+        assert stopped
+        if found := conclude(stopped, error, program_of, self._locals):
+            self.report, scene = found
+            kept.add(self.report, Live(_host(scene.program.namespace), scene) if error else None)
             if not self._quiet:
                 show(self.report)
-        self._watch.recording.clear()
+
+
+def investigate(report: Report, *, timeout: float | None = None) -> Report:
+    """Find the cause of a watched failure and a fix, by experiment. It updates the report, and returns it."""
+    return searches.investigate(report, timeout)
+
+
+def verify(report: Report, *, timeout: float | None = None) -> Report:
+    """Try each fix of a watched failure. It updates the report, and returns it."""
+    return searches.verify(report, timeout)
+
+
+def reduce(report: Report, *, timeout: float | None = None) -> Report:
+    """Shrink a watched failure to a short script. It updates the report, and returns it."""
+    return searches.reduce(report, timeout)
+
+
+def compare(
+    model: Any = None,
+    inputs: Mapping[str, Any] | Sequence[Any] = (),
+    *,
+    reference: Callable[..., Any] | Any = None,
+    target: Any = "llvm",
+    params: Mapping[str, Any] | None = None,
+    rtol: float = 0.0,
+    atol: float = 0.0,
+    timeout: float | None = None,
+) -> Report:
+    """Build and run a model in the current PassContext, and find where its numbers go wrong.
+
+    `model` is an IRModule, an ONNX model or a `torch.export` program; without one, the latest watched run is meant.
+    `reference` is your own expected output or outputs, or a function that gives them from the inputs.
+    """
+    host = _host(sys._getframe(1).f_globals)
+    if model is None:
+        return searches.compare(searches.latest_run(host), timeout)
+    report, scene = run_report(job_for(model, inputs, target, params or {}), Program())
+    if reference is not None:
+        from tvm_nbdebug.trial.arrays import arrays_in
+
+        if callable(reference):
+            reference = reference(**inputs) if isinstance(inputs, Mapping) else reference(*inputs)
+        scene.expectation = Expectation(dict(enumerate(arrays_in(reference))), rtol, atol)
+    kept.add(report, Live(host, scene))
+    return searches.compare(report, timeout)
+
+
+def replace_operator(module: Any, label: str, replacement: Replacement, at: Iterable[int] | None = None) -> Any:
+    """A new module in which calls to an operator, such as "nn.conv2d", are replaced. The given one stays as it was.
+
+    `at` numbers them from 0, producers first; without it all are replaced. `replacement` is given a call's operands.
+    If it has a parameter `original`, that is a function which makes the same call on the operands that it is given,
+    with any attributes changed by keyword.
+    """
+    return dialects.current().replace_operator(module, label, replacement, at)
+
+
+def fix_shapes(module: Any, shapes: Mapping[str, Sequence[int]]) -> Any:
+    """A new Relay module whose inputs of these names have these shapes. The given one stays as it was."""
+    from tvm_nbdebug.dialects.relay import rewrite
+
+    return rewrite.fix_shapes(module, shapes)
+
+
+def _host(namespace: dict[str, Any]) -> Host:
+    shell = running_shell()
+    return Kernel(shell, program_of) if shell and namespace is shell.user_ns else Host(namespace, program_of)

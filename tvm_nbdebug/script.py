@@ -1,7 +1,5 @@
 """`tvm-nbdebug run`: a script runs watched in a new Python, and this process reports if that one dies."""
 
-import builtins
-import linecache
 import os
 import signal
 import subprocess
@@ -9,16 +7,17 @@ import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
-from types import ModuleType
 
-from tvm_nbdebug.debugger import conclude
+from tvm_nbdebug.debugger.reports import conclude, crash_report
+from tvm_nbdebug.dialects.perform import run_as_main
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.notebook.display import show
 from tvm_nbdebug.notebook.history import program_of
+from tvm_nbdebug.probe.crash import Record
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
-from tvm_nbdebug.trial.crash.record import Cell, Record
+from tvm_nbdebug.trial.crash.record import Cell
 
 
 def run(script: str, arguments: list[str]) -> int:
@@ -32,7 +31,7 @@ def run(script: str, arguments: list[str]) -> int:
         crash = Crash.read(record, status)
         was_stopped = -status in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE)
         if status and not was_stopped and (record.exists() or status < 0):
-            show(crash.report(Program([Source.of_file(str(Path(script).absolute()))])))
+            show(crash_report(crash, Program([Source.of_file(str(Path(script).absolute()))])))
     return 128 - status if status < 0 else status
 
 
@@ -45,15 +44,6 @@ def _wait(process: "subprocess.Popen[bytes]") -> int:
     finally:
         signal.signal(signal.SIGINT, interrupt)
         signal.signal(signal.SIGTERM, terminate)
-
-
-def run_as_main(source: str | bytes, file: str) -> None:
-    """Run a program as the module `__main__`. TVMScript and `multiprocessing` look for it there."""
-    if isinstance(source, str):
-        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__file__=file, __builtins__=builtins)
-    exec(compile(source, file, "exec"), vars(main))
 
 
 def _watch_script(record_path: Path, script: Path) -> None:

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 SEGFAULT = "import ctypes; ctypes.string_at(1)"
-REPORT = 'get_ipython().magics_manager.registry["TvmMagics"].cells.failures.report(None)'
+REPORT = '__import__("sys").modules["tvm_nbdebug.debugger.kept"].kept.report()'
 
 MALI = """
     import tvm

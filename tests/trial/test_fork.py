@@ -5,7 +5,12 @@ import time
 import pytest
 
 from tvm_nbdebug.trial import TrialError, fork
-from tvm_nbdebug.trial.fork import Child, in_child
+from tvm_nbdebug.trial.fork import Child
+
+
+def in_child(work, seconds):
+    with Child(lambda send: send(work()), seconds) as child:
+        return next(iter(child), None)
 
 
 def test_values_of_any_size_arrive_in_order_before_a_crash():
@@ -27,10 +32,11 @@ def test_a_child_that_takes_too_long_is_ended():
         os.kill(pid, 0)
 
 
-def test_an_exception_is_not_taken_for_a_crash():
+def test_an_exception_is_not_taken_for_a_crash(caplog):
     with Child(lambda send: 1 / 0, 60) as child:
         assert not list(child)
     assert (child.status, child.fault) == (0, "ZeroDivisionError: division by zero")
+    assert "1 / 0" in caplog.text
 
 
 def test_a_child_may_set_signal_handlers():

@@ -1,14 +1,14 @@
 """Each reduction is checked for its exact minimum. `reduce` itself has run each script in a fresh process."""
 
 import ast
+import textwrap
 
 import nbformat
 import pytest
 
 from tests.trial.helpers import MALI, RELAX, REPORT, SEGFAULT, cell, failed, has_children, interrupt_at
-from tvm_nbdebug.dialects.graph import new_graph
-from tvm_nbdebug.search.reduce.case import Case
-from tvm_nbdebug.search.reduce.writer import Model
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.writing.selection import Model, Selection
 
 RELAY = """
     import numpy as np
@@ -28,6 +28,9 @@ def reduced(kernel, *parts, options=""):
     failed(kernel, *parts, options=options)
     result = kernel.check("%tvmdebug reduce").report.reduced
     assert not has_children(kernel)
+    body = result.code.removeprefix("def reproduce():\n").removesuffix("\n\nreproduce()\n")
+    assert body != result.code
+    result.code = textwrap.dedent(body)
     return result
 
 
@@ -160,13 +163,9 @@ def test_a_whole_network_is_written_as_the_same_graph(network):
     import tvm
     from tvm.relay import testing, transform
 
-    from tvm_nbdebug.search.reduce.relay_writer import RelayWriter
-
     module, _ = getattr(testing, network).get_workload()
-    graph = new_graph()
-    graph.read_module(module)
-    graph.infer_types()
-    lines, _ = RelayWriter(Model(graph, module, {}), Case(calls=tuple(graph.operators())), []).write()
+    model = Model.of(module, {})
+    lines, _ = dialects.current().writer(model, Selection(tuple(model.calls)), []).write()
     variables = {"tvm": tvm, "relay": tvm.relay}
     exec("\n".join(lines), variables)
     tvm.ir.assert_structural_equal(*(transform.InferType()(m)["main"].body for m in (variables["mod"], module)), True)

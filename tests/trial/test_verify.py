@@ -103,7 +103,7 @@ def test_matches_needs_the_same_output_as_the_original_on_llvm(kernel, parts, bu
         kernel, f"{build}(mod, target='llvm')", "mod = None", f"{build}(model(True), target='llvm')"
     )
     assert (same.status, unrelated.status, wrong.status) == ("matches", "runs", "failed")
-    assert "matches the original model on plain LLVM" in same.outcome
+    assert "matches the original model unoptimised on LLVM" in same.outcome
     assert "differs from" in wrong.outcome
 
 
@@ -117,13 +117,10 @@ def test_a_build_is_not_compared_with_itself(kernel):
 
 
 @pytest.mark.relay
-def test_a_bad_fix_fails_on_the_reduced_model_and_a_good_one_runs_in_full(kernel):
+def test_a_fix_for_a_gpu_that_is_not_here_runs_and_a_bad_one_fails_as_before(kernel):
     failed(kernel, MALI)
     assert [hint.fix.status for hint in kernel.check("%tvmdebug verify").report.hints[:2]] == ["runs", "runs"]
-    kernel.check("%tvmdebug reduce")
-    good, bad = verified(kernel, MALI.splitlines()[-1], "assert 'relu' in str(mod)")
-    assert (good.status, bad.status) == ("runs", "failed")
-    assert "reduced model" in bad.outcome
+    assert verified(kernel, MALI.splitlines()[-1])[0].outcome == "It fails as before."
 
 
 @pytest.mark.relax

@@ -2,7 +2,6 @@
 
 import copy
 import re
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -137,6 +136,9 @@ class Graph:
         """Add the model in an IRModule or a function."""
         raise NotImplementedError
 
+    def link_functions(self, module: Any) -> None:
+        """Make a global function the last input of a call to it, in an IR where one may also be written in place."""
+
     def infer_types(self) -> None:
         """Give types to the nodes that lack them, and set `ill_typed`."""
         raise NotImplementedError
@@ -175,11 +177,6 @@ class Graph:
 
 
 def new_graph(look_up: Callable[[Any], Any] | None = None) -> Graph:
-    """An empty graph for the imported TVM's IR. `look_up` is a Relax BlockBuilder's `lookup_binding`."""
-    if hasattr(sys.modules["tvm"], "compile"):
-        from tvm_nbdebug.dialects.relax.graph import RelaxGraph
+    from tvm_nbdebug import dialects
 
-        return RelaxGraph(look_up)
-    from tvm_nbdebug.dialects.relay.graph import RelayGraph
-
-    return RelayGraph()
+    return dialects.current().graph(look_up)

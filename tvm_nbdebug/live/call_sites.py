@@ -55,17 +55,17 @@ def leave_out_pass(scene: Scene, site: Site | None, which: str | int | None = No
     call = call_at(scene.program, site)
     if not call or not (module := module_argument(call)):
         return None
-    source, transform = _assigned(scene, call.source, call.node.func)
+    source, transform = assigned(scene, call.source, call.node.func)
     if which is None or not (isinstance(transform, ast.Call) and called_name(transform) == "Sequential"):
         name = plain(getattr(getattr(call.function, "info", None), "name", None))
         is_it = which in (None, 0) or _is_named(transform, str(which)) or name == which
         return replace(call.replace(call.source.text_of(module)), suits_all=True) if is_it else None
     given = [*transform.args, *(keyword.value for keyword in transform.keywords if keyword.arg == "passes")]
-    source, passes = _assigned(scene, source, given[0]) if given else (source, None)
+    source, passes = assigned(scene, source, given[0]) if given else (source, None)
     if not isinstance(passes, ast.List | ast.Tuple) or any(isinstance(item, ast.Starred) for item in passes.elts):
         return None
     if isinstance(which, str):
-        named = [i for i, item in enumerate(passes.elts) if _is_named(_assigned(scene, source, item)[1], which)]
+        named = [i for i, item in enumerate(passes.elts) if _is_named(assigned(scene, source, item)[1], which)]
         which = named[0] if len(named) == 1 else len(passes.elts)
     return _without_item(source, passes, which) if which < len(passes.elts) else None
 
@@ -84,7 +84,7 @@ def _is_named(node: ast.expr, name: str) -> bool:
     return written == name.rpartition(".")[2]
 
 
-def _assigned(scene: Scene, source: Source, node: ast.expr) -> tuple[Source, ast.expr]:
+def assigned(scene: Scene, source: Source, node: ast.expr) -> tuple[Source, ast.expr]:
     """For a name, the expression that was last assigned to it above. Any other expression stands for itself."""
     sources = scene.program.all_sources
     for home in reversed(sources[: sources.index(source) + 1]) if isinstance(node, ast.Name) else ():

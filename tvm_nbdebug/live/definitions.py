@@ -14,7 +14,11 @@ _LONGEST_ASSIGNMENT = 2000
 
 
 def definitions(
-    names: set[str], statements: list[Statement], namespace: Mapping[str, Any], modules: Mapping[str, Source]
+    names: set[str],
+    statements: list[Statement],
+    namespace: Mapping[str, Any],
+    modules: Mapping[str, Source],
+    told: str = "",
 ) -> str:
     """See `Program.definitions`."""
     nodes = [(s.source, node, s) for s in statements for node in s.nodes]
@@ -34,7 +38,7 @@ def definitions(
             texts[index, name] = f"\n{source.data[source.offset(first_line(node)) : source.span(node)[1]].decode()}\n"
             pending += [(other, len(nodes)) for other in Names(node).reads]
         elif isinstance(node, ast.Assign | ast.AnnAssign) and not statement.effects.risks | statement.effects.loads:
-            text = _without_text(source, node)
+            text = _without_text(source, node, told)
             if len(text) <= _LONGEST_ASSIGNMENT:
                 texts[index, name] = text
                 pending += [(other, index) for other in Names(node).reads]
@@ -56,7 +60,7 @@ def _imported(
     )
 
 
-def _without_text(source: Source, node: ast.Assign | ast.AnnAssign) -> str:
+def _without_text(source: Source, node: ast.Assign | ast.AnnAssign, told: str) -> str:
     """Strings are blanked, but for those given straight to TVM, such as an operator's name or a target."""
     blanks = []
     for part in ast.walk(node):
@@ -64,7 +68,8 @@ def _without_text(source: Source, node: ast.Assign | ast.AnnAssign) -> str:
         parent = source.parent(part)
         if (is_text or isinstance(part, ast.JoinedStr)) and isinstance(part, ast.expr):
             is_key = isinstance(parent, ast.Dict) and part in parent.keys
-            if not (is_key or isinstance(parent, ast.JoinedStr) or _is_tvm_word(source, part)):
+            is_told = isinstance(part, ast.Constant) and str(part.value) in told
+            if not (is_key or is_told or isinstance(parent, ast.JoinedStr) or _is_tvm_word(source, part)):
                 blanks.append(source.replace(part, '""'))
     return edited(source, blanks, *source.span(node))
 

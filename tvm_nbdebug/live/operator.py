@@ -22,7 +22,7 @@ def describe_operator(scene: Scene, node: Node) -> Operator:
         inputs=[_tensor(node, i, role, source) for i, (role, source) in enumerate(node.operands) if role not in sizes],
         attributes={name: shape_text(v) if isinstance(v, tuple) else str(v) for name, v in attributes.items()},
         model_name=node.name or _layer_name(node) or _running_layer(scene),
-        made_at=_made_at(scene, node),
+        made_at=made_at(scene, node),
         graph=_neighbourhood(scene, node),
     )
 
@@ -52,7 +52,7 @@ def _tensor(node: Node, index: int, role: str, source: Node) -> Tensor:
     return Tensor(role, name=(source.leaf or source).name, shape=shape, dtype=source.dtype, layout=layout)
 
 
-def _made_at(scene: Scene, node: Node) -> Frame | None:
+def made_at(scene: Scene, node: Node) -> Frame | None:
     if script := scene.script_line(node):
         frame = frame_at(script[0].file, script[1], "<module>", scene.program)
     elif site := scene.site_of(node):

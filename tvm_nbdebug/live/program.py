@@ -75,14 +75,22 @@ class Program:
         code = "\n".join([*imports, code])
         return Fix(code, caveat=caveat, alters_results=alters_results, diff=changes, rebinds=rebinds)
 
-    def definitions(self, names: Iterable[str]) -> str:
+    def definitions(self, names: Iterable[str], told: str = "") -> str:
         """The source of the user's own imports, functions and classes that these global names need, in their order.
 
         Of other variables, only plain assignments that do nothing but compute come along. Text that a variable holds
-        is left blank, since it may be a secret or a path. A name that cannot be defined so is left out.
+        is left blank, since it may be a secret or a path, unless it is in `told`, which is shared anyway. A name that
+        cannot be defined so is left out.
         """
         done = [s for s in self.statements if s.state == "done"]
-        return definitions(set(names), done, self.namespace, self.modules)
+        return definitions(set(names), done, self.namespace, self.modules, told)
+
+    def failing_statement(self, told: str) -> str:
+        """The last cell's statement that failed, below the definitions that it needs."""
+        text = "".join(
+            s.text() for s in self.statements if s.source is self.sources[-1] and s.state == "failed"
+        ).strip()
+        return f"{self.definitions(Names(ast.parse(text)).reads, told)}\n{text}".strip()
 
     def leads_here(self, source: Source, node: Located) -> bool:
         """Whether a piece of code is in the last cell, or made something that the last cell uses."""

@@ -14,6 +14,7 @@ from tvm_nbdebug.live.stack import LiveFrame
 from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named, running_at
 from tvm_nbdebug.probe.recording import Call, Recording, Site
 from tvm_nbdebug.trace.exception import chain_of
+from tvm_nbdebug.trial.job import Expectation, Job
 
 
 @dataclass
@@ -31,6 +32,9 @@ class Scene:
     origin: Node | None = None
     #: The end of what TVM wrote to its native stderr.
     output: str = ""
+    #: The import, passes, build and run up to the failure, and what the user asserted of that run's numbers.
+    job: Job | None = None
+    expectation: Expectation | None = None
 
     @property
     def tvm(self) -> Any:

@@ -7,9 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tvm_nbdebug.notebook.failures import Failures
-from tvm_nbdebug.notebook.options import Options, drop_header, header_options
+from tvm_nbdebug.debugger.kept import Live, kept
+from tvm_nbdebug.notebook.options import Options, drop_header, header_options, with_headers
 from tvm_nbdebug.probe import Watch
+from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.store import Store
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
     from tvm_nbdebug.live.program import Program
     from tvm_nbdebug.live.scene import Scene
+    from tvm_nbdebug.notebook.kernel import Kernel
     from tvm_nbdebug.report import Report
 
 log = logging.getLogger(__name__)
@@ -27,7 +29,6 @@ class CellWatcher:
 
     def __init__(self, shell: Any) -> None:
         self.shell = shell
-        self.failures = Failures()
         #: The options for cells without a header, after `%tvmdebug on`.
         self.always: Options | None = None
         #: The line at which each cell that failed had stopped.
@@ -46,6 +47,7 @@ class CellWatcher:
 
     def detach(self) -> None:
         self.stop()
+        kept.clear()
         self.shell.input_transformers_cleanup.remove(drop_header)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
@@ -63,19 +65,34 @@ class CellWatcher:
             source.cell_id = self._cell_ids.get(source.cell, self.running_id)
         return program
 
+    def host(self) -> "Kernel":
+        from tvm_nbdebug.notebook.kernel import Kernel
+
+        return Kernel(self.shell, self.program)
+
     def present(self, found: "tuple[Report, Scene] | None", options: Options) -> "Report | None":
         """Keep and show a new report, if there is one."""
         if found:
             report, scene = found
-            self.failures.add(report, scene if report.error else None)
-            self.show(report, options)
+            kept.add(report, Live(self.host(), scene) if report.error else None)
+            self.show_new(report, options)
         return found[0] if found else None
+
+    def show_new(self, report: "Report", options: Options) -> None:
+        """A report that has just been kept, after Investigate if its cell asked for that."""
+        try:
+            if options.investigate and report.replayable:
+                self._act("investigate", report, None if options.isolate else options.timeout)
+        except (TrialError, KeyboardInterrupt) as stop:
+            report.notices.append(f"Investigate stopped: {str(stop) or 'it was interrupted'}.")
+        self.show(report, options)
 
     def show(self, report: "Report", options: Options) -> None:
         from tvm_nbdebug.notebook.display import show
 
-        names = ("verify", "reduce") if report.replayable else ()
-        show(report, widget=not options.no_widget, actions={n: partial(self._act, n, report) for n in names})
+        names = ("investigate", "verify", "reduce") if report.replayable else ()
+        actions = {name: partial(self._act, name, report) for name in names}
+        show(with_headers(report), widget=not options.no_widget, actions=actions)
 
     def show_earlier_crashes(self) -> None:
         """Report, once, on what ended this notebook's last kernel."""
@@ -87,11 +104,10 @@ class CellWatcher:
         except Exception:
             log.debug("no report on an earlier crash", exc_info=True)
 
-    def _act(self, action: str, report: "Report") -> "Report":
-        from tvm_nbdebug.notebook.trials import replay
+    def _act(self, action: str, report: "Report", seconds: float | None = None) -> "Report":
+        from tvm_nbdebug.debugger import searches
 
-        replay(self, action, report)
-        return report
+        return with_headers(getattr(searches, action)(report, seconds))
 
     def _before_cell(self, info: "ExecutionInfo") -> None:
         # A magic in the watched cell is running another, or this is a copy of the kernel, which has its own watch.
@@ -106,7 +122,8 @@ class CellWatcher:
 
     def _start_watch(self, info: "ExecutionInfo", options: Options) -> Watch:
         if self._crashes:
-            from tvm_nbdebug.trial.crash.record import Cell, Record
+            from tvm_nbdebug.probe.crash import Record
+            from tvm_nbdebug.trial.crash.record import Cell
 
             cell = Cell(info.raw_cell or "", self.shell.displayhook.prompt_count, info.cell_id)
             try:
@@ -153,7 +170,7 @@ class CellWatcher:
     def _conclude(self, error: BaseException | None, options: Options, watch: Watch) -> None:
         """Show the report, and have IPython show one line in place of the traceback."""
         try:
-            from tvm_nbdebug.debugger import conclude
+            from tvm_nbdebug.debugger.reports import conclude
             from tvm_nbdebug.notebook.display import one_line
 
             report = self.present(conclude(watch, error, self.program, options.locals), options)

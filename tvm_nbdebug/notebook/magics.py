@@ -11,6 +11,7 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_cell_magic, magics_class, no_var_expand
 
+from tvm_nbdebug.debugger.kept import kept
 from tvm_nbdebug.notebook.cells import CellWatcher
 from tvm_nbdebug.notebook.options import Options, split_timeout
 from tvm_nbdebug.probe.recording import Recording
@@ -32,12 +33,13 @@ class TvmMagics(Magics):
 
         As a cell's first line::
 
-            %%tvmdebug [--isolate] [--passes] [--locals] [--no-widget]
+            %%tvmdebug [--investigate] [--isolate] [--passes] [--locals] [--no-widget]
 
         The cell runs as usual, and a TVM failure shows as a report instead of a traceback.
 
+        --investigate Go on at once to find the cause and a fix by experiment.
         --isolate     Run in a forked copy of the kernel, which survives a crash. Variables are not kept.
-                      With it, verify and reduce, --timeout=SECONDS sets the time limit.
+                      With either, and with each search below, --timeout=SECONDS sets the time limit.
         --passes      Record what each pass changed, also when the cell works.
         --locals      Record the frames' variables. They are saved in the notebook.
         --no-widget   Static output only.
@@ -47,6 +49,8 @@ class TvmMagics(Magics):
             %tvmdebug on [OPTIONS]      Watch every cell, without the header.
             %tvmdebug off               Stop that.
             %tvmdebug last [OPTIONS]    Report on the exception that an ordinary cell just raised.
+            %tvmdebug investigate [ID]  Find the cause and a fix by experiment.
+            %tvmdebug compare [ID]      Check the numbers of the latest watched run.
             %tvmdebug verify [ID]       Try the report's fixes in a forked copy of the kernel.
             %tvmdebug reduce [ID]       Shrink the model to a short script that fails the same way.
             %tvmdebug export PATH [ID]  Write the report to a new .html, .md, .json or .ipynb file.
@@ -60,8 +64,9 @@ class TvmMagics(Magics):
         except ValueError as error:
             raise UsageError(str(error)) from None
         if not (action := getattr(self, f"_do_{command}", None)):
-            raise UsageError("use %tvmdebug on, off, last, verify, reduce or export; %tvmdebug? says more")
-        action(arguments)
+            raise UsageError("use %tvmdebug on, off, last, investigate, compare, verify, reduce or export")
+        with _plain_errors():
+            action(arguments)
 
     @no_var_expand
     @cell_magic
@@ -82,7 +87,7 @@ class TvmMagics(Magics):
         if not (reports := read_log(text)):
             print("This text holds no failure.")
         for report in reports:
-            self.cells.failures.add(add_hints(report))
+            kept.add(add_hints(report))
             self.cells.show(report, options)
 
     def _run(self, line: str, cell: str) -> None:
@@ -108,7 +113,7 @@ class TvmMagics(Magics):
         self.cells.always = None
 
     def _do_last(self, arguments: list[str]) -> None:
-        from tvm_nbdebug.debugger import diagnose
+        from tvm_nbdebug.debugger.reports import diagnose
 
         options = Options.parse(" ".join(arguments))
         if not (error := getattr(sys, "last_value", None)):
@@ -117,26 +122,32 @@ class TvmMagics(Magics):
         if not self.cells.present(found, options):
             print(f"The last exception, {type(error).__name__}, is not TVM's.")
 
+    def _do_investigate(self, arguments: list[str]) -> None:
+        self._search("investigate", arguments)
+
+    def _do_compare(self, arguments: list[str]) -> None:
+        self._search("compare", arguments)
+
     def _do_verify(self, arguments: list[str]) -> None:
-        self._replay("verify", arguments)
+        self._search("verify", arguments)
 
     def _do_reduce(self, arguments: list[str]) -> None:
-        self._replay("reduce", arguments)
+        self._search("reduce", arguments)
 
-    def _replay(self, action: str, arguments: list[str]) -> None:
-        from tvm_nbdebug.notebook.trials import replay
+    def _search(self, name: str, arguments: list[str]) -> None:
+        from tvm_nbdebug.debugger import searches
 
         words, seconds = split_timeout(arguments)
         ids = [word for word in words if word != "--no-widget"]
         if len(ids) > 1 or any(word.startswith("-") for word in ids):
-            raise UsageError(f"use %tvmdebug {action} [ID] [--timeout=SECONDS] [--no-widget]")
-        report, options = self.cells.failures.report(ids[0] if ids else None), Options(no_widget=ids != words)
-        with _plain_errors():
-            try:
-                replay(self.cells, action, report, seconds)
-            except KeyboardInterrupt:
-                self.cells.show(report, options)
-                raise
+            raise UsageError(f"use %tvmdebug {name} [ID] [--timeout=SECONDS] [--no-widget]")
+        report = searches.latest_run(self.cells.host()) if name == "compare" and not ids else kept.report(*ids)
+        options = Options(no_widget=ids != words)
+        try:
+            getattr(searches, name)(report, seconds)
+        except KeyboardInterrupt:
+            self.cells.show(report, options)
+            raise
         self.cells.show(report, options)
 
     def _do_export(self, arguments: list[str]) -> None:
@@ -145,10 +156,9 @@ class TvmMagics(Magics):
 
         if len(arguments) not in (1, 2):
             raise UsageError("use %tvmdebug export PATH [ID]")
-        report = self.cells.failures.report(arguments[1] if arguments[1:] else None)
+        report = kept.report(arguments[1] if arguments[1:] else None)
         try:
-            with _plain_errors():
-                export(report, Path(arguments[0]).expanduser(), partial(reproducer, self.cells, report))
+            export(report, Path(arguments[0]).expanduser(), partial(reproducer, self.cells, report))
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot write {arguments[0]}: {getattr(error, 'strerror', error)}") from None
         print(f"Wrote {arguments[0]}")

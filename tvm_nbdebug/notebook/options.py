@@ -1,9 +1,13 @@
 """The `%%tvmdebug` header."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from IPython.core.error import UsageError
+
+if TYPE_CHECKING:
+    from tvm_nbdebug.report import Fix, Report
 
 _HEADER = re.compile(r"\s*%%tvmdebug(?:[ \t]+([^\r\n]*))?\r?(?:\n|$)")
 
@@ -13,6 +17,7 @@ class Options:
     """One field for each flag, and `--timeout=SECONDS`."""
 
     isolate: bool = False
+    investigate: bool = False
     passes: bool = False
     locals: bool = False
     no_widget: bool = False
@@ -22,8 +27,8 @@ class Options:
     def parse(cls, line: str) -> "Options":
         flags = {f"--{name.replace('_', '-')}": name for name in cls.__dataclass_fields__ if name != "timeout"}
         words, timeout = split_timeout(line.partition("#")[0].split())
-        if timeout and "--isolate" not in words:
-            raise UsageError("--timeout needs --isolate: only a copy of the kernel can be stopped")
+        if timeout and not {"--isolate", "--investigate"} & set(words):
+            raise UsageError("--timeout needs --isolate or --investigate: only a copy of the kernel can be stopped")
         if unknown := [word for word in words if word not in flags]:
             raise UsageError(f"unknown option {unknown[0]}; the options are {', '.join(flags)}")
         return cls(**{flags[word]: True for word in words}, timeout=timeout)
@@ -56,3 +61,13 @@ def drop_header(lines: list[str]) -> list[str]:
         return lines
     is_stacked = lines[1:] and lines[1].startswith("%%")
     return lines[1:] if is_stacked else [f"#{lines[0]}", *lines[1:]]
+
+
+def with_headers(report: "Report") -> "Report":
+    """The report as a notebook shows it: a fix runs watched, and after a crash isolated until it has been verified."""
+
+    def headed(fix: "Fix") -> "Fix":
+        may_crash = report.origin == "crash" and fix.status not in ("runs", "matches")
+        return replace(fix, code=f"%%tvmdebug{' --isolate' * may_crash}\n{fix.code}")
+
+    return replace(report, hints=[replace(hint, fix=hint.fix and headed(hint.fix)) for hint in report.hints])

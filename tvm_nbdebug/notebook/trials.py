@@ -1,18 +1,15 @@
-"""`--isolate`, `verify`, `reduce`, and the report of a crash that an earlier kernel left."""
+"""`--isolate`, an exported notebook's code, and the report of a crash that an earlier kernel left."""
 
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tvm_nbdebug.debugger import searches
+from tvm_nbdebug.debugger.kept import Isolated, kept
 from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.notebook.display import one_line
-from tvm_nbdebug.notebook.kernel import Isolated, Kernel
 from tvm_nbdebug.notebook.options import Options, drop_header
 from tvm_nbdebug.report import Report
-from tvm_nbdebug.search.definitions import standalone
-from tvm_nbdebug.search.reduce import reduce
-from tvm_nbdebug.search.verify import verify
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
@@ -27,45 +24,35 @@ ISOLATE_SECONDS = 3600
 def isolate(cells: "CellWatcher", body: str, options: Options) -> None:
     """Run the cell in a copy of the kernel, and end as it did."""
     text = "".join(drop_header(["%%tvmdebug\n", *body.splitlines(keepends=True)]))
-    cell = Cell(text, cells.shell.displayhook.prompt_count, cells.running_id)
-    outcome = Kernel(cells.shell, cells.program).try_cell(
+    cell, host = Cell(text, cells.shell.displayhook.prompt_count, cells.running_id), cells.host()
+    ending = host.try_cell(
         cell, options.timeout or ISOLATE_SECONDS, visible=True, keep_ir=options.passes, with_locals=options.locals
     )
-    if report := outcome.report:
-        cells.failures.add(report, Isolated(cell, outcome.call) if report.error else None)
-        cells.show(report, options)
-    if raised := outcome.raised:
+    if report := ending.report:
+        kept.add(report, Isolated(host, cell, ending.stage) if report.error else None)
+        cells.show_new(report, options)
+    if raised := ending.raised:
         error = type(raised.name, (Exception,), {})(raised.text)
         lines = [one_line(error, report)] if report else raised.traceback
         error._render_traceback_ = lambda: lines
         raise error
 
 
-def replay(cells: "CellWatcher", action: str, report: Report, seconds: float | None = None) -> None:
-    """Verify or reduce, which changes the report."""
-    kernel, scene = Kernel(cells.shell, cells.program), cells.failures.scene(report)
-    limit = [seconds] if seconds else []
-    if action == "verify":
-        verify(report, kernel, scene if isinstance(scene, Scene) else None, *limit)
-    else:
-        reduce(report, kernel, scene, *limit)
-
-
 def reproducer(cells: "CellWatcher", report: Report) -> str:
     """Code that fails as the report says: the reduced script, or where there can be none, the user's own."""
     if not report.reduced:
         try:
-            replay(cells, "reduce", report)
+            searches.reduce(report)
         except TrialError as error:
             print(f"The notebook will hold your own code, unchecked, because {error}.")
     if report.reduced:
         return report.reduced.code
-    scene = cells.failures.scene(report)
-    if isinstance(scene, Scene):
-        *earlier, last = scene.program.sources
-        return standalone(last.text, earlier, cells.shell.user_ns)
-    earlier = [source for source in cells.program(None).sources if (source.cell or 0) < (scene.cell.number or 0)]
-    return standalone(cells.shell.transform_cell(scene.cell.text), earlier, cells.shell.user_ns)
+    origin, told = kept.origin(report), report.error.message if report.error else ""
+    if not isinstance(origin, Isolated):
+        return origin.scene.program.failing_statement(told)
+    earlier = [source for source in cells.program(None).sources if (source.cell or 0) < (origin.cell.number or 0)]
+    line = next((frame.line for frame in report.frames if frame.cell == origin.cell.number), None)
+    return Program([*earlier, origin.host.source("", origin.cell)], cells.shell.user_ns, line).failing_statement(told)
 
 
 def show_crash(cells: "CellWatcher", record: Path) -> None:
@@ -78,10 +65,10 @@ def show_crash(cells: "CellWatcher", record: Path) -> None:
             "It left no sign of a crash: it was restarted, or killed, as happens when memory runs out."
         )
         return
-    report = Kernel(cells.shell, cells.program).crash_report(crash, Program())
+    report = cells.host().crash_report(crash, Program())
     report.notices.append(
-        f"This crash ended the notebook's last kernel (about {when}). To verify or reduce it, run the cells above "
+        f"This crash ended the notebook's last kernel (about {when}). To investigate it, run the cells above "
         "it, and then its cell under %%tvmdebug --isolate."
     )
-    cells.failures.add(report)
+    kept.add(report)
     cells.show(report, Options())

@@ -2,54 +2,110 @@
 
 import os
 import secrets
+import subprocess
 import tempfile
+import threading
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tvm_nbdebug.dialects import has_relay
 from tvm_nbdebug.probe import relax, relay
 from tvm_nbdebug.probe.calls import Probe
+from tvm_nbdebug.probe.instrument import join_instruments
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.stderr import NativeStderr
+from tvm_nbdebug.probe.watcher import Watcher, this_thread
 
 
 class Watch:
-    """Fills `recording` from its creation until `stop`. It imports no TVM: hooks go in when the program does that."""
+    """Fills `recording` from its creation until `stop`. It imports no TVM: hooks go in when the program does that.
+
+    It follows the thread that made it. Watches may nest, or overlap in several threads: they share one set of patches.
+    """
 
     def __init__(self, *, keep_ir: bool = False, observer: Observer | None = None, stderr_file: Path | None = None):
-        self._probe = Probe(observer or Observer(), keep_ir)
-        self._stderr_file = stderr_file
-        self._stderr: NativeStderr | None = None
-        self.recording = self._probe.recording
-        self._probe.patches.after_import("tvm", self._install)
+        self._stack = this_thread.watchers
+        self._outer = self._stack[-1] if self._stack else None
+        self._watcher = Watcher(observer or (self._outer.observer if self._outer else Observer()), keep_ir)
+        self.recording = self._watcher.recording
+        self._stack.append(self._watcher)
+        self._hooks = _Hooks.join(self._watcher, stderr_file)
+        self._start = self._hooks.stderr_length()
 
     def output(self) -> str:
         """The end of what native code has written to stderr. All of it has been shown when this returns."""
-        return self._stderr.read() if self._stderr else ""
+        return self._hooks.stderr.read(self._start) if self._hooks.stderr else ""
 
     def stop(self) -> None:
-        """Undo every patch."""
-        self._probe.patches.close()
+        """The last watch to stop undoes every patch."""
+        if self._watcher in self._stack:
+            self._stack.remove(self._watcher)
+            self._hooks.leave(self._watcher)
+            if self._outer:
+                self._outer.recording.absorb(self.recording)
 
-    def _install(self, tvm: Any) -> None:
+
+class _Hooks:
+    _shared: "_Hooks | None" = None
+    _lock = threading.RLock()
+
+    def __init__(self, first: Watcher, stderr_file: Path | None) -> None:
+        self._watchers, self._probe, self._stderr_file = [first], Probe(), stderr_file
+        self.stderr: NativeStderr | None = None
+        self._probe.patches.after_import("tvm", self._install)
+
+    @classmethod
+    def join(cls, watcher: Watcher, stderr_file: Path | None) -> "_Hooks":
+        with cls._lock:
+            if cls._shared:
+                cls._shared._watchers.append(watcher)
+            else:
+                cls._shared = cls(watcher, stderr_file)
+            return cls._shared
+
+    def leave(self, watcher: Watcher) -> None:
+        with self._lock:
+            self._watchers.remove(watcher)
+            if not self._watchers:
+                _Hooks._shared = None
+                self._probe.patches.close()
+
+    def stderr_length(self) -> int:
+        return (len(self._watchers) > 1 and self.stderr and self.stderr.read() and self.stderr.length) or 0
+
+    def _install(self, _: Any) -> None:
         probe = self._probe
         probe.patches.after_import(
-            "tvm.ir.transform", lambda found: probe.passes.install(probe.patches, found.PassContext)
+            "tvm.ir.transform",
+            lambda found: join_instruments(probe.patches, found.PassContext, probe.is_watched_thread),
         )
         probe.compiles("pass", "tvm.ir.transform", "Pass.__call__")
         probe.compiles("tvm.build", "tvm.driver.build_module", "build")
         probe.compiles("relax.build", "tvm.relax.vm_build", "build")
-        (relax if hasattr(tvm, "compile") else relay).install(probe)
-        probe.observer.tvm_loaded()
+        (relay if has_relay() else relax).install(probe)
+        for watcher in self._watchers:
+            watcher.observer.tvm_loaded()
         self._capture_stderr()
 
     def _capture_stderr(self) -> None:
+        patches = self._probe.patches
         path = self._stderr_file or Path(tempfile.gettempdir(), f"tvm-nbdebug-{secrets.token_hex(8)}")
-        self._probe.patches.callback(_remove, path)
-        self._stderr = NativeStderr(path)
-        self._probe.patches.callback(self._stderr.release)
+        patches.callback(_remove, path)
+        self.stderr = NativeStderr(path)
+        patches.callback(self.stderr.release)
+        patches.wrap(subprocess.Popen.__init__, self.stderr.bypass)
+        patches.set(os, "system", partial(self.stderr.bypass, os.system))
         if os.name == "posix" and not self._stderr_file:
             path.unlink()  # so that a crash leaves nothing behind
+
+
+def forget_watches() -> None:
+    """For a trial's new process, which watches on its own: its parent's watches and their files are not its own."""
+    if hooks := _Hooks._shared:
+        hooks._probe.patches.close(but=(_remove, hooks.stderr and hooks.stderr.release))
+    _Hooks._shared, _Hooks._lock, this_thread.watchers = None, threading.RLock(), []
 
 
 def _remove(path: Path) -> None:

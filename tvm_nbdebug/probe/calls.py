@@ -1,124 +1,120 @@
 """Wrappers that record the user's calls into TVM."""
 
-import signal
-import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import logging
+from collections.abc import Callable
 from functools import partial
 from operator import attrgetter
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from tvm_nbdebug.probe.instrument import PassTracker
+from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.probe.made import Constructors, construct
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.patches import Patches
 from tvm_nbdebug.probe.recording import Call, Recording, user_site
+from tvm_nbdebug.probe.watcher import Watcher, this_thread
 
 
 class Probe:
     """What the module for each TVM generation is given, to say what to watch."""
 
-    def __init__(self, observer: Observer, keep_ir: bool) -> None:
+    def __init__(self) -> None:
         self.patches = Patches()
-        self.recording = Recording()
-        self.observer = observer
-        self.passes = PassTracker(self.recording, observer, keep_ir)
-        self._thread = threading.get_ident()
-        self._is_compiling = False
 
     def is_watched_thread(self) -> bool:
         """Other threads, such as a tuner's, run their own builds and are left alone."""
-        return threading.get_ident() == self._thread
+        return bool(this_thread.watchers)
+
+    @property
+    def watcher(self) -> Watcher:
+        """This thread's. One that is not watched gets one that nobody reads."""
+        return this_thread.watchers[-1] if this_thread.watchers else Watcher(Observer(), False)
+
+    @property
+    def recording(self) -> Recording:
+        return self.watcher.recording
+
+    @property
+    def passes(self) -> PassTracker:
+        return self.watcher.passes
+
+    def imports(self, name: str, module: str, function: str, package: str) -> None:
+        """Record an importer, which users know as `package.function`."""
+        self.wrap(module, function, partial(self._import, name, f"{package}.{function}"))
 
     def compiles(self, name: str, module: str, path: str) -> None:
         """Record a function that runs passes, and the passes too."""
-        self._wrap(module, path, partial(self._compile, name))
+        self.wrap(module, path, partial(self.compile, name))
 
     def notes(self, name: str, module: str, path: str) -> None:
         """Record a function's arguments."""
-        self._wrap(module, path, partial(self._note, name))
+        self.wrap(module, path, partial(self.note, name))
 
     def makes_operators(self, owner: ModuleType, name: str) -> None:
         """Record where calls are made through `owner.name`, a module of C++ constructors."""
-        self.patches.set(owner, name, _Constructors(getattr(owner, name), self._construct))
+        self.patches.set(owner, name, Constructors(getattr(owner, name)))
 
     def makes_operator(self, module: str, path: str) -> None:
         """Record where a function makes a call."""
-        self._wrap(module, path, self._construct)
+        self.wrap(module, path, construct)
 
-    def _wrap(self, module: str, path: str, wrapper: Callable[..., Any]) -> None:
+    def wrap(self, module: str, path: str, wrapper: Callable[..., Any]) -> None:
+        """Send a function's calls to `wrapper(original, ...)`, once its module has been imported."""
         self.patches.after_import(module, lambda found: self.patches.wrap(attrgetter(path)(found), wrapper))
 
-    def _construct(self, constructor: Callable[..., Any], *args: Any) -> Any:
-        made = constructor(*args)
-        if not self._is_compiling and (site := user_site()):
-            self.recording.made.append((made, site))
-        return made
-
-    def _record(self, call: Call) -> None:
-        place = (call.name, call.site and (call.site.f_code, call.site.f_lasti))
-        self.recording.calls.pop(place, None)
-        self.recording.calls[place] = call
-
-    def _note(self, name: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        if not self._is_compiling and self.is_watched_thread():
+    def note(self, name: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if self.is_watched_thread() and not self.watcher.is_compiling:
             self._record(Call(name, original, args, kwargs, user_site()))
         return original(*args, **kwargs)
 
-    def _compile(self, name: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        # A pass's own builds, such as one for each folded constant, would add tens of thousands of passes.
-        if not self.is_watched_thread() or self.recording.running:
+    def _record(self, call: Call) -> Call:
+        place, calls = (call.name, call.site and (call.site.f_code, call.site.f_lasti)), self.recording.calls
+        calls.pop(place, None)
+        calls[place] = call
+        return call
+
+    def _import(self, name: str, function: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        if not self.is_watched_thread() or (watcher := self.watcher).is_in_stage:
             return original(*args, **kwargs)
-        if self._is_compiling:
-            with self.passes.tracking():
+        job = ledger.importing(function, self._record(Call(name, original, args, kwargs, user_site())))
+        with watcher.keeping_interrupt(waits=False), watcher.stage(job):
+            result = original(*args, **kwargs)
+        if job:
+            harmless(ledger.ended, job, result)
+        return result
+
+    def compile(self, name: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        # A pass's own builds, such as one for each folded constant, would add tens of thousands of passes.
+        if not self.is_watched_thread() or (watcher := self.watcher).recording.running:
+            return original(*args, **kwargs)
+        if watcher.is_compiling:
+            with watcher.passes.tracking():
                 return original(*args, **kwargs)
-        call = Call(name, original, args, kwargs, user_site())
-        self._record(call)
-        self._is_compiling = True
+        call = self._record(Call(name, original, args, kwargs, user_site()))
+        job = None if watcher.is_in_stage else harmless(ledger.compiling, call)
+        watcher.is_compiling = True
         try:
-            with self._deferred_interrupt(), self.passes.tracking() as call.context:
-                self.observer.call_started(call)
+            with watcher.keeping_interrupt(waits=True), watcher.passes.tracking() as call.context, watcher.stage(job):
+                watcher.observer.call_started(call)
                 call.result = original(*args, **kwargs)
-                return call.result
         except Exception as error:
             call.error = error
-            self.recording.failed_call, self.recording.failed_passes = call, self.passes.abandoned
+            watcher.recording.failed_call, watcher.recording.failed_passes = call, watcher.passes.abandoned
             raise
         finally:
-            self._is_compiling = False
-            self.passes.abandoned = []
-            self.observer.call_ended()
-
-    @contextmanager
-    def _deferred_interrupt(self) -> Iterator[None]:
-        """Ctrl-C inside a callback becomes another error or is lost, so stop at the next pass and raise it outside."""
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-            yield
-            return
-
-        def on_interrupt(number: int, frame: FrameType | None) -> None:
-            if self.passes.interrupted:  # a second Ctrl-C does not wait
-                signal.default_int_handler(number, frame)
-            self.passes.interrupted = True
-
-        signal.signal(signal.SIGINT, on_interrupt)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            if self.passes.interrupted:
-                self.passes.interrupted = False
-                raise KeyboardInterrupt from None
+            watcher.is_compiling = False
+            watcher.passes.abandoned = []
+            watcher.observer.call_ended()
+        if job:
+            harmless(ledger.ended, job, call.result)
+        return call.result
 
 
-class _Constructors:
-    def __init__(self, module: ModuleType, construct: Callable[..., Any]) -> None:
-        self._module, self._construct = module, construct
-
-    def __getattr__(self, name: str) -> Any:
-        found = getattr(self._module, name)
-        # An `__init__` does not call its constructor: it hands it to the FFI, which needs the real one.
-        is_called = callable(found) and sys._getframe(1).f_code.co_name != "__init__"
-        return partial(self._construct, found) if is_called else found
+def harmless(function: Callable[..., Any], *args: Any) -> Any:
+    """A fault of ours, or a TVM that we do not know, must not fail the user's call."""
+    try:
+        return function(*args)
+    except Exception:
+        logging.getLogger(__name__).debug("the job lacks a stage", exc_info=True)
+        return None

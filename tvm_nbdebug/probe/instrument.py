@@ -1,6 +1,7 @@
 """Follows passes with a PassInstrument, without disturbing the user's own instruments."""
 
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,7 +15,17 @@ from tvm_nbdebug.probe.recording import PassRun, Recording
 #: A cell that compiles in a loop keeps only about this many of its latest passes.
 MOST_PASSES = 20_000
 
-_tracking: list["PassTracker"] = []
+
+class _Thread(threading.local):
+    """As TVM's own stack of contexts is, these are each thread's own."""
+
+    def __init__(self) -> None:
+        self.tracking: list[PassTracker] = []
+        #: Contexts that were entered as a copy, with the copy.
+        self.copies: list[tuple[Any, Any]] = []
+
+
+_thread = _Thread()
 
 
 class PassTracker:
@@ -22,24 +33,16 @@ class PassTracker:
 
     def __init__(self, recording: Recording, observer: Observer, keep_ir: bool) -> None:
         self._recording, self._observer, self._keep_ir = recording, observer, keep_ir
-        #: Contexts that were entered as a copy, with the copy.
-        self._copies: list[tuple[Any, Any]] = []
         #: The passes that were running at the failure.
         self.abandoned: list[PassRun] = []
         self.interrupted = False
-
-    def install(self, patches: Patches, context_class: Any) -> None:
-        """Replacing a context's instruments restarts them, so one that has any is entered as a copy that has ours."""
-        patches.wrap(context_class.__enter__, self._enter)
-        patches.wrap(context_class.__exit__, self._exit)
-        patches.wrap(context_class.override_instruments, self._override)
 
     @contextmanager
     def tracking(self) -> Iterator[Any]:
         """Follow the passes that run in the current context, which is yielded. Never entered inside a pass."""
         context = sys.modules["tvm.ir.transform"].PassContext.current()
         running, borrowed = self._recording.running, not len(context.instruments)
-        _tracking.append(self)
+        _thread.tracking.append(self)
         if borrowed:
             context.override_instruments([_instrument()])
         try:
@@ -47,7 +50,7 @@ class PassTracker:
         finally:
             if borrowed:
                 context.override_instruments([])
-            _tracking.pop()
+            _thread.tracking.pop()
             # TVM does not tell an instrument about a pass that failed.
             if running:
                 self.abandoned = running.copy()
@@ -60,13 +63,14 @@ class PassTracker:
         if self.interrupted:
             raise RuntimeError("interrupted")
 
-    def before_pass(self, module: Any, name: str) -> None:
+    def before_pass(self, module: Any, info: Any) -> None:
         self.stop_if_interrupted()
         self.abandoned = []  # that failure was caught
         passes, running = self._recording.passes, self._recording.running
         if not running and len(passes) > MOST_PASSES:
             del passes[: -MOST_PASSES // 2]
-        run = PassRun(name, len(running), perf_counter(), module, before=self._functions(module))
+        run = PassRun(str(info.name), len(running), perf_counter(), module, info.opt_level)
+        run.before = self._functions(module)
         passes.append(run)
         running.append(run)
         self._observer.passes_changed(running)
@@ -85,24 +89,32 @@ class PassTracker:
         # Later passes change a module in place, but not its functions.
         return {var.name_hint: function for var, function in module.functions.items()} if self._keep_ir else None
 
-    def _enter(self, original: Callable[..., Any], context: Any) -> Any:
-        instruments = list(context.instruments)
+
+def join_instruments(patches: Patches, context_class: Any, is_watched: Callable[[], bool]) -> None:
+    """Replacing a context's instruments restarts them, so one that has any is entered as a copy that has ours."""
+
+    def enter(original: Callable[..., Any], context: Any) -> Any:
+        instruments = list(context.instruments) if is_watched() else []
         if instruments and not any(map(_instrument().same_as, instruments)) and not getattr(context, "trace_stack", ()):
             passes = list(context.required_pass), list(context.disabled_pass)
             copy = type(context)(int(context.opt_level), *passes, [*instruments, _instrument()], dict(context.config))
             original(copy)
-            self._copies.append((context, copy))
+            _thread.copies.append((context, copy))
             return context
         return original(context)
 
-    def _exit(self, original: Callable[..., Any], context: Any, *error: Any) -> Any:
-        if self._copies and self._copies[-1][0].same_as(context):
-            context = self._copies.pop()[1]
+    def leave(original: Callable[..., Any], context: Any, *error: Any) -> Any:
+        if _thread.copies and _thread.copies[-1][0].same_as(context):
+            context = _thread.copies.pop()[1]
         return original(context, *error)
 
-    def _override(self, original: Callable[..., Any], context: Any, instruments: Any) -> Any:
-        copy = next((copy for entered, copy in reversed(self._copies) if entered.same_as(context)), None)
+    def override(original: Callable[..., Any], context: Any, instruments: Any) -> Any:
+        copy = next((copy for entered, copy in reversed(_thread.copies) if entered.same_as(context)), None)
         return original(context, instruments) if copy is None else original(copy, [*instruments, _instrument()])
+
+    patches.wrap(context_class.__enter__, enter)
+    patches.wrap(context_class.__exit__, leave)
+    patches.wrap(context_class.override_instruments, override)
 
 
 @cache
@@ -110,12 +122,12 @@ def _instrument() -> Any:
     """One for the process: C++ holds an instrument's methods, so it is never collected."""
 
     def run_before_pass(_: object, module: Any, info: Any) -> None:
-        if _tracking:
-            _tracking[-1].before_pass(module, str(info.name))
+        if _thread.tracking:
+            _thread.tracking[-1].before_pass(module, info)
 
     def run_after_pass(_: object, module: Any, info: Any) -> None:
-        if _tracking:
-            _tracking[-1].after_pass(module, str(info.name))
+        if _thread.tracking:
+            _thread.tracking[-1].after_pass(module, str(info.name))
 
     methods = {"run_before_pass": run_before_pass, "run_after_pass": run_after_pass}
     return type("tvm_nbdebug", (sys.modules["tvm.ir.instrument"].PassInstrument,), methods)()

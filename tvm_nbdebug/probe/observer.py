@@ -9,6 +9,9 @@ class Observer:
     def tvm_loaded(self) -> None:
         """TVM has been imported, before or during the watch."""
 
+    def stage_changed(self, number: int) -> None:
+        """An import, a pass, a build or a run has started, which is counted from 1; or has ended, which is 0."""
+
     def call_started(self, call: Call) -> None:
         """The user's code has called a build or a pass."""
 

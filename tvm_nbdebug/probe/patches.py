@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import FunctionType, ModuleType
@@ -22,12 +22,13 @@ class Patches:
     def callback(self, undo: Callable[..., object], *args: Any) -> None:
         self._undo.append((undo, args))
 
-    def close(self) -> None:
+    def close(self, but: Container[object] = ()) -> None:
         """Undo every change, the last one first. One that fails does not keep the others in place."""
         while self._undo:
             undo, args = self._undo.pop()
             try:
-                undo(*args)
+                if undo not in but:
+                    undo(*args)
             except Exception:
                 logging.getLogger(__name__).debug("cannot undo a patch", exc_info=True)
 

@@ -5,12 +5,15 @@ import os
 import sys
 import sysconfig
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from time import perf_counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any, NamedTuple
+
+from tvm_nbdebug.trial.job import Job
 
 #: Errors that TVM raises and catches itself are recorded too, so only the latest are kept.
 _RECENT_ERRORS = 16
@@ -79,15 +82,11 @@ class PassRun:
     depth: int
     started: float
     module: Any
+    opt_level: int = 0
     ended: float | None = None
     #: Its functions by name, before and after; kept only on request.
     before: dict[str, Any] | None = None
     after: dict[str, Any] | None = None
-
-
-def innermost_pass(running: Sequence[str]) -> str | None:
-    """The pass to blame among those that were running. A `Sequential` only holds others."""
-    return next((name for name in reversed(running) if name != "sequential"), None)
 
 
 class Lowering(NamedTuple):
@@ -123,6 +122,9 @@ class Recording:
     #: The latest call that raised, and the passes that were running inside it.
     failed_call: Call | None = None
     failed_passes: list[PassRun] = field(default_factory=list)
+    #: The job as of the latest import, pass, build or run, and what that stage raised.
+    job: Job | None = None
+    job_error: BaseException | None = None
     #: Operator calls that the user's code made, with where.
     made: list[tuple[Any, Site]] = field(default_factory=list)
     #: Relay's lowered calls, one list for each fused function.
@@ -136,6 +138,16 @@ class Recording:
     def calls_to(self, *names: str) -> list[Call]:
         """The calls to these functions, oldest first, without the builds and passes that failed."""
         return [call for call in self.calls.values() if call.name in names and not call.error]
+
+    def absorb(self, inner: "Recording") -> None:
+        """Add what a watch inside this one saw."""
+        for name, seen in vars(inner).items():
+            if name in ("passes", "made", "lowered", "native_stacks", "callback_tracebacks"):
+                getattr(self, name).extend(seen)
+            elif isinstance(seen, dict):
+                getattr(self, name).update({key: copy(item) for key, item in seen.items()})
+            elif seen:
+                setattr(self, name, copy(seen) if isinstance(seen, Call) else seen)
 
     def clear(self) -> None:
         """Let go of every model and frame now, without waiting for the cycle collector."""

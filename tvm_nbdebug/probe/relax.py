@@ -1,22 +1,84 @@
 """Hooks for TVM 0.20 and newer: Relax and tvm-ffi."""
 
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from types import ModuleType, TracebackType
 from typing import Any
 
-from tvm_nbdebug.probe.calls import Probe
+from tvm_nbdebug.probe import runs
+from tvm_nbdebug.probe.calls import Probe, harmless
+from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.trial.job import Run
+
+_IMPORTERS = (
+    ("onnx", "onnx_frontend", "from_onnx"),
+    ("torch", "exported_program_translator", "from_exported_program"),
+    ("torch", "fx_translator", "from_fx"),
+)
 
 
 def install(probe: Probe) -> None:
     """Watch whichever of these parts the cell has imported or imports later."""
     probe.compiles("tvm.compile", "tvm.driver.build_module", "compile")
     probe.compiles("tirx.build", "tvm.tirx.build", "build")
-    probe.notes("relax.from_onnx", "tvm.relax.frontend.onnx.onnx_frontend", "from_onnx")
+    for package, module, function in _IMPORTERS:
+        home = f"tvm.relax.frontend.{package}"
+        probe.imports(f"relax.{function}", f"{home}.{module}", function, home)
+    probe.wrap("tvm.relax.frontend.common", "detach_params", _detach_params)
+    probe.wrap("tvm.runtime.executable", "Executable.export_library", runs.export_library)
+    probe.wrap("tvm.runtime.module", "load_module", runs.load_module)
+    probe.wrap("tvm.runtime.vm", "VirtualMachine.__init__", runs.make_executor)
+    probe.wrap("tvm.runtime.vm", "VirtualMachine.__getitem__", _function_of)
+    probe.wrap("tvm.runtime.vm", "VirtualMachine.set_input", _set_input)
+    probe.wrap("tvm.runtime.vm", "VirtualMachine.invoke_stateful", _invoke_stateful)
     probe.notes("relax.ConvertLayout", "tvm.relax.transform.transform", "ConvertLayout")
     probe.makes_operator("tvm.relax.expr", "_binary_op_helper")  # `a + b`
     probe.patches.after_import("tvm.relax", lambda _: _watch_operators(probe))
     probe.patches.after_import("tvm_ffi.core", partial(_keep_callback_tracebacks, probe))
+
+
+def _detach_params(original: Callable[..., Any], mod: Any) -> Any:
+    result = original(mod)
+    ledger.converted(mod, result[0])
+    return result
+
+
+def _function_of(original: Callable[..., Any], vm: Any, key: str) -> Any:
+    """The same function, of a subclass that records its calls while a watch runs."""
+    function = original(vm, key)
+    if not ledger.job_of(vm) or not hasattr(function, "__move_handle_from__"):
+        return function
+    kind = _recorded(function.__class__)
+    twin = kind.__new__(kind)
+    twin.__move_handle_from__(function)
+    twin.entry = key
+    ledger.hand(twin, ledger.job_of(vm))
+    return twin
+
+
+@cache
+def _recorded(function_class: Any) -> Any:
+    def call(function: Any, *args: Any) -> Any:
+        invoke = partial(function_class.__call__, function, *args)
+        return runs.run(ledger.job_of(function), function.entry, dict(enumerate(args)), invoke)
+
+    methods = {"__call__": call, "__module__": function_class.__module__, "__hash__": object.__hash__}
+    return type(function_class.__name__, (function_class,), methods)
+
+
+def _set_input(original: Callable[..., Any], vm: Any, func_name: str, *args: Any, **kwargs: Any) -> None:
+    original(vm, func_name, *args, **kwargs)
+    if job := ledger.job_of(vm):
+        ledger.hand(vm, replace(job, run=Run(func_name, runs.keyed(args, kwargs))))
+
+
+def _invoke_stateful(original: Callable[..., Any], vm: Any, func_name: str) -> Any:
+    if not (job := ledger.job_of(vm)) or not job.run or job.run.entry != func_name:
+        return original(vm, func_name)
+    runs.run(job, func_name, job.run.inputs, lambda: original(vm, func_name) or harmless(vm.get_outputs, func_name))
+    return None
 
 
 def _watch_operators(probe: Probe) -> None:

@@ -6,6 +6,7 @@ from functools import cache, partial
 from types import FrameType, ModuleType
 from typing import Any
 
+from tvm_nbdebug.probe import relay_runs
 from tvm_nbdebug.probe.calls import Probe
 from tvm_nbdebug.probe.recording import Lowering, NativeStack
 
@@ -18,11 +19,10 @@ def install(probe: Probe) -> None:
     probe.compiles("relay.vm.compile", "tvm.relay.backend.vm", "compile")
     for method in ("lower", "codegen", "optimize"):
         probe.compiles(f"VMCompiler.{method}", "tvm.relay.backend.vm", f"VMCompiler.{method}")
-    probe.compiles("Interpreter", "tvm.relay.backend.interpreter", "Interpreter._make_executor")
     probe.compiles("tvm.lower", "tvm.driver.build_module", "lower")
-    probe.notes("relay.from_onnx", "tvm.relay.frontend.onnx", "from_onnx")
-    probe.notes("GraphModule.set_input", "tvm.contrib.graph_executor", "GraphModule.set_input")
-    probe.notes("GraphModule.run", "tvm.contrib.graph_executor", "GraphModule.run")
+    for name in ("onnx", "pytorch", "tflite", "keras", "tensorflow"):
+        probe.imports(f"relay.from_{name}", f"tvm.relay.frontend.{name}", f"from_{name}", "tvm.relay.frontend")
+    relay_runs.install(probe)
 
     patches = probe.patches
     patches.after_import("tvm._ffi.base", partial(_keep_native_stacks, probe))
@@ -60,22 +60,24 @@ def _operator_modules() -> list[ModuleType]:
 
 def _watch_lowering(probe: Probe, te_compiler: Any) -> None:
     # `lower_call` itself cannot be replaced: C++ keeps a pointer to it after the first build.
-    recording = probe.recording
     latest_pass: object = None
 
     def select(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         nonlocal latest_pass
+        if not probe.is_watched_thread():
+            return original(*args, **kwargs)
+        recording = probe.recording
         probe.passes.stop_if_interrupted()  # constant folding lowers operators for seconds without starting a pass
         implementation, outputs = original(*args, **kwargs)
         caller = sys._getframe(2)
-        if caller.f_code.co_name == "lower_call" and recording.passes and probe.is_watched_thread():
+        if caller.f_code.co_name == "lower_call" and recording.passes:
             # Each fused function goes through the TIR passes before the next one is lowered.
             if recording.passes[-1] is not latest_pass:
                 latest_pass = recording.passes[-1]
                 recording.lowered.append([])
             lowering = Lowering(caller.f_locals["call"], outputs, caller.f_locals["target"])
             recording.lowered[-1].append(lowering)
-            probe.observer.operator_lowered(lowering)
+            probe.watcher.observer.operator_lowered(lowering)
         return implementation, outputs
 
     probe.patches.wrap(te_compiler.select_implementation, select)

@@ -6,16 +6,17 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
+
+from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS
 
 if sys.platform != "win32":
     import fcntl
 
-#: The end of the output is what explains a failure.
-KEPT_CHARACTERS = 20_000
 _POLL_SECONDS = 0.1
 
 
@@ -24,6 +25,8 @@ class NativeStderr:
 
     def __init__(self, path: Path) -> None:
         self._text = ""
+        #: How many characters have been relayed.
+        self.length = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._lock = threading.RLock()
         self._is_released = False
@@ -38,14 +41,30 @@ class NativeStderr:
         os.dup2(writer, 2)
         os.close(writer)
 
-    def read(self) -> str:
-        """Relay whatever is new, and return the end of all that was written."""
+    def read(self, start: int = 0) -> str:
+        """Relay whatever is new, and return the end of all that was written since `length` was `start`."""
         with self._lock:
-            if not self._reader.closed and (text := self._decoder.decode(self._reader.read())):
-                self._text = (self._text + text)[-KEPT_CHARACTERS:]
+            if not self._reader.closed and (text := self._decoder.decode(self._unread())):
+                self._text, self.length = (self._text + text)[-KEPT_CHARACTERS:], self.length + len(text)
                 self._context.run(self._destination.write, text)
                 self._destination.flush()
-            return self._text
+            return self._text[max(len(self._text) - self.length + start, 0) :]
+
+    def bypass(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Start a process with the descriptor as it was: its `> /dev/stderr` would empty our file."""
+        self.read()
+        ours = os.dup(2)
+        os.dup2(self._original.fileno(), 2)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            os.dup2(self._original.fileno() if self._is_released else ours, 2)
+            os.close(ours)
+
+    def _unread(self) -> bytes:
+        if os.fstat(self._reader.fileno()).st_size < self._reader.tell():  # opened anew, and so emptied
+            self._reader.seek(0)
+        return self._reader.read()
 
     def release(self) -> None:
         """Restore the descriptor."""

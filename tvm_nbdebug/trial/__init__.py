@@ -1,4 +1,4 @@
-"""Work that may crash or change things, done in another process: isolate, verify, reduce and run (docs/trials.md)."""
+"""The values that every search works on, and the confined process that a trial runs in. It knows no TVM."""
 
 
 class TrialError(Exception):

@@ -30,6 +30,10 @@ class Failure(NamedTuple):
         return cls(report.error.type, place, _gist(printed or report.error.message))
 
 
+#: Wrong numbers are all one failure.
+DIFFERS = Failure("differs", None, "")
+
+
 def _innermost(report: Report) -> str | None:
     """A Python frame is known by its function alone: the user's own has another file and line in a script."""
     frames = (frame for frame in reversed(report.frames) if "_ffi" not in (frame.file or ""))

@@ -5,8 +5,10 @@ import logging
 import os
 import signal
 import sys
+import tempfile
 import threading
 import time
+import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,12 +18,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.confine import confine
 from tvm_nbdebug.trial.crash.signals import SignalStack
+from tvm_nbdebug.trial.shadow import cast_shadow
 
 Send = Callable[[Any], None]
 
 #: A process that has one of these open has started a GPU driver, whose threads and mappings a fork does not copy.
-GPU_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render", "/dev/mali", "/dev/kgsl")
+GPU_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render", "/dev/mali", "/dev/kgsl", "/dev/dxg")
 _POLL_SECONDS = 0.1
 
 
@@ -32,7 +36,8 @@ def ignore(*_: object) -> None:
 class Child:
     """Runs `work(send)` in a fork. Iterating gives what it sends; leaving the `with` block ends all that it started.
 
-    What it prints is dropped, unless `visible`. `tick` is called several times a second.
+    It is confined to `folder`, and what it prints is dropped, unless the work is the user's own cell (`visible`).
+    `tick` is called several times a second.
     """
 
     def __init__(
@@ -50,6 +55,9 @@ class Child:
         _check_forkable()
         sys.stdout.flush()
         sys.stderr.flush()
+        self._folder = tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True)
+        #: It lasts as long as the `with` block.
+        self.folder = Path(self._folder.name)
         self._connection, theirs = Pipe()
         # TVM's thread pool belongs to a thread, and a child that inherits one waits for its workers forever.
         try:
@@ -62,6 +70,10 @@ class Child:
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self._folder:
+            self._end()
+
+    def _end(self) -> None:
         with self._forking:  # after an interrupt, the fork has either been made or never will be
             self._connection.close()
         if not self._pid:
@@ -83,6 +95,9 @@ class Child:
                         getattr(sys, message.stream).write(message.text)
                     elif isinstance(message, _Fault):
                         self.fault = message.text
+                        logging.getLogger(__name__).debug("a trial's own code failed\n%s", message.traceback)
+                    elif isinstance(message, _Logged):
+                        logging.getLogger(__name__).debug("%s", message.text)
                     else:
                         yield message
                     continue
@@ -109,23 +124,22 @@ class Child:
             os.setpgid(0, 0)
             self._connection.close()
             signal_stack.adopt()
+            if not self._visible:
+                confine(self.folder, keep=[connection.fileno()])
+                cast_shadow(self.folder)
+                tempfile.tempdir = os.environ["TMPDIR"] = os.environ["POCL_CACHE_DIR"] = str(self.folder)
             threading.Thread(target=_end_with_parent, args=[connection], daemon=True).start()
             nothing = os.open(os.devnull, os.O_RDWR)
             for descriptor in (0,) if self._visible else (0, 1, 2):
                 os.dup2(nothing, descriptor)
             sys.stdout, sys.stderr = (_Stream(name, send if self._visible else None) for name in ("stdout", "stderr"))
+            ours = logging.getLogger("tvm_nbdebug")
+            ours.handlers, ours.propagate = [_Forward(send)], False
             self._work(send)
         except BaseException as error:
-            logging.getLogger(__name__).debug("a trial failed", exc_info=True)
-            send(_Fault(f"{type(error).__name__}: {error}"))
+            send(_Fault(f"{type(error).__name__}: {error}", traceback.format_exc()))
         finally:
             os._exit(0)
-
-
-def in_child(work: Callable[[], Any], seconds: float, *, tick: Callable[[], None] = ignore) -> Any:
-    """What `work` returns in a fork. None if it raises, crashes or takes too long."""
-    with Child(lambda send: send(work()), seconds, tick=tick) as child:
-        return next(iter(child), None)
 
 
 def _check_forkable() -> None:
@@ -148,6 +162,22 @@ def _end_with_parent(connection: Connection) -> None:
 
 class _Fault(NamedTuple):
     text: str
+    traceback: str
+
+
+class _Logged(NamedTuple):
+    text: str
+
+
+class _Forward(logging.Handler):
+    """A fault of ours is logged by the parent, whose handlers can still write."""
+
+    def __init__(self, send: Send) -> None:
+        super().__init__()
+        self._send = send
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._send(_Logged(self.format(record)))
 
 
 class _Printed(NamedTuple):

@@ -26,6 +26,15 @@ class RelayGraph(Graph):
         for function in [functions["main"]] if "main" in functions else functions.values():
             self.read(function)
 
+    def link_functions(self, module: Any) -> None:
+        for node in self.nodes:  # which grows as the functions are read
+            if (
+                node.label == "call"
+                and isinstance(node.expr.op, relay.GlobalVar)
+                and len(node.inputs) == len(node.expr.args)
+            ):
+                node.inputs.append(self.read(module[node.expr.op]))
+
     def infer_types(self) -> None:
         """One operator at a time, on stand-ins for its inputs: that finds the first bad one, and changes no model."""
         known: dict[object, tuple[Any, list[Any]]] = {}
@@ -101,6 +110,22 @@ class RelayGraph(Graph):
                         source.name = source.name.removeprefix(f"{name}.")
                 return Node("operator", str(expr.op.name), expr, inputs, name, inferred)
         return Node("other", type(expr).__name__.lower(), expr, inputs, type=inferred)
+
+
+def flaw_in(module: Any) -> str | None:
+    """See `Dialect.flaw_in`."""
+    module = module if isinstance(module, tvm.IRModule) else tvm.IRModule.from_expr(module)
+    for function in (f for f in module.functions.values() if isinstance(f, relay.Function)):
+        if free := relay.analysis.free_vars(function):
+            return f"it uses the variable {free[0].name_hint}, which nothing defines"
+        if not relay.analysis.well_formed(function):
+            return "it binds one variable twice"
+    try:
+        with _diagnostics() as messages, tvm.transform.PassContext():
+            relay.transform.InferType()(module)
+    except Exception as error:
+        return next(iter(messages), str(error).strip().rpartition("\n")[2]).strip().partition("\n")[0]
+    return None
 
 
 def _is_ready(node: Node) -> bool:

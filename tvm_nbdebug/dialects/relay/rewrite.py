@@ -1,6 +1,6 @@
-"""Replaces operators in a Relay module."""
+"""Replaces operators and shapes in a Relay module."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -29,6 +29,19 @@ def replace_operator(module: Any, label: str, replacement: Replacement, at: Iter
     for name in module.attrs.keys() if module.attrs else ():
         result = result.with_attr(name, module.attrs[name])
     return result
+
+
+def fix_shapes(module: Any, shapes: Mapping[str, Sequence[int]]) -> Any:
+    """A new module whose inputs of these names have these shapes."""
+    main = module["main"] if isinstance(module, tvm.IRModule) else module
+    fixed = {
+        old: relay.var(old.name_hint, shape=tuple(shapes[old.name_hint]), dtype=old.type_annotation.dtype)
+        for old in main.params
+        if old.name_hint in shapes
+    }
+    result = tvm.IRModule(dict(module.functions.items()) if isinstance(module, tvm.IRModule) else {})
+    result["main"] = relay.Function([fixed.get(old, old) for old in main.params], relay.bind(main.body, fixed))
+    return relay.transform.DynamicToStatic()(relay.transform.InferType()(result))
 
 
 def _like(call: Any, *operands: Any, **changes: Any) -> Any:

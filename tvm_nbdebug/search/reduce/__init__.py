@@ -1,94 +1,97 @@
-"""Shrinks a failure to a short script. Every candidate is such a script, so what is shown is what was tried.
+"""Shrinks a failure to a short script.
 
-`search` finds the `Case`, a `writer` and an `action` turn a case into a script, and `attempt` runs one.
+`subject` says what there is to cut, `cutting` finds the smallest job, `script` writes it, and `afresh` checks that.
 """
 
-import tempfile
-from functools import partial
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
-from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.notebook.kernel import Isolated, Kernel
-from tvm_nbdebug.probe import Watch
-from tvm_nbdebug.probe.observer import Observer
-from tvm_nbdebug.probe.recording import Call
-from tvm_nbdebug.report import Reduced, Report
-from tvm_nbdebug.search.reduce.attempt import attempt_afresh
-from tvm_nbdebug.search.reduce.search import NO_MODULE, search
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.literal import UnwritableError
+from tvm_nbdebug.report import Reduced
+from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.reduce.afresh import failure_afresh
+from tvm_nbdebug.search.reduce.cutting import Cut, Cutter
+from tvm_nbdebug.search.reduce.script import names_taken, script_of
+from tvm_nbdebug.search.reduce.subject import Subject
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.failure import Failure
-from tvm_nbdebug.trial.fork import Child, Send
-from tvm_nbdebug.trial.progress import Progress
+from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.failure import DIFFERS
 
-#: For the search. The check in a fresh process gets as long again.
 SECONDS = 600
 #: In characters. The script is saved in the notebook.
 LONGEST_SCRIPT = 100_000
-_UNFINISHED = "The reduction was stopped early, so a smaller script may exist."
+NO_MODULE = (
+    "there is no module to reduce: this failure did not arise in an operator's construction, or in a pass, a build or "
+    "a run of an IRModule"
+)
+_UNFINISHED = "The reduction was stopped early, so a smaller script may exist, and this one was not run on its own."
 
 
-def reduce(report: Report, kernel: Kernel, scene: Scene | Isolated, seconds: float = SECONDS) -> None:
-    """Set `report.reduced`. A time-out or an interrupt keeps the best so far."""
-    if isinstance(scene, Isolated) and report.origin == "crash" and scene.call is None:
-        raise TrialError(NO_MODULE)
-    found: list[Reduced | TrialError] = []
-    with Progress() as progress, tempfile.TemporaryDirectory(prefix="tvm-nbdebug-") as folder:
-        work = partial(_work, report, kernel, scene, seconds, folder)
-        progress.say("Looking for the failure")
-        try:
-            with Child(work, seconds, tick=progress.tick) as child:
-                for message in child:
-                    found.append(message)
-                    if isinstance(message, Reduced):
-                        progress.say(f"Down to {message.operators:,} of {message.original_operators:,} operators")
-        except KeyboardInterrupt:
-            if found:
-                _accept(found[-1], report, progress, SECONDS, finished=False)
-            raise
-        if not found:
-            reason = f"{seconds:g} s passed" if child.status is None else "reading the module failed"
-            raise TrialError(f"{reason} before any script failed in the same way")
-        _accept(found[-1], report, progress, max(seconds, SECONDS), finished=child.status == 0 and not child.fault)
+def reduce(case: Case, budget: Budget) -> None:
+    """Set the report's `reduced`. Each better script is handed over at once."""
+    report, refusal = case.report, NO_MODULE
+    if case.scene.module is not None and not case.job:
+        raise TrialError("the call that failed was not watched: run its cell again under %%tvmdebug")
+    budget.say("Looking for the failure")
+    for subject in filter(None, _subjects(case)):
+
+        def improved(cut: Cut, subject: Subject = subject) -> None:
+            with suppress(UnwritableError):
+                if subject.failure != DIFFERS:
+                    report.reduced = _reduced(subject, cut, script_of(cut, case.scene))
+                    report.notices = [*(notice for notice in report.notices if notice != _UNFINISHED), _UNFINISHED]
+                    budget.keep(report)
+            budget.say(f"Down to {cut.operators:,} of {subject.size:,} operators")
+
+        def fails(cut: Cut, seconds: float, subject: Subject = subject) -> bool:
+            return subject.outcome(cut.job, budget, seconds).failure == subject.failure
+
+        cutter = Cutter(subject.model, subject.job, fails, improved, names_taken(subject.job, case.scene))
+        refusal = "the model does not fail the same way when it is written as a script"
+        if cutter.start(subject.culprit, subject.origin):
+            cutter.shrink(thoroughly=True)
+            assert cutter.best
+            if not (refusal := add_reproducer(case, subject, cutter.best, budget)):
+                return
+    raise TrialError(refusal)
 
 
-def _accept(best: Reduced | TrialError, report: Report, progress: Progress, seconds: float, *, finished: bool) -> None:
-    if isinstance(best, TrialError):
-        raise best
-    if len(best.code) > LONGEST_SCRIPT:
-        raise TrialError(f"the smallest script found has {best.operators:,} operators, and is too long to show")
-    progress.say("Checking the script in a fresh process")
-    if attempt_afresh(best.code, seconds, progress.tick) != Failure.of(report):
-        raise TrialError(
+def add_reproducer(case: Case, subject: Subject, cut: Cut, budget: Budget) -> str:
+    """Give the report the cut's script, if that fails in the same way on its own. Otherwise say why it has none."""
+    report, script = case.report, None
+    try:
+        script = script_of(cut, case.scene, subject.expected(cut.job, budget))
+        refusal = f"the smallest script has {cut.operators:,} operators, and is too long" * (
+            len(script) > LONGEST_SCRIPT
+        )
+    except UnwritableError:
+        refusal = "the failure needs what a script cannot hold, such as a large array's values or an object of yours"
+    budget.say("Checking the script in a fresh process")
+    if script and not refusal and failure_afresh(script, budget) != subject.failure:
+        refusal = (
             "the reduced script does not fail the same way in a fresh process: the failure depends on something else "
             "in this kernel, such as a registered function, a module of yours or a file"
         )
-    report.reduced = best
-    report.notices = [notice for notice in report.notices if notice != _UNFINISHED] + [_UNFINISHED] * (not finished)
+    report.reduced = _reduced(subject, cut, script) if script and not refusal else None
+    report.notices = [notice for notice in report.notices if notice != _UNFINISHED]
+    budget.keep(report)
+    return refusal
 
 
-def _work(report: Report, kernel: Kernel, scene: Scene | Isolated, seconds: float, folder: str, send: Send) -> None:
-    tempfile.tempdir = folder  # this process may be killed before it can tidy up
-    try:
-        search(report, _run_again(scene, kernel) if isinstance(scene, Isolated) else scene, seconds, send)
-    except TrialError as error:
-        send(error)
+def _subjects(case: Case) -> Iterator[Subject | None]:
+    """The module that the failing call was given needs no earlier pass, but hides the one that broke it."""
+    job, given = case.job, case.scene.module
+    if not job or job.module is None:
+        yield Subject.unfinished(case)
+        return
+    last = () if job.build else job.steps[-1:]
+    is_whole = isinstance(given, dialects.current().tvm.IRModule) and not job.run and job.steps != last
+    if is_whole and not dialects.current().flaw_in(given):
+        yield Subject.of(case, replace(job, module=given, steps=last))
+    yield Subject.of(case, job)
 
 
-def _run_again(isolated: Isolated, kernel: Kernel) -> Scene:
-    """The scene of an isolated cell: at its exception, or just before the call that crashed."""
-    brake = _Brake(isolated.call)
-    _, scene = kernel.execute(isolated.cell, Watch(observer=brake))
-    if brake.call:
-        scene.call = brake.call
-    return scene
-
-
-class _Brake(Observer):
-    def __init__(self, number: int | None) -> None:
-        self._left = number or -1
-        self.call: Call | None = None
-
-    def call_started(self, call: Call) -> None:
-        self._left -= 1
-        if not self._left:
-            self.call = call
-            raise KeyboardInterrupt  # which the cell's own `except Exception` lets through
+def _reduced(subject: Subject, cut: Cut, script: str) -> Reduced:
+    return Reduced(cut.operators, script, original_operators=max(subject.size, cut.operators))

@@ -1,26 +1,19 @@
-"""From the record of a dead process to its report."""
+"""From the record of a dead process to what is known of its end."""
 
 import json
 import re
 import signal
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from tvm_nbdebug.hints import Evidence, find_hints
-from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.stack import add_source, frame_at
-from tvm_nbdebug.probe.recording import Recording, innermost_pass
-from tvm_nbdebug.probe.stderr import KEPT_CHARACTERS
-from tvm_nbdebug.report import Error, Frame, Operator, Pass, Report, Tensor
+from tvm_nbdebug.report import Error, Frame, Report
 from tvm_nbdebug.trace.formats.crashes import SIGNALS, is_signal
-from tvm_nbdebug.trace.layers import assign_layers
 from tvm_nbdebug.trace.log import read_log
-from tvm_nbdebug.trial.crash.record import PARTS, Cell, stderr_path
+from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS, PARTS, Cell, innermost_pass, stderr_path
 
 _OUR_FOLDER = Path(__file__).parents[2]
 #: The functions that start the user's code: IPython's, and ours for a script.
@@ -37,6 +30,8 @@ class Crash:
     status: int | None
     cell: Cell
     passes: list[str]
+    #: The number of the import, pass, build or run that was going on. 0 if none was.
+    stage: int
     operator: dict[str, Any]
     environment: dict[str, str]
     call: dict[str, Any]
@@ -51,6 +46,7 @@ class Crash:
             status,
             Cell(*parts.pop("cell") or [""]),
             parts.pop("passes") or [],
+            parts.pop("stage") or 0,
             dump=data[PARTS["cell"] :].partition(b"\n")[2].decode(errors="replace"),
             output=_contents(stderr_path(path), last=KEPT_CHARACTERS).decode(errors="replace"),
             **{name: part or {} for name, part in parts.items()},
@@ -91,30 +87,11 @@ class Crash:
     def failed_pass(self) -> str | None:
         return innermost_pass(self.passes)
 
-    def report(self, program: Program) -> Report:
-        """`program` ends with the cell or script that crashed."""
-        program = replace(program, stopped_at=self.top[1], can_fix=bool(self.top[1]), kept_variables=False)
-        frames = [frame_at(*entry, program) for entry in self.stack] + self._native_frames()
-        report = Report(self.error, frames=frames, failed_pass=self.failed_pass, origin="crash", output=self.output)
-        report.passes = [Pass(name, depth=depth, failed=True) for depth, name in enumerate(self.passes)]
-        report.target, report.environment, report.traceback = self.call.get("target"), self.environment, self.dump
-        # An operator is recorded once it has been lowered, so inside `lower_call` the record holds an earlier one.
-        if self.operator and all(frame.function != "lower_call" for frame in frames):
-            inputs = [Tensor(role, shape=shape, dtype=dtype) for role, shape, dtype in self.operator["inputs"]]
-            report.operator = Operator(self.operator["name"], inputs=inputs)
-        assign_layers(report)
-        for frame in frames:
-            add_source(frame)
-            if frame.language == "native" and frame.layer == "user":  # the C library names its files by relative paths
-                frame.layer = "other"
-        report.hints = find_hints(Evidence(report, Scene(None, Recording(), program)))
-        return report
-
     @cached_property
     def _printed(self) -> list[Report]:
         return read_log(self.output)
 
-    def _native_frames(self) -> list[Frame]:
+    def native_frames(self) -> list[Frame]:
         last = self._printed[-1] if self._printed else None
         if not last or not last.error or not is_signal(last.error):
             return []

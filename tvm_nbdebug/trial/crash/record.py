@@ -1,28 +1,13 @@
-"""What a watched process writes down as it goes, in case it dies."""
+"""The layout of the file that a watched process keeps up to date."""
 
-import json
-import logging
-import mmap
-import os
-import sys
-from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Sequence
 from pathlib import Path
-from traceback import walk_stack
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from tvm_nbdebug.dialects.environment import environment, target_text
-from tvm_nbdebug.dialects.plain import dtype_of, shape_of
-from tvm_nbdebug.probe import Watch
-from tvm_nbdebug.probe.observer import Observer
-from tvm_nbdebug.probe.recording import Call, Lowering, PassRun
-from tvm_nbdebug.trial.crash.signals import StackDump
-
-_PAGE = 4_096
 #: Each part is one line of JSON at its own offset, so that an event costs one small write. The stack dump comes last.
-PARTS = {"passes": 0, "operator": _PAGE, "environment": 8_192, "call": 16_384, "cell": 65_536}
-_MOST_FRAMES = 100
+PARTS = {"stage": 0, "passes": 32, "operator": 4_096, "environment": 8_192, "call": 16_384, "cell": 65_536}
+#: Of native stderr. The end of the output is what explains a failure.
+KEPT_CHARACTERS = 20_000
 
 
 class Cell(NamedTuple):
@@ -37,106 +22,6 @@ def stderr_path(record: Path) -> Path:
     return record.with_suffix(".stderr")
 
 
-class Record(Observer):
-    """A private file, locked while this process lives, and removed by `close`."""
-
-    def __init__(self, path: Path, cell: Cell) -> None:
-        self._path, self._calls = path, 0
-        self._passes: mmap.mmap | None = None
-        self._is_lowering = False
-        #: Of the main operator of the fused function that is being lowered.
-        self._complexity = -1
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-        try:
-            os.lockf(self._descriptor, os.F_LOCK, 0)
-            os.lseek(self._descriptor, PARTS["cell"], os.SEEK_SET)
-            os.write(self._descriptor, f"{json.dumps(cell)}\n".encode())
-        except OSError:
-            self._remove()
-            raise
-        self._dump = StackDump(self._descriptor)
-
-    def watch(self, *, keep_ir: bool = False) -> Watch:
-        """Start a watch that keeps this record."""
-        return Watch(keep_ir=keep_ir, observer=self, stderr_file=stderr_path(self._path))
-
-    def close(self) -> None:
-        self._dump.close()
-        self._remove()
-
-    def tvm_loaded(self) -> None:
-        self._dump.go_first()
-        self._write_environment()
-
-    def call_started(self, call: Call) -> None:
-        self._calls += 1
-        # A build runs tens of thousands of passes, so their part is mapped. It is written first: a full disk is then
-        # an error here, and not a SIGBUS later.
-        with suppress(OSError):
-            if not self._passes and os.pwrite(self._descriptor, bytes(_PAGE), 0) == _PAGE:
-                self._passes = mmap.mmap(self._descriptor, _PAGE)
-        self._write_environment()
-        self._write("call", lambda: _describe_call(call, self._calls))
-
-    def call_ended(self) -> None:
-        self._write("call", dict)
-        self.passes_changed([])
-
-    def passes_changed(self, running: list[PassRun]) -> None:
-        names = tuple([run.name for run in running])
-        if self._passes:
-            line = _passes_line(names)
-            self._passes[: len(line)] = line
-        self._complexity = -1  # the operators of one fused function are lowered with no pass between them
-        was_lowering, self._is_lowering = self._is_lowering, "LowerTensorExpr" in names
-        if was_lowering and not self._is_lowering:
-            self._write("operator", dict)
-
-    def operator_lowered(self, lowering: Lowering) -> None:
-        if self._is_lowering:
-            self._write("operator", lambda: self._main_operator(lowering))
-
-    def _main_operator(self, lowering: Lowering) -> dict[str, Any] | None:
-        call, complexity = lowering.call, lowering.complexity
-        if complexity <= self._complexity:
-            return None
-        self._complexity = complexity
-        pairs = zip(call.op.arguments, (argument.checked_type for argument in call.args), strict=False)
-        inputs = [(str(role.name), shape_of(typed), dtype_of(typed)) for role, typed in pairs]
-        return {"name": str(call.op.name), "inputs": inputs}
-
-    def _write_environment(self) -> None:
-        self._write("environment", lambda: _environment(len(sys.modules)))
-
-    def _write(self, part: str, describe: Callable[[], object]) -> None:
-        """A full disk or a fault of ours must not fail the user's build."""
-        try:
-            if (value := describe()) is not None:
-                os.pwrite(self._descriptor, f"{json.dumps(value)}\n".encode(), PARTS[part])
-        except Exception:
-            logging.getLogger(__name__).debug("the crash record lacks its %s", part, exc_info=True)
-
-    def _remove(self) -> None:
-        self._path.unlink(missing_ok=True)
-        if self._passes:
-            self._passes.close()
-        os.close(self._descriptor)
-
-
-@lru_cache(maxsize=1)
-def _environment(imported_modules: int) -> dict[str, str]:
-    """It changes only when something is imported."""
-    return environment()
-
-
-@lru_cache(maxsize=1024)
-def _passes_line(names: tuple[str, ...]) -> bytes:
-    return f"{json.dumps(names)}\n".encode()[:_PAGE]
-
-
-def _describe_call(call: Call, number: int) -> dict[str, Any]:
-    """With its Python stack, because `exit()` in native code raises no signal and so leaves no dump."""
-    called = call.function.__code__
-    stack = [(f.f_code.co_filename, line, f.f_code.co_name) for f, line in walk_stack(sys._getframe())]
-    stack = [(called.co_filename, called.co_firstlineno, called.co_name), *stack[:_MOST_FRAMES]]
-    return {"number": number, "target": target_text(call.arguments.get("target")), "stack": stack[::-1]}
+def innermost_pass(running: Sequence[str]) -> str | None:
+    """The pass to blame among those that were running. A `Sequential` only holds others."""
+    return next((name for name in reversed(running) if name != "sequential"), None)

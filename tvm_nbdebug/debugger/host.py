@@ -1,0 +1,113 @@
+"""Where the user's code runs, and how to run a cell in a copy of that."""
+
+import linecache
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tvm_nbdebug.debugger.reports import conclude, crash_report
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import Source
+from tvm_nbdebug.probe import Watch, forget_watches
+from tvm_nbdebug.probe.crash import Record
+from tvm_nbdebug.report import Report
+from tvm_nbdebug.search.case import Ending, Thrown
+from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.crash.reading import Crash
+from tvm_nbdebug.trial.crash.record import Cell
+from tvm_nbdebug.trial.fork import Child, Send, ignore
+
+
+class EndOfTrial(BaseException):
+    """A script's own call to a search, reached by a fix that runs the rest of that script."""
+
+
+@dataclass
+class Host:
+    """Plain Python: a script's or a test's variables, and the function that gives its program up to an error."""
+
+    namespace: dict[str, Any]
+    program: Callable[[BaseException | None], Program]
+    #: Called in the copy before each cell.
+    prepare: Callable[[], None] = ignore
+
+    def try_cell(
+        self,
+        cell: Cell,
+        seconds: float,
+        *,
+        visible: bool = False,
+        keep_ir: bool = False,
+        with_locals: bool = False,
+        afterwards: Callable[[Scene], object] = ignore,
+    ) -> Ending:
+        """The copy is confined, unless the cell is the user's own (`visible`). It asks `afterwards` about the cell."""
+
+        def work(send: Send) -> None:
+            forget_watches()
+            self.prepare()
+            watch = Record(child.folder / "record", cell).watch(keep_ir=keep_ir)
+            ending, scene = self.execute(cell, watch, send if visible else ignore, with_locals)
+            send(ending)
+            send(afterwards(scene))
+
+        ending, child = None, Child(work, seconds, visible=visible)
+        with child:
+            for message in child:
+                if ending:
+                    ending.findings.append(message)
+                elif isinstance(message, Ending):
+                    ending = message
+                else:
+                    self.publish(message, cell)
+            if child.fault and not ending:
+                raise TrialError(f"the copy of this process could not run the cell ({child.fault})")
+            return ending or self._died(Crash.read(child.folder / "record", child.status), seconds)
+
+    def execute(self, cell: Cell, watch: Watch, send: Send = ignore, with_locals: bool = False) -> tuple[Ending, Scene]:
+        """Run a cell and stop the watch. Only for a copy."""
+        error = self.run(cell, send)
+        error = None if isinstance(error, EndOfTrial) else error
+        program = replace(self.program(error), kept_variables=False)
+        found = conclude(watch, error, lambda _: program, with_locals)
+        report, scene = found or (None, Scene(error, watch.recording, program))
+        raised = Thrown(type(error).__name__, str(error), [] if report else self.traceback(error)) if error else None
+        return Ending(raised, report), scene
+
+    def crash_report(self, crash: Crash, earlier: Program) -> Report:
+        """The report of a cell that crashed after these."""
+        return crash_report(crash, replace(earlier, sources=[*earlier.sources, self.source(crash.top[0], crash.cell)]))
+
+    def cut_off(self, send: Send = ignore) -> None:
+        """In a copy: let go of the original's frontend. What would be shown goes to `send`, and so to `publish`."""
+
+    def run(self, cell: Cell, send: Send) -> BaseException | None:
+        """Gives what the cell raised."""
+        file = f"<cell {hash(cell.text):x}>.py"
+        linecache.cache[file] = (len(cell.text), None, cell.text.splitlines(keepends=True), file)
+        try:
+            exec(compile(cell.text, file, "exec"), self.namespace)
+        except SystemExit as stop:
+            return stop if stop.code else None
+        except BaseException as error:
+            return error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+        return None
+
+    def traceback(self, error: BaseException) -> list[str]:
+        return traceback.format_exception(error)
+
+    def source(self, file: str, cell: Cell) -> Source:
+        return Source(file, cell.text)
+
+    def publish(self, output: Any, cell: Cell) -> None:
+        """Show what the copy has sent."""
+
+    def _died(self, crash: Crash, seconds: float) -> Ending:
+        if not crash.error or crash.status is None:
+            where = f", in the pass {crash.failed_pass}" if crash.failed_pass else ""
+            text = f"stopped after {round(seconds, 1):g} s{where}; --timeout=SECONDS allows longer"
+            return Ending(Thrown("TimeoutError", text, [f"TimeoutError: {text}"]), timed_out=True)
+        raised = Thrown(crash.error.type or "", crash.error.message, [])
+        return Ending(raised, self.crash_report(crash, self.program(None)), stage=crash.stage)

@@ -1,0 +1,128 @@
+"""The reports that this process has made, and for the last few failures, what they came from."""
+
+import re
+import traceback
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.trial import TrialError
+
+if TYPE_CHECKING:
+    from tvm_nbdebug.debugger.host import Host
+    from tvm_nbdebug.live.scene import Scene
+    from tvm_nbdebug.report import Report
+    from tvm_nbdebug.trial.crash.record import Cell
+
+#: A scene holds its frames' variables, and so whole models.
+MOST_SCENES = 3
+MOST_REPORTS = 100
+#: In elements. A larger array of a run is more likely a weight than an input that the next run will overwrite.
+_LARGEST_COPY = 4_000_000
+
+
+@dataclass
+class Live:
+    """A failure in this process. `variables` are those that its cell and its fixes name, as they were then."""
+
+    host: "Host"
+    scene: "Scene"
+    variables: dict[str, Any] = field(default_factory=dict)
+    #: The job's run as it was recorded. The scene has a copy.
+    run: object = None
+
+
+@dataclass
+class Isolated:
+    """A cell that failed in a copy, and so has to run again. `stage` numbers the one in which it crashed."""
+
+    host: "Host"
+    cell: "Cell"
+    stage: int
+
+
+class Kept:
+    def __init__(self) -> None:
+        self._reports: dict[str, Report] = {}
+        self._origins: dict[str, Live | Isolated] = {}
+
+    def add(self, report: "Report", origin: Live | Isolated | None = None) -> None:
+        self._reports[report.id] = report
+        if origin:
+            self._origins[report.id] = _settled(origin, report) if isinstance(origin, Live) else origin
+            report.replayable = True
+        if len(self._reports) > MOST_REPORTS:
+            del self._reports[next(iter(self._reports))]
+        if len(self._origins) > MOST_SCENES:
+            _release(self._origins.pop(next(iter(self._origins))))
+
+    def report(self, id: str | None = None) -> "Report":
+        """The report with this id, or the latest."""
+        if id is None and not self._reports:
+            raise TrialError("there is no report yet: run a failing cell under %%tvmdebug")
+        if id is not None and id not in self._reports:
+            raise TrialError(f"report {id} was not made by this kernel, or is too old: run its cell again")
+        return self._reports[id or next(reversed(self._reports))]
+
+    def origin(self, report: "Report") -> Live | Isolated:
+        if not report.replayable or report.id not in self._reports:
+            raise TrialError("this report is not of a failure in this kernel: run the failing cell under %%tvmdebug")
+        if report.id not in self._origins:
+            raise TrialError(f"only the last {MOST_SCENES} failures can be replayed: run this one's cell again")
+        return self._origins[report.id]
+
+    def of_run(self, run: object) -> "Report | None":
+        """The latest report on this run, such as that of an assertion about it."""
+        lives = ((id, origin) for id, origin in reversed(self._origins.items()) if isinstance(origin, Live))
+        return next((self._reports.get(id) for id, live in lives if live.run is run), None)
+
+    def clear(self) -> None:
+        self._reports.clear()
+        while self._origins:
+            _release(self._origins.popitem()[1])
+
+
+def _settled(live: Live, report: "Report") -> Live:
+    """The user may go on to rebind a variable, to change a module in place, or to run the model on other inputs."""
+    scene = live.scene
+    texts = [*(source.text for source in scene.program.sources[-1:]), *(h.fix.code for h in report.hints if h.fix)]
+    names = set(re.findall(r"[^\W\d]\w*", " ".join(texts))) & scene.program.namespace.keys()
+    live.variables = {name: _frozen(scene.program.namespace[name]) for name in names}
+    if scene.job and (run := scene.job.run):
+        outputs = None if run.outputs is None else _copied(run.outputs)
+        inputs = {key: _copied(value) for key, value in run.inputs.items()}
+        scene.job, live.run = replace(scene.job, run=replace(run, inputs=inputs, outputs=outputs)), run
+    return live
+
+
+def _frozen(value: Any) -> Any:
+    return dialects.current().copy(value) if type(value).__name__ == "IRModule" else value
+
+
+def _copied(value: Any) -> Any:
+    """Arrays come to the host's memory, where a trial can read them, and stay NumPy's or TVM's."""
+    import numpy as np
+
+    if hasattr(value, "copyto") and hasattr(value, "shape"):
+        is_large = np.prod(tuple(value.shape)) > _LARGEST_COPY and "cpu" in str(value.device)
+        return value if is_large else value.copyto(dialects.current().tvm.cpu())
+    if isinstance(value, np.ndarray):
+        return value if value.size > _LARGEST_COPY else value.copy()
+    is_sequence = type(value).__name__ in ("list", "tuple", "Array", "ADT")
+    return [_copied(value[index]) for index in range(len(value))] if is_sequence else value
+
+
+def _release(origin: Live | Isolated) -> None:
+    """An exception and its frames refer to each other, so without this the weights wait for a full collection."""
+    if isinstance(origin, Isolated):
+        return
+    scene = origin.scene
+    if scene.error:
+        traceback.clear_frames(scene.error.__traceback__)
+        for frame, _line in traceback.walk_tb(scene.error.__traceback__):
+            _ = frame.f_locals  # before Python 3.13 this is a copy, which reading it brings up to date
+    scene.recording.clear()
+    vars(scene).clear()
+
+
+kept = Kept()

@@ -1,0 +1,106 @@
+"""Does what a job asks, in this process. Only a trial calls it: any stage may raise or crash."""
+
+import builtins
+import linecache
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.writing.imports import imports_for
+from tvm_nbdebug.trial.job import Job, Step, Written
+
+
+def perform(job: Job) -> list[Any] | None:
+    """Import the source if there is no module, run the steps, build and run. Gives the outputs, if the job runs."""
+    job = loaded(job)
+    *_, module = modules_of(job)
+    if not job.build:
+        return None
+    with dialects.current().entered(job.build.context):
+        built = dialects.current().build(module, job.build)
+        # The interpreter compiles as it runs.
+        return outputs_of(built, replace(job, module=module)) if job.run else None
+
+
+def loaded(job: Job) -> Job:
+    """The job with a real module. The weights that Relay's importers return go to its build."""
+    if isinstance(job.module, Written):
+        return replace(job, module=evaluate(job.module.code, "mod", arrays=job.module.arrays))
+    if job.module is not None or not job.source:
+        return job
+    result = resolve_name(job.source.function)(job.source.model, **job.source.options)
+    module, params = result if isinstance(result, tuple) else (result, {})
+    job = replace(job, module=module)
+    return job.with_build(params=params) if job.build and params else job
+
+
+def modules_of(job: Job) -> Iterator[Any]:
+    """A loaded job's module, and that after each of its steps."""
+    dialect, module = dialects.current(), job.module
+    yield module
+    for step in job.steps:
+        transform = step.transform if step.position is None else dialect.tvm.transform.Sequential([step.transform])
+        with dialect.entered(step.context):
+            module = transform(dialect.copy(module))
+        yield module
+
+
+def outputs_of(built: Any, job: Job) -> list[Any]:
+    """Run a build's result. The job's module is the one that was built."""
+    from tvm_nbdebug.trial.arrays import arrays_in
+
+    assert job.build and job.run  # noqa: PT018
+    return list(arrays_in(dialects.current().run(built, job.build, job.run.entry, inputs_of(job))))
+
+
+def inputs_of(job: Job) -> dict[Any, Any]:
+    """The run's inputs by the names and in the order of the module's parameters where they fit those."""
+    assert job.run
+    given = dict(job.run.inputs)
+    bound: Mapping[str, Any] = job.build.params if job.build else {}
+    names = [node.name or "" for node in dialects.current().inputs(job.module, job.run.entry)]
+    names = [name for name in names if name not in bound]
+    free = [name for name in names if name not in given]
+    by_position = [value for key, value in given.items() if isinstance(key, int)]
+    if len(set(names)) < len(names) or len(by_position) > len(free):
+        return given
+    named = given | dict(zip(free, by_position, strict=False))
+    return {name: named[name] for name in names if name in named}
+
+
+def evaluate(code: str, expression: str, **variables: Any) -> Any:
+    """The value of an expression after some lines. Both are code that we wrote, with the usual imports."""
+    code = "\n".join([*imports_for(f"{code}\n{expression}"), code, f"result = {expression}"])
+    return run_as_main(code, "<written>.py", **variables)["result"]
+
+
+def run_as_main(source: str | bytes, file: str, **variables: Any) -> dict[str, Any]:
+    """Run a program as the module `__main__`. TVMScript and `multiprocessing` look for it there."""
+    if isinstance(source, str):
+        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(variables, __file__=file, __builtins__=builtins)
+    exec(compile(source, file, "exec"), vars(main))
+    return vars(main)
+
+
+def one_by_one(job: Job) -> Job:
+    """The same job, with a step for each pass that a `Sequential` holds."""
+
+    def leaves(transform: Any) -> list[Any]:
+        return [leaf for inner in transform.passes for leaf in leaves(inner)] if is_sequence(transform) else [transform]
+
+    def split(step: Step) -> list[Step]:
+        if not is_sequence(step.transform):
+            return [step]
+        return [replace(step, transform=leaf, position=index) for index, leaf in enumerate(leaves(step.transform))]
+
+    return replace(job, steps=tuple(single for step in job.steps for single in split(step)))
+
+
+def is_sequence(transform: Any) -> bool:
+    return type(transform).__name__ == "Sequential"

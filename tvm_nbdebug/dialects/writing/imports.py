@@ -1,0 +1,19 @@
+"""The imports that written code needs."""
+
+import ast
+
+_IMPORTS = {
+    "np": "import numpy as np",
+    "tvm": "import tvm",
+    "tvm_nbdebug": "import tvm_nbdebug",
+    **{name: f"from tvm import {name}" for name in ("autotvm", "relax", "relay", "te")},
+    "graph_executor": "from tvm.contrib import graph_executor",
+    "R": "from tvm.script import relax as R",
+}
+
+
+def imports_for(code: str) -> list[str]:
+    """For the usual names that the code uses and never assigns."""
+    names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
+    free = {node.id for node in names} - {node.id for node in names if isinstance(node.ctx, ast.Store)}
+    return [line for name, line in _IMPORTS.items() if name in free]

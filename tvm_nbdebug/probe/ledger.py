@@ -1,0 +1,118 @@
+"""Puts the user's imports, passes, builds and runs together as a job, also across cells. It holds references only."""
+
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary, ref
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Call, Site
+from tvm_nbdebug.trial.job import Build, Job, Source, Step
+
+#: A loop of passes starts a new job after this many.
+_MOST_STEPS = 200
+#: A build's result keeps its job, and so its module, only while it is one of the last few.
+_MOST_BUILDS = 4
+#: The public call for each inner one.
+_PUBLIC = {"BuildModule.build": "relay.build", "VMCompiler.lower": "relay.vm.compile", "tirx.build": "tvm.tirx.build"}
+_PUBLIC |= {"VMCompiler.optimize": "relay.vm.compile", "Interpreter": "relay.create_executor"}
+_NOT_OPTIONS = ("self", "expr", "target", "params", *MODULE_PARAMETERS)
+
+
+class Ledger:
+    """A stage continues the job if its module has the very functions that the last stage gave."""
+
+    def __init__(self) -> None:
+        #: The job of the latest run that ended.
+        self.last_run: Job | None = None
+        #: Where the operators of the latest model were made.
+        self.made: list[tuple[Any, Site]] = []
+        #: While one of Relay's executors is evaluated, where that was created.
+        self.given_at: Site | None = None
+        self._job: Job | None = None
+        self._functions: list[Any] = []
+        self._owners: WeakKeyDictionary[Any, Job] = WeakKeyDictionary()
+        self._builds: deque[ref[Any]] = deque()
+        #: The latest library that was exported: its path and its job.
+        self.exported: tuple[str, Job] | None = None
+        #: The jobs of the libraries that were opened since the last executor was made. None is an unknown library.
+        self.opened: set[Job | None] = set()
+
+    def importing(self, function: str, call: Call) -> Job | None:
+        """The job of an importer's call. None if the arguments do not fit it."""
+        if not call.arguments:
+            return None
+        (_, model), *options = call.arguments.items()
+        return Job(Source(function, model, dict(options), call.site))
+
+    def compiling(self, call: Call) -> Job | None:
+        """The job of a pass or a build that is about to run."""
+        given, dialect = call.arguments, dialects.current()
+        module, target = call.module, given.get("target")
+        if call.name == "Interpreter":
+            module, target = given["self"].mod if given.get("expr") is None else given["expr"], given["self"].target
+        if target is not None and type(target).__name__ == "Array" and len(target) == 1:  # as an executor passes it on
+            target = target[0]
+        if module is None:
+            return None
+        job = self._continued(module) or Job(module=dialect.copy(module))
+        if call.name == "pass":
+            return replace(job, steps=(*job.steps, Step(call.args[0], dialect.context(), call.site)))
+        options = {name: value for name, value in given.items() if name not in _NOT_OPTIONS and value is not None}
+        options |= {"kind": "debug"} if call.name == "Interpreter" else {}
+        params = dict(given["params"]) if isinstance(given.get("params"), Mapping) else {}
+        function = _PUBLIC.get(call.name, call.name)
+        return replace(job, build=Build(function, target, params, options, dialect.context(), call.site, self.given_at))
+
+    def ended(self, job: Job, result: Any) -> None:
+        """A stage has worked."""
+        if job.build:
+            self._keep_build(result, job)
+            return
+        module = result[0] if isinstance(result, tuple) else result
+        self._job = job if job.steps else replace(job, module=dialects.current().copy(module))
+        self._functions = _functions(module)
+
+    def converted(self, module: Any, result: Any) -> None:
+        """A helper has made another module that builds to the same thing."""
+        if self._job and _same(_functions(module), self._functions):
+            self._functions = _functions(result)
+
+    def job_of(self, owner: Any) -> Job | None:
+        """Of a build's result, or of an executor."""
+        return self._owners.get(owner) if type(owner).__weakrefoffset__ else None
+
+    def hand(self, owner: Any, job: Job | None) -> None:
+        if job:
+            self._owners[owner] = job
+
+    def take_opened(self) -> Job | None:
+        """The job of the library that a new executor is made from, where only one can be meant."""
+        opened, self.opened = self.opened, set()
+        return opened.pop() if len(opened) == 1 else None
+
+    def _continued(self, module: Any) -> Job | None:
+        job, functions = self._job, _functions(module)
+        if job and _same(functions, self._functions) and len(job.steps) < _MOST_STEPS:
+            return job
+        return replace(job, steps=()) if job and _same(functions, _functions(job.module)) else None
+
+    def _keep_build(self, result: Any, job: Job) -> None:
+        if type(result).__weakrefoffset__:
+            self._owners[result] = job
+            self._builds.append(ref(result))
+        if len(self._builds) > _MOST_BUILDS and (oldest := self._builds.popleft()()) is not None:
+            self._owners.pop(oldest, None)
+
+
+def _functions(module: Any) -> list[Any]:
+    return list(module.functions.values()) if type(module).__name__ == "IRModule" else []
+
+
+def _same(ours: list[Any], theirs: list[Any]) -> bool:
+    """An object's hash is its address."""
+    return bool(ours) and set(map(hash, ours)) == set(map(hash, theirs))
+
+
+ledger = Ledger()

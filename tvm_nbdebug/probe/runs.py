@@ -1,0 +1,49 @@
+"""Follows a built model to its executor, and records that one's runs."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.probe.recording import user_site
+from tvm_nbdebug.probe.watcher import this_thread
+from tvm_nbdebug.trial.job import Job, Run
+
+
+def run(job: Job | None, entry: str, inputs: Mapping[Any, Any], call: Callable[[], Any], outputs: Any = None) -> Any:
+    """Make a call that runs the model. Its outputs are what it returns, unless the executor holds them."""
+    if not job or not this_thread.watchers or (watcher := this_thread.watchers[-1]).is_in_stage:
+        return call()
+    started = Run(entry, inputs, site=user_site())
+    with watcher.stage(replace(job, run=started)):
+        result = call()
+    ended = replace(started, outputs=result if outputs is None else outputs)
+    ledger.last_run = watcher.recording.job = replace(job, run=ended)
+    return result
+
+
+def keyed(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[Any, Any]:
+    """A call's inputs, by position and by name."""
+    return dict[Any, Any](enumerate(args)) | kwargs
+
+
+def make_executor(original: Callable[..., Any], executor: Any, /, *args: Any, **kwargs: Any) -> None:
+    """An `__init__` that is given a build's result, or a library that was opened just before."""
+    original(executor, *args, **kwargs)
+    built, opened = next(iter([*args, *kwargs.values()])), ledger.take_opened()
+    ledger.hand(executor, ledger.job_of(built) or opened)
+
+
+def export_library(original: Callable[..., Any], built: Any, /, file_name: Any, *args: Any, **kwargs: Any) -> Any:
+    result = original(built, file_name, *args, **kwargs)
+    job = ledger.job_of(built)
+    ledger.exported = (os.path.realpath(file_name), job) if job else None
+    return result
+
+
+def load_module(original: Callable[..., Any], /, path: Any, *args: Any, **kwargs: Any) -> Any:
+    result = original(path, *args, **kwargs)
+    exported, job = ledger.exported or (None, None)
+    ledger.opened.add(job if os.path.realpath(path) == exported else None)
+    return result

@@ -1,0 +1,84 @@
+"""The state of one watch, and which watch each thread is under."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from tvm_nbdebug.probe.instrument import PassTracker
+from tvm_nbdebug.probe.observer import Observer
+from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.trial.job import Job
+
+
+class Watcher:
+    def __init__(self, observer: Observer, keep_ir: bool) -> None:
+        self.recording, self.observer = Recording(), observer
+        self.passes = PassTracker(self.recording, observer, keep_ir)
+        self.is_compiling = self.is_in_stage = False
+        #: Of the constants in `recording.made`, since it was last pruned.
+        self.constant_bytes = 0
+        self._stages = 0
+
+    @contextmanager
+    def stage(self, job: Job | None) -> Iterator[None]:
+        """Around the last stage of a job. What that stage does inside, such as an importer's passes, is none."""
+        if not job or self.is_in_stage:
+            yield
+            return
+        self.recording.job, self.recording.job_error, self.is_in_stage = job, None, True
+        self._stages += 1
+        try:
+            self.observer.stage_changed(self._stages)
+            yield
+        except Exception as error:
+            self.recording.job_error = error
+            raise
+        finally:
+            self.is_in_stage = False
+            self.observer.stage_changed(0)
+
+    @contextmanager
+    def keeping_interrupt(self, *, waits: bool) -> Iterator[None]:
+        """Ctrl-C inside a callback becomes another error or is lost, so raise it outside.
+
+        If it `waits`, the work is stopped at the next pass. A second Ctrl-C does not wait.
+        """
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+
+        def on_interrupt(number: int, frame: FrameType | None) -> None:
+            is_second, self.passes.interrupted = self.passes.interrupted, True
+            if is_second or not waits:
+                signal.default_int_handler(number, frame)
+
+        signal.signal(signal.SIGINT, on_interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            if self.passes.interrupted:
+                self.passes.interrupted = False
+                raise KeyboardInterrupt from None
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        #: The innermost is last.
+        self.watchers: list[Watcher] = []
+
+
+this_thread = _Thread()
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """For our own use of TVM, while a watch of the user's may be running."""
+    watchers, this_thread.watchers = this_thread.watchers, []
+    try:
+        yield
+    finally:
+        this_thread.watchers = watchers

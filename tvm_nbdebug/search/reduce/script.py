@@ -1,0 +1,115 @@
+"""A cut job as a script. Values are written out. A pass does not tell its arguments, so it is the user's own text."""
+
+import ast
+import re
+import sys
+import textwrap
+from itertools import groupby
+from types import FunctionType
+from typing import Any
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.literal import UnwritableError, literal
+from tvm_nbdebug.dialects.writing.calls import build_text, contexts_text
+from tvm_nbdebug.dialects.writing.imports import imports_for
+from tvm_nbdebug.dialects.writing.writer import MOST_VALUES, array_text
+from tvm_nbdebug.live.call_sites import assigned
+from tvm_nbdebug.live.names import Names, called_name
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.user_call import call_at
+from tvm_nbdebug.search.reduce.cutting import Cut
+from tvm_nbdebug.trial.job import Job, Step
+
+_OURS = {"mod", "tvm", "relay", "relax", "np"}
+_PASS_HOMES = ("relay.transform", "relax.transform", "tvm.tir.transform", "tvm.tirx.transform", "tvm.s_tir.transform")
+
+
+def script_of(cut: Cut, scene: Scene, expected: list[Any] | None = None) -> str:
+    """It asserts the `expected` outputs, if there are any. Raises `UnwritableError`."""
+    job = cut.job
+    if job.module.arrays:
+        raise UnwritableError
+    steps = _steps(job, scene)
+    if job.build:
+        call = f"{'built = ' * bool(job.run)}{build_text(job.build)}"
+        steps += _inside(contexts_text(job.build.context), call)
+        steps += dialects.current().run_text(job.build, "main", cut.feeds) if job.run else []
+    for index, array in enumerate(expected or ()):
+        steps.append(_assertion(index, array))
+    return as_function(f"{_definitions(job, scene)}\n\n{job.module.code}\n\n" + "\n".join(steps))
+
+
+def as_function(code: str) -> str:
+    """With its imports and variables inside one function, so that running it rebinds none of the user's."""
+    lines = code.split("\n")
+    own = [line for line in lines if re.match(r"import \w|from [\w.]+ import [^(\\]+$", line)]
+    header = sorted({*imports_for(code), *own}, key=lambda line: (line.startswith("from"), line))
+    body = re.sub(r"\n{3,}", "\n\n", "\n".join([*header, "", *(line for line in lines if line not in own)])).strip("\n")
+    return f"def reproduce():\n{textwrap.indent(body, '    ')}\n\n\nreproduce()\n"
+
+
+def names_taken(job: Job, scene: Scene) -> frozenset[str]:
+    """The names of the user's that the script may need, and that the model must therefore leave alone."""
+    try:
+        return frozenset(re.findall(r"\w+", f"{_definitions(job, scene)} {_steps(job, scene)}")) & frozenset(
+            scene.program.namespace
+        )
+    except UnwritableError:
+        return frozenset()
+
+
+def _assertion(index: int, array: Any) -> str:
+    """Of a large output, as many elements as are written out: evenly spread ones."""
+    stride = array.size // MOST_VALUES + 1
+    actual, array = (
+        (f"outputs[{index}].ravel()[::{stride}]", array.ravel()[::stride])
+        if stride > 1
+        else (f"outputs[{index}]", array)
+    )
+    limits = {2: ", rtol=1e-2, atol=1e-3", 4: ", rtol=1e-5, atol=1e-6"}.get(array.itemsize, "") * (
+        array.dtype.kind == "f"
+    )
+    return f"np.testing.assert_allclose({actual}, {array_text(array)}{limits})"
+
+
+def _definitions(job: Job, scene: Scene) -> str:
+    return scene.program.definitions(Names(ast.parse("\n".join(_steps(job, scene)))).reads - _OURS)
+
+
+def _steps(job: Job, scene: Scene) -> list[str]:
+    lines = []
+    for (is_alone, contexts), group in groupby(job.steps, lambda s: (s.position is None, contexts_text(s.context))):
+        passes = [_pass_text(step, scene) for step in group]
+        calls = passes if is_alone else [f"tvm.transform.Sequential([{', '.join(passes)}])"]
+        lines += _inside(contexts, *(f"mod = {call}(mod)" for call in calls))
+    return lines
+
+
+def _inside(contexts: list[str], *lines: str) -> list[str]:
+    return [f"with {', '.join(contexts)}:", *(f"    {line}" for line in lines)] if contexts else list(lines)
+
+
+def _pass_text(step: Step, scene: Scene) -> str:
+    """As the user wrote it; else by a variable that holds it; else one of TVM's, with its default arguments."""
+    call = call_at(scene.program, step.site)
+    if call and not isinstance(call.function, FunctionType):
+        source, node = assigned(scene, call.source, call.node.func)
+        items: list[ast.expr] = [call.node.func] if step.position is None else []
+        if not items and isinstance(node, ast.Call) and called_name(node) == "Sequential" and node.args:
+            source, passes = assigned(scene, source, node.args[0])
+            is_flat = not re.search(r"Sequential|\*", ast.unparse(passes))
+            items = getattr(passes, "elts", [])[step.position :] if is_flat else []
+        local = {*step.site.f_code.co_varnames, *step.site.f_code.co_freevars}
+        is_pass = step.position is not None or call.function is not None or isinstance(call.node.func, ast.Call)
+        if items and is_pass and not Names(items[0]).reads & local:
+            return (call.source if step.position is None else source).text_of(items[0])
+    name = step.name.rpartition(".")[2]
+    held = [
+        key
+        for key, value in scene.variables.items()
+        if type(value) is type(step.transform) and value.same_as(step.transform)
+    ]
+    homes = [home for home in _PASS_HOMES if hasattr(sys.modules.get(f"tvm.{home.removeprefix('tvm.')}"), name)]
+    if not held and not homes:
+        raise UnwritableError(literal(name))
+    return held[0] if held else f"{homes[0]}.{name}()"

@@ -1,0 +1,161 @@
+"""Whether what a fix built gives the results of the model that failed. The reference uses nothing of the fix's."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.perform import inputs_of, outputs_of
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.search.attempt import trial
+from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.reference import PLAIN, builds_model, plain_outputs, runs_here, seeded_runs, signature
+from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.job import Job, Run
+
+#: A smaller constant is a setting, which a fix may well change.
+_LEAST_WEIGHT = 9
+
+
+class Verdict(NamedTuple):
+    """`agrees` is None when nothing was compared."""
+
+    agrees: bool | None
+    words: str
+    #: It finished a build where the job had stopped at or before its own.
+    passes_the_failure: bool = False
+
+
+def judge_results(case: Case, budget: Budget, scene: Scene) -> Verdict:
+    """In the process in which the fix has just run."""
+    built, fixed = _last_model(scene)
+    if not fixed:
+        return Verdict(None, "It builds no model, so no output was compared.")
+    verdict = _judge(case, budget, built, fixed)
+    return verdict._replace(passes_the_failure=case.differs or bool(case.job and not case.job.run))
+
+
+def _last_model(scene: Scene) -> tuple[Any, Job | None]:
+    """What the fix built last, and its job with the module as it was built and with the fix's own run of it."""
+    for call in reversed(scene.recording.calls.values()):
+        job = ledger.job_of(call.result)
+        if (
+            job
+            and job.build
+            and builds_model(job.build)
+            and dialects.current().is_model(module := call.module or job.module)
+        ):
+            ran = ledger.last_run
+            return call.result, replace(job, module=module, run=ran.run if ran and ran.build is job.build else None)
+    return None, None
+
+
+def _judge(case: Case, budget: Budget, built: Any, fixed: Job) -> Verdict:
+    from tvm_nbdebug.trial.arrays import difference
+
+    assert fixed.build
+    if not case.job:
+        return Verdict(None, "The failure came before there was a model to compare it with.")
+    if _has_other_weights(case, fixed):
+        # A cell that ran in another process left no weights here to lose.
+        return Verdict(False if case.scene.program.kept_variables else None, "Its model has other weights.")
+    words = "What it builds cannot run here on seeded inputs, so no output was compared."
+    for inputs, run in _runs(case, fixed):
+        ran = trial(partial(outputs_of, built, replace(fixed, run=run)), budget)
+        if not ran.passed and not runs_here(fixed.build):
+            break
+        name, expected = _reference(case, fixed, run, budget)
+        if expected is None:
+            words = "No other build of the model that failed works here, so no output was compared."
+        elif not ran.passed:
+            return Verdict(False, f"What it builds fails on {inputs}, where {name} runs. {ran.detail}.")
+        elif inputs == "your inputs" or _are_finite(expected):
+            agrees, _, how = difference(ran.value, expected, case.tolerance if run is fixed.run else None)
+            return Verdict(agrees, f"On {inputs} it {'matches' if agrees else 'differs from'} {name} ({how}).")
+        else:
+            words = "Seeded inputs give outputs that are not finite, so none was compared."
+            continue
+        if inputs != "your inputs":
+            break
+    return Verdict(None, words)
+
+
+def _runs(case: Case, fixed: Job) -> Iterator[tuple[str, Run]]:
+    """Inputs that are all one value cannot tell a transposed weight from a right one."""
+    from tvm_nbdebug.trial.arrays import arrays_in
+
+    assert fixed.build
+    real = fixed.run or (case.job.run if case.job and case.differs else None)
+    arrays = arrays_in(list(real.inputs.values())) if real else ()
+    if real and (case.differs or any((array != array.flat[0]).any() for array in arrays if array.size)):
+        yield "your inputs", real
+    yield from (("seeded inputs", run) for run in seeded_runs(fixed.module, fixed.build))
+
+
+def _reference(case: Case, fixed: Job, run: Run, budget: Budget) -> tuple[str, list[Any] | None]:
+    """Where passes of the user's had worked, their result is the model, unless it is wrong or cannot be built."""
+    assert case.job
+    inputs = inputs_of(replace(fixed, run=run))
+    job = replace(case.job, run=Run(run.entry, inputs))
+    if not job.build:  # it stopped at an import or a pass, before it was given its weights
+        weights = fixed.build.params if fixed.build else {}
+        job = replace(job, steps=job.steps[:-1], run=Run(run.entry, {**inputs, **weights}))
+    if job.module is None or not trial(partial(_takes, job, fixed), budget).value:
+        return "", None
+    name = f"the original model {PLAIN}"
+    if job.steps and not case.differs and (outputs := plain_outputs(job, budget, keep_steps=True)) is not None:
+        return name, outputs
+    return name, plain_outputs(job, budget)
+
+
+def _takes(job: Job, fixed: Job) -> bool:
+    """Whether the original takes the fix's inputs. It may leave open a size or a type that the fix settles."""
+    theirs = {name: (shape, dtype) for name, shape, dtype in signature(fixed.module)}
+    for name, shape, dtype in signature(job.module):
+        other, other_dtype = theirs.get(name, (shape, dtype))
+        sizes = zip(shape or (), other or (), strict=False)
+        fits = None in (shape, other) or (len(shape) == len(other) and all(None in (a, b) or a == b for a, b in sizes))
+        if not fits or (dtype and other_dtype and dtype != other_dtype):
+            return False
+    return True
+
+
+def _are_finite(arrays: list[Any]) -> bool:
+    import numpy as np
+
+    return all(np.isfinite(array.astype("float64")).all() for array in arrays)
+
+
+def _has_other_weights(case: Case, fixed: Job) -> bool:
+    """A weight is gone, and one of its size that the original lacks has come. Order and dtype may change."""
+    assert case.job
+    if case.job.source or case.job.module is None or not dialects.current().is_model(case.job.module):
+        return False
+    if fixed.steps:  # which may fold weights into each other
+        return False
+    modules = [case.job.module, *[case.scene.module] * (bool(case.job.steps) and case.scene.module is not None)]
+    new = _weights(fixed.module, fixed)
+    olds = (_weights(module, case.job) for module in modules)
+    return all(any(old[size] - new[size] and new[size] - old[size] for size in list(old)) for old in olds)
+
+
+def _weights(module: Any, job: Job) -> defaultdict[int, set[bytes]]:
+    import numpy as np
+
+    from tvm_nbdebug.trial.arrays import arrays_in, is_float
+
+    graph, found = dialects.current().graph(), defaultdict[int, set[bytes]](set)
+    graph.read_module(module)
+    constants = [node.value for node in graph.nodes if node.kind == "constant"]
+    for array in arrays_in([*constants, *(job.build.params.values() if job.build else ())]):
+        if array.size >= _LEAST_WEIGHT and is_float(array):
+            with np.errstate(over="ignore"):
+                found[array.size].add(
+                    np.sort(array.astype("float32").astype("float16").view("uint16"), None)[
+                        :: array.size // 64 + 1
+                    ].tobytes()
+                )
+    return found

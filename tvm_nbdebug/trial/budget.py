@@ -1,0 +1,102 @@
+"""Time, trials, progress and Ctrl-C for one search."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.fork import Child, Send, ignore
+
+#: A search whose time is up still has to say what it found.
+_GRACE_SECONDS = 5
+
+
+class OutOfTimeError(Exception):
+    """Ends a search, which has told of all that it found by then."""
+
+
+class Budget:
+    """A search asks it before each trial, and tells it each result at once, because Ctrl-C ends the search unasked."""
+
+    def __init__(self, seconds: float, send: Send = ignore) -> None:
+        self.seconds, self.trials = seconds, 0
+        self._deadline, self._send = time.monotonic() + seconds, send
+
+    @property
+    def left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0)
+
+    def check(self) -> None:
+        if not self.left:
+            raise OutOfTimeError
+
+    def spend(self, at_most: float = float("inf")) -> float:
+        """Count a trial, and give the seconds that it may take."""
+        self.check()
+        self.trials += 1
+        return min(self.left, at_most)
+
+    def say(self, doing: str) -> None:
+        """Set the line of progress."""
+        self._send(doing)
+
+    def keep(self, result: object) -> None:
+        """Hand over the best result so far."""
+        self._send(_Kept(result))
+
+
+def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[Any], None]) -> bool:
+    """Run a search in a confined copy of this process, and give `keep` each result. True if it ran to its end."""
+
+    def work(send: Send) -> None:
+        try:
+            search(Budget(seconds, send))
+            send(True)
+        except OutOfTimeError:
+            return
+        except TrialError as refusal:
+            send(refusal)
+
+    with _Progress() as progress, Child(work, seconds + _GRACE_SECONDS, tick=progress.tick) as child:
+        for message in child:
+            if isinstance(message, TrialError):
+                raise message
+            if isinstance(message, _Kept):
+                keep(message.result)
+            elif isinstance(message, str):
+                progress.say(message)
+            else:
+                return True
+    if child.fault or child.status:
+        raise TrialError(f"the search itself stopped ({child.fault or f'exit status {child.status}'})")
+    return False
+
+
+class _Kept:
+    def __init__(self, result: object) -> None:
+        self.result = result
+
+
+class _Progress:
+    """Rewrites its line in place with the seconds so far, and wipes it at the end of the `with` block."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._doing = self._shown = ""
+
+    def __enter__(self) -> "_Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown:
+            print(f"\r{' ' * len(self._shown)}\r", end="", flush=True)
+
+    def say(self, doing: str) -> None:
+        self._doing = "".join(character for character in doing[:100] if character.isprintable())
+        self.tick()
+
+    def tick(self) -> None:
+        line = f"{self._doing} · {time.monotonic() - self._started:.0f} s".ljust(len(self._shown))
+        if self._doing and line != self._shown:
+            print(f"\r{line}", end="", flush=True)
+            self._shown = line

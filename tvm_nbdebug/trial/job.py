@@ -1,0 +1,137 @@
+"""What the user asked of TVM, as values, and changes to that."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What surrounded a pass or a build: the PassContext's settings, `with target:`, and tuning records."""
+
+    opt_level: int = 2
+    required_pass: tuple[str, ...] = ()
+    disabled_pass: tuple[str, ...] = ()
+    config: Mapping[str, Any] = field(default_factory=dict)
+    target: Any = None
+    #: Context managers, such as AutoTVM's `apply_history_best`, which have read their files already.
+    records: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A call to an importer. `function` is its full name, and `options` its arguments but for the model."""
+
+    function: str
+    model: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+    site: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A pass that the user ran. `site` is where, for pointing at their line."""
+
+    transform: Any
+    context: Context = Context()
+    site: Any = None
+    #: Its place in the `Sequential` that held it. There, unlike alone, it obeys `opt_level` and runs what it requires.
+    position: int | None = None
+
+    @property
+    def name(self) -> str:
+        return str(self.transform.info.name)
+
+
+@dataclass(frozen=True, eq=False)
+class Build:
+    """A call such as "relay.build", named as a script would. `options` are its other keyword arguments."""
+
+    function: str
+    target: Any = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Any] = field(default_factory=dict)
+    context: Context = Context()
+    site: Any = None
+    #: Where it was given its module and its target, if not at `site`: an executor builds only when it is evaluated.
+    given_at: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A call to the built model. Inputs are keyed by name or by position; `outputs` are as TVM returned them."""
+
+    entry: str = "main"
+    inputs: Mapping[Any, Any] = field(default_factory=dict)
+    outputs: Any = None
+    site: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """What the user asserted of a run: an array for some of its outputs, by their numbers."""
+
+    outputs: Mapping[int, Any]
+    rtol: float
+    atol: float
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    """A module as the lines that make it, for one that is cut from another or that cannot be made at all.
+
+    The lines are ours, never the user's. They define `mod`, and may read large constants from `arrays`.
+    """
+
+    code: str
+    arrays: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """Source model → module → the user's passes → build → run. Any stage may be absent.
+
+    Everything is held by reference. `module` is the one from before `steps`; if it is None, `source` is imported.
+    """
+
+    source: Source | None = None
+    module: Any = None
+    steps: tuple[Step, ...] = ()
+    build: Build | None = None
+    run: Run | None = None
+
+    def with_build(self, **changes: Any) -> "Job":
+        assert self.build
+        return replace(self, build=replace(self.build, **changes))
+
+    def with_context(self, change: Callable[[Context], Context]) -> "Job":
+        """The job with this change to the context of each of its passes and of its build."""
+        job = replace(self, steps=tuple(replace(step, context=change(step.context)) for step in self.steps))
+        return job.with_build(context=change(self.build.context)) if self.build else job
+
+    @property
+    def contexts(self) -> list[Context]:
+        return [step.context for step in self.steps] + ([self.build.context] if self.build else [])
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    """One thing to try. `apply` runs in the trial's own process, so it may raise or crash."""
+
+    #: As the table of experiments shows it: "`opt_level=0`".
+    label: str
+    apply: Callable[[Job], Job]
+    #: What it shows if the job then works: a title, a sentence, whose fault that is, and the layer if it tells one.
+    title: str = ""
+    finding: str = ""
+    fault: Literal["user", "tvm", "environment", "unknown"] = "unknown"
+    layer: str | None = None
+    #: The operator's node that it changes, if it changes one.
+    operator: Any = None
+    #: Gives the edits to the user's code that make this change. None if it only tells something.
+    write: Callable[[], Any] | None = None
+    #: False if the job is meant to give other results afterwards. `caveat` then says how.
+    keeps_results: bool = True
+    caveat: str | None = None
+    #: It runs part of the model outside TVM.
+    stopgap: bool = False
