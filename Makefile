@@ -24,7 +24,7 @@ test: setup
 	$(RELAX)/python $(PYTEST) -m "relax and not system"
 
 test-colab: .venv/relax/ready .venv/colab/ready
-	PYTHONPATH=$(CURDIR)/.venv/colab $(RELAX)/python $(PYTEST) -m "relax or not (relay or system)" tests/notebook tests/render/test_widget.py
+	PYTHONPATH=$(CURDIR)/.venv/colab $(RELAX)/python $(PYTEST) -m "relax or not (relay or system)" tests/notebook tests/render/test_widget.py tests/trial/test_isolate.py
 
 test-system: setup
 	$(LAB)/python -m pytest -q -m "system and not relay"

@@ -6,6 +6,11 @@ import pytest
 from tests.kernel import started_kernel
 
 os.environ["TOPHUB_LOCATION"] = "NONE"
+# IPython 7 keeps its cells in linecache.
+FORGET_CELLS = """
+getattr(get_ipython().compile, "_filename_map", {}).clear()
+getattr(__import__("linecache"), "_ipython_cache", {}).clear()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -27,5 +32,5 @@ def shared_kernel(tmp_path_factory):
 @pytest.fixture
 def kernel(shared_kernel):
     """A real kernel with the extension loaded and no variables. Importing TVM is slow, so tests share the process."""
-    shared_kernel.check("%reload_ext tvm_nbdebug\n%reset -f\nget_ipython().compile._filename_map.clear()")
+    shared_kernel.check(f"%reload_ext tvm_nbdebug\n%reset -f\n{FORGET_CELLS}")
     return shared_kernel

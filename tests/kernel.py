@@ -2,6 +2,7 @@
 
 import os
 import queue
+import re
 import secrets
 import sys
 import tempfile
@@ -47,6 +48,10 @@ class Result:
     @property
     def error(self):
         return next(iter(self.of_type("error")), None)
+
+    @property
+    def traceback(self):
+        return re.sub(r"\x1b\[[\d;]*m", "", "\n".join(self.error["traceback"]))
 
     @property
     def value(self):

@@ -20,7 +20,7 @@ def test_await_and_other_magics(kernel):
 def test_another_exception_is_untouched_and_keeps_the_editors_line_numbers(kernel):
     result = kernel.run("%%tvmdebug\nx = 1\nx / 0")
     assert (result.status, result.report, result.error["ename"]) == ("error", None, "ZeroDivisionError")
-    assert "line 3" in "".join(result.error["traceback"])
+    assert "----> 3" in result.traceback
 
 
 def test_a_syntax_error_is_untouched(kernel):

@@ -68,7 +68,9 @@ def test_locals_are_recorded_only_on_request_and_never_as_weights(kernel, model)
 
 @on_both_tvms
 def test_a_fault_of_ours_leaves_the_original_traceback(kernel, model):
-    kernel.check(model + "import tvm_nbdebug.debugger as ours\nreal, ours.assign_layers = ours.assign_layers, None")
+    kernel.check(
+        model + "import tvm_nbdebug.debugger.reports as ours\nreal, ours.assign_layers = ours.assign_layers, None"
+    )
     result = kernel.run(f"%%tvmdebug\n{FAILING}", faults_expected=True)
     kernel.check("ours.assign_layers = real")
     assert (result.report, result.error["ename"]) == (None, "ValueError")
@@ -78,7 +80,7 @@ def test_a_fault_of_ours_leaves_the_original_traceback(kernel, model):
 
 @on_both_tvms
 def test_a_fault_in_one_detail_costs_only_that_detail(kernel, model):
-    kernel.check(model + "import tvm_nbdebug.debugger as ours\nreal, ours.failing_ir = ours.failing_ir, None")
+    kernel.check(model + "import tvm_nbdebug.debugger.reports as ours\nreal, ours.failing_ir = ours.failing_ir, None")
     report = kernel.run(f"%%tvmdebug\n{FAILING}", faults_expected=True).report
     kernel.check("ours.failing_ir = real")
     assert (report.ir, report.operator.name) == (None, "image.resize2d")

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -34,8 +35,8 @@ def test_outputs_arrive_in_order_and_variables_stay_behind(kernel):
 def test_another_error_shows_as_in_ipython(kernel, code, name):
     result = kernel.run(isolated(code))
     assert (result.status, result.report, result.error["ename"]) == ("error", None, name)
-    shown = "\n".join(result.error["traceback"])
-    assert "line 2" in shown
+    shown = result.traceback
+    assert re.search("line 2|-> 2", shown)
     assert "tvm_nbdebug" not in shown
 
 
@@ -81,7 +82,7 @@ def test_terminal_ipython_survives_a_crash(tmp_path):
     command = [sys.executable, "-m", "IPython", "-c", f"for cell in {cells!r}: get_ipython().run_cell(cell, True)"]
     done = subprocess.run(command, env=os.environ | {"IPYTHONDIR": str(tmp_path)}, capture_output=True, text=True)
     assert "SIGSEGV: Segmentation fault" in done.stdout
-    assert "42" in done.stdout.splitlines()[-1]
+    assert "42" in done.stdout.splitlines()[-2]
 
 
 @pytest.mark.parametrize("header", ["--isolate --timeout=soon", "--isolate --timeout=0", "--timeout=5"])

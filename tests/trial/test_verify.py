@@ -82,7 +82,7 @@ def test_the_widget_has_working_buttons(kernel):
     click = f"""
         import gc, ipywidgets
         {REPORT}.hints[0].fix.status = "suggested"
-        buttons = {{b.description: b for b in gc.get_objects() if isinstance(b, ipywidgets.Button) and b.comm}}
+        buttons = {{b.description: b for b in gc.get_objects() if type(b) is ipywidgets.Button and b.comm}}
         buttons["Verify"].click()
         sorted(buttons), {REPORT}.hints[0].fix.status
     """

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.probe.stderr import without_lines
 from tvm_nbdebug.trial import TrialError
 
 if TYPE_CHECKING:
@@ -57,12 +58,13 @@ class Kept:
             _release(self._origins.pop(next(iter(self._origins))))
 
     def report(self, id: str | None = None) -> "Report":
-        """The report with this id, or the latest."""
+        """The report with this id, or the latest. A note, as a fixed build may give, does not hide a failure."""
         if id is None and not self._reports:
             raise TrialError("there is no report yet: run a failing cell under %%tvmdebug")
         if id is not None and id not in self._reports:
             raise TrialError(f"report {id} was not made by this kernel, or is too old: run its cell again")
-        return self._reports[id or next(reversed(self._reports))]
+        latest = [*reversed(self._reports.values())]
+        return self._reports[id] if id else next((r for r in latest if r.failed or r.comparison or r.passes), latest[0])
 
     def origin(self, report: "Report") -> Live | Isolated:
         if not report.replayable or report.id not in self._reports:
@@ -112,6 +114,7 @@ def _copied(value: Any) -> Any:
     return [_copied(value[index]) for index in range(len(value))] if is_sequence else value
 
 
+@without_lines("BlockBuilder destroyed with remaining blocks")  # of an old failure, and so no news to the running cell
 def _release(origin: Live | Isolated) -> None:
     """An exception and its frames refer to each other, so without this the weights wait for a full collection."""
     if isinstance(origin, Isolated):

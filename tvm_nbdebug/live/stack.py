@@ -18,6 +18,7 @@ from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.probe.recording import Recording, Site
 from tvm_nbdebug.report import Cause, Frame
 from tvm_nbdebug.trace.exception import entries, read_exception
+from tvm_nbdebug.trace.places import function_name
 
 _MOST_LOCALS = 40
 
@@ -69,13 +70,15 @@ def frame_at(file: str, line: int, function: str, program: Program) -> Frame:
     if source and source.cell is not None:
         lines, line = (source.typed or source.text).split("\n"), line + source.shift
         code = highlight_around([f"{text}\n" for text in lines], line, "python")
-        return Frame("python", function, None, line, "user", source=code, cell=source.cell, cell_id=source.cell_id)
+        return Frame(
+            "python", function_name(function), None, line, "user", source=code, cell=source.cell, cell_id=source.cell_id
+        )
     return Frame("python", function, file, line)
 
 
 def add_source(frame: Frame) -> None:
     """Give a frame the lines around it, where its file is on this machine."""
-    if frame.file and frame.line and not frame.source and not frame.plumbing:
+    if frame.file and frame.line and not frame.source and (frame.language == "python" or not frame.plumbing):
         lines = linecache.getlines(frame.file) or linecache.getlines(_shipped_source(frame.file))
         frame.source = highlight_around(lines, frame.line, "python" if frame.language == "python" else "cpp")
 
@@ -83,7 +86,7 @@ def add_source(frame: Frame) -> None:
 def add_locals(live: LiveFrame) -> None:
     """Give a frame its variables, each described in a line. A cell's are the globals that its statement names."""
     code = live.site.f_code
-    names = [name for name in live.locals if code.co_name != "<module>" or name in code.co_names]
+    names = [name for name in live.locals if function_name(code.co_name) != "<module>" or name in code.co_names]
     live.frame.locals = {name: describe(live.locals[name]) for name in names[:_MOST_LOCALS]}
 
 

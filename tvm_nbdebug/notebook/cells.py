@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -91,7 +91,7 @@ class CellWatcher:
         from tvm_nbdebug.notebook.display import show
 
         names = ("investigate", "verify", "reduce") if report.replayable else ()
-        actions = {name: partial(self._act, name, report) for name in names}
+        actions = {name: partial(self._click, name, report) for name in names}
         show(with_headers(report), widget=not options.no_widget, actions=actions)
 
     def show_earlier_crashes(self) -> None:
@@ -104,10 +104,16 @@ class CellWatcher:
         except Exception:
             log.debug("no report on an earlier crash", exc_info=True)
 
-    def _act(self, action: str, report: "Report", seconds: float | None = None) -> "Report":
+    def _click(self, action: str, report: "Report") -> "Report":
+        """A widget's button. An interrupted search has updated the report with what it had found."""
+        with suppress(KeyboardInterrupt):
+            self._act(action, report)
+        return with_headers(report)
+
+    def _act(self, action: str, report: "Report", seconds: float | None = None) -> None:
         from tvm_nbdebug.debugger import searches
 
-        return with_headers(getattr(searches, action)(report, seconds))
+        getattr(searches, action)(report, seconds)
 
     def _before_cell(self, info: "ExecutionInfo") -> None:
         # A magic in the watched cell is running another, or this is a copy of the kernel, which has its own watch.

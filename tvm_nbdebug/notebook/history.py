@@ -1,6 +1,7 @@
 """The program that has run so far: a shell's cells or a script, and the user's modules that it imports."""
 
 import ast
+import linecache
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -31,7 +32,7 @@ def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] 
     """The cells up to the one that raised, or up to the latest. `failed` has `stopped_at` for the earlier ones."""
     stack = list(entries(error.__traceback__)) if error else []
     shell = running_shell()
-    numbers: dict[str, int] = shell.compile._filename_map if shell else {}
+    numbers = _cell_numbers(shell) if shell else {}
     file = stack[0].tb_frame.f_code.co_filename if stack else None
     timed = next((entry.tb_frame.f_code.co_filename for entry in stack if _is_timed(entry)), None)
     if file and file not in numbers and not timed:
@@ -78,6 +79,17 @@ def cell_source(file: str, text: str, number: int | None, typed: str | None = No
     return Source(file, text, number)
 
 
+def _cell_numbers(shell: Any) -> dict[str, int]:
+    """Each cell's file and its latest execution count."""
+    if hasattr(shell.compile, "_filename_map"):
+        return dict(shell.compile._filename_map)
+    # IPython 7, which Colab has, keeps only each file's text. A cell that a magic is running is not in the history.
+    counts = {text.strip(): count for count, text in enumerate(shell.history_manager.input_hist_parsed)}
+    files = {file: "".join(lines).strip() for file, (_, _, lines, _) in vars(linecache)["_ipython_cache"].items()}
+    known = {file: min(counts[text], shell.execution_count) for file, text in files.items() if text in counts}
+    return dict.fromkeys(list(files)[-1:], shell.execution_count) | known
+
+
 def _runs(shell: Any) -> Iterator[Source]:
     """Each run of each cell. A kernel gives the same text the same file name, and remembers only its last number."""
     if not shell:
@@ -86,7 +98,7 @@ def _runs(shell: Any) -> Iterator[Source]:
     places: dict[str, list[int]] = {}
     for index, text in enumerate(history.input_hist_parsed):
         places.setdefault(text.strip(), []).append(index)
-    numbers = shell.compile._filename_map
+    numbers = _cell_numbers(shell)
     taken = set(numbers.values())
     for file in sorted(numbers, key=numbers.__getitem__)[-_MOST_CELLS:]:
         text = Source.of_file(file).text

@@ -10,13 +10,15 @@ from tvm_nbdebug.notebook.history import cell_source
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.fork import Send, ignore
 
-#: The messages that are a cell's output. Others, such as a widget's, are about state that only the copy has.
+#: The messages that are a cell's output. So are those of a widget that the cell made, such as a progress bar.
 _OUTPUTS = ("stream", "display_data", "update_display_data", "execute_result", "clear_output")
 
 
 class _Output(NamedTuple):
     kind: str
     content: dict[str, Any]
+    metadata: dict[str, Any] | None
+    buffers: list[bytes]
 
 
 class Kernel(Host):
@@ -27,12 +29,16 @@ class Kernel(Host):
     def cut_off(self, send: Send = ignore) -> None:
         """The kernel's sockets and its history database are the parent's."""
 
-        def relay(_: object, message: Any, content: Any = None, *__: object, **___: object) -> None:
+        own_comms: set[str] = set()
+
+        def relay(_: object, message: Any, content: Any = None, *__: object, **parts: Any) -> None:
             kind, content = (
                 (message, content) if isinstance(message, str) else (message["msg_type"], message["content"])
             )
-            if kind in _OUTPUTS:
-                send(_Output(kind, content))
+            if kind == "comm_open":
+                own_comms.add(content["comm_id"])
+            if kind in _OUTPUTS or (kind.startswith("comm_") and content.get("comm_id") in own_comms):
+                send(_Output(kind, content, parts.get("metadata"), [*map(bytes, parts.get("buffers") or ())]))
 
         self.shell.call_pdb = False
         self.shell.history_manager.db_log_output = False
@@ -66,4 +72,5 @@ class Kernel(Host):
             output.content["execution_count"] = cell.number
         self.shell.display_pub._flush_streams()
         kernel = self.shell.kernel
-        kernel.session.send(kernel.iopub_socket, output.kind, output.content, parent=self.shell.get_parent())
+        parts = {"parent": self.shell.get_parent(), "metadata": output.metadata, "buffers": output.buffers}
+        kernel.session.send(kernel.iopub_socket, output.kind, output.content, **parts)

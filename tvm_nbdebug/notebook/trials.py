@@ -36,6 +36,7 @@ def isolate(cells: "CellWatcher", body: str, options: Options) -> None:
         lines = [one_line(error, report)] if report else raised.traceback
         error._render_traceback_ = lambda: lines
         raise error
+    print("The cell ran in a copy of the kernel, so its variables were dropped. Remove --isolate to keep them.")
 
 
 def reproducer(cells: "CellWatcher", report: Report) -> str:

@@ -4,10 +4,11 @@ import codecs
 import contextvars
 import os
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -81,6 +82,19 @@ class NativeStderr:
                 _relay(os.getpid()).captures.discard(self)
                 self._reader.close()
                 self._original.close()
+
+
+@contextmanager
+def without_lines(words: str) -> Iterator[None]:
+    """Pass on what is written meanwhile, but for the lines that hold these words."""
+    with tempfile.TemporaryFile() as held, os.fdopen(os.dup(2), "wb") as original:
+        os.dup2(held.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
+            held.seek(0)
+            original.writelines(line for line in held if words.encode() not in line)
 
 
 class _Relay(threading.Thread):

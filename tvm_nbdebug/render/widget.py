@@ -42,7 +42,7 @@ class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
         super().close()
 
     def _show(self, report: Report) -> None:
-        previous, self._report = self.children, report
+        previous = self.children
         if report.failed:
             first_screen = ipywidgets.HTML(self._style + markup.root(summary(report, IN_NOTEBOOK)))
             self.children = [first_screen, *self._controls(report), _accordion(report)]
@@ -68,13 +68,12 @@ class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
         for button in buttons:
             button.disabled = True
         progress.outputs = ()
-        before, updated = self._report.to_json(), None
+        updated = None
         with progress:
             try:
                 updated = self._actions[name]()
             except KeyboardInterrupt:
                 print("Interrupted.")
-                updated = self._report if self._report.to_json() != before else None  # what was found by then
             except Exception as error:
                 print(wording.visible(str(error)))
         for button in buttons:

@@ -104,3 +104,8 @@ def _inner_path(path: str, *, native: bool) -> str | None:
     root = _SOURCE_TREE.match(path) if native and _TVM_SOURCE.search(path) else None
     root = root or _PACKAGE.match(path)
     return path[root.end() :] if root else None
+
+
+def function_name(name: str) -> str:
+    """IPython 7.34, which Colab has, calls a cell's top level "<cell line: 3>"."""
+    return "<module>" if name.startswith("<cell line") else name

@@ -11,6 +11,7 @@ from tvm_nbdebug.live.edits import fix, lines, module_argument
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.trace.places import function_name
 
 _MOST_ROWS = 60
 _TUNE = """
@@ -90,7 +91,7 @@ def _tuning_cell(scene: Scene) -> Fix | None:
         return None
     if look_up(call.argument("target"), scene.variables) == "c":
         return None  # a runner cannot load C source
-    if builds[-1].site and builds[-1].site.f_code.co_name != "<module>":
+    if builds[-1].site and function_name(builds[-1].site.f_code.co_name) != "<module>":
         return None  # its arguments are local to a function
     cell = lines(_TUNE).format(
         module=call.source.text_of(module),

@@ -3,6 +3,7 @@
 import re
 
 from tvm_nbdebug.report import Frame
+from tvm_nbdebug.trace.places import function_name
 from tvm_nbdebug.trace.symbols import is_native, native_frame
 from tvm_nbdebug.trace.tokens import FrameLine, SourceLine, Token
 
@@ -37,7 +38,7 @@ def read(line: str) -> list[Token]:
 def _frame(parts: dict[str, str | None]) -> Frame:
     file, called = parts["file"], parts["function"] or "<module>"
     line, cell = (int(number) if number else None for number in (parts.get("line"), parts.get("cell")))
-    function = "<module>" if called.startswith("<cell line") else called.partition("(")[0] or "<module>"
+    function = function_name(called.partition("(")[0]) or "<module>"
     if is_native(file, function):
         return native_frame(called.removesuffix("()"), file, line)
     return Frame("python", function, file, line, cell=cell)

@@ -13,6 +13,7 @@ from typing import Any
 from tvm_nbdebug.report import Error, Frame, Report
 from tvm_nbdebug.trace.formats.crashes import SIGNALS, is_signal
 from tvm_nbdebug.trace.log import read_log
+from tvm_nbdebug.trace.places import function_name
 from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS, PARTS, Cell, innermost_pass, stderr_path
 
 _OUR_FOLDER = Path(__file__).parents[2]
@@ -76,7 +77,8 @@ class Crash:
         found = _DUMPED_FRAME.findall(self.dump.encode("ascii", "replace").decode("unicode_escape", "replace"))
         stack = [(file, int(line), name) for file, line, name in reversed(found)] or self.call.get("stack", [])
         start = next((index + 1 for index, (*_, name) in enumerate(stack) if name in _STARTERS), 0)
-        return [(file, line, name) for file, line, name in stack[start:] if _OUR_FOLDER not in Path(file).parents]
+        theirs = (entry for entry in stack[start:] if _OUR_FOLDER not in Path(entry[0]).parents)
+        return [(file, line, function_name(name)) for file, line, name in theirs]
 
     @property
     def top(self) -> tuple[str, int | None]:
