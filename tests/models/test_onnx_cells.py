@@ -1,0 +1,96 @@
+"""From a failing or wrong cell to right numbers, in a real kernel."""
+
+import numpy as np
+import pytest
+
+from tests.models.making import ASSERT_RIGHT, cell, floats, model_of, node
+
+relay, relax = pytest.mark.relay, pytest.mark.relax
+X = {"x": floats(2, 4)}
+
+
+def investigated(kernel, text):
+    first = kernel.run(text).report
+    return first, kernel.run("%tvmdebug investigate").report
+
+
+@relay
+@relax
+def test_every_blocker_is_listed_by_cause_and_the_fix_repairs_them(kernel, tmp_path):
+    nodes = [node("Relu", "x", "a"), node("CenterCropPad", "a size", "b"), node("CenterCropPad", "x size", "c"), node("Add", "b c", "y")]
+    first, report = investigated(kernel, cell(kernel, tmp_path, model_of(nodes, X, {"size": [2, 2]}, 18), X))
+    finding = report.hints[0]
+    assert first.operator.model_name == report.operator.model_name == "/b"
+    assert [row[0] for row in finding.table[1:]] == ["`/b`, `/c`"]
+    assert (finding.fault, finding.fix.status, finding.fix.stopgap) == ("tvm", "matches", False)
+    kernel.check("before = model.SerializeToString()")
+    kernel.check(f"{finding.fix.code}\nassert model.SerializeToString() == before{ASSERT_RIGHT}")
+    assert report.reduced.operators == 1
+    assert "CenterCropPad" in kernel.run(report.reduced.code).error["evalue"]
+
+
+@relax
+def test_a_node_that_nothing_repairs_runs_outside_tvm_at_any_size(kernel, tmp_path):
+    feed, weight = {"x": floats(5, 3, 3)}, floats(3, 3, seed=1)
+    model = model_of([node("MatMul", "x w", "a"), node("Det", "a", "b"), node("Neg", "b", "y")], feed, {"w": weight})
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = "batch"
+    fix = investigated(kernel, cell(kernel, tmp_path, model, feed))[1].hints[0].fix
+    assert (fix.status, fix.stopgap) == ("matches", True)
+    assert "needs Python and ONNX Runtime" in fix.caveat
+    kernel.check("feed['x'] = feed['x'][:2]")
+    kernel.check(f"{fix.code}{ASSERT_RIGHT}")
+
+
+@relax
+def test_a_dtype_that_the_importer_lost_is_not_blamed_on_the_user(kernel, tmp_path):
+    nodes = [node("Shape", "x", "s"), node("Gather", "s one", "n"), node("Cast", "n", "f", to=1), node("Mul", "f eps", "m"), node("Sub", "eps m", "k"), node("Mul", "k x", "y")]  # fmt: skip
+    model = model_of(nodes, X, {"one": 1, "eps": np.float32(1e-3)})
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    first, report = investigated(kernel, cell(kernel, tmp_path, model, X))
+    assert {hint.fault for hint in first.hints} == {"tvm"}
+    assert "float64 in TVM, and float32 in ONNX" in first.hints[0].explanation
+    assert "fold=True" in report.hints[0].fix.code
+    assert report.hints[0].fix.status == "matches"
+
+
+@relay
+@relax
+def test_compare_names_the_first_wrong_node_and_not_those_after_it(kernel, tmp_path):
+    feed = {"x": floats(1, 1, 8, 8)}
+    shrink = node("Resize", "a none scales", "b", mode="linear", antialias=1)
+    shrink.input[1] = ""
+    model = model_of([node("Tanh", "x", "a"), shrink, node("Exp", "b", "y")], feed, {"scales": np.float32([1, 1, 0.5, 0.5])}, 18)
+    kernel.check(cell(kernel, tmp_path, model, feed))
+    report = kernel.run("%tvmdebug compare").report
+    assert (report.comparison.verdict, report.operator.model_name) == ("differs", "/b")
+    assert report.comparison.reference.startswith("ONNX Runtime")
+    assert [gap.verdict for gap in report.comparison.operators] == ["agrees", "differs", "agrees"]
+    reproducer = kernel.run("%tvmdebug reduce").report.reduced.code
+    assert kernel.run(reproducer).error["ename"] == "AssertionError"
+
+
+@relax
+@pytest.mark.parametrize(
+    ("nodes", "feed", "name", "words"),
+    [
+        ([node("Neg", "x", "a"), node("Sqrt", "a", "b"), node("Exp", "b", "y")], X, "/b", "makes NaN from finite inputs"),
+        ([node("Gather", "table x", "y")], {"x": np.array([1, 4])}, "/y", "Input `x` holds an index outside"),
+    ],
+)
+def test_compare_finds_a_fault_in_the_data(kernel, tmp_path, nodes, feed, name, words):
+    kernel.check(cell(kernel, tmp_path, model_of(nodes, feed, {"table": floats(4, 2)}), feed))
+    report = kernel.run("%tvmdebug compare").report
+    assert (report.operator.model_name, report.hints[0].fault) == (name, "user")
+    assert words in report.hints[0].title
+
+
+@relax
+def test_rounding_that_adds_up_is_no_alarm(kernel, tmp_path):
+    feed = {"x": floats(4, 512)}
+    nodes = [node("Cast", "x", "a", to=10), node("MatMul", "a w", "b"), node("Cast", "b", "y", to=1)]
+    kernel.check(cell(kernel, tmp_path, model_of(nodes, feed, {"w": floats(512, 8).astype("float16")}), feed))
+    comparison = kernel.run("%tvmdebug compare").report.comparison
+    assert comparison.verdict == "agrees"
+    assert "Rounding" in comparison.summary

@@ -1,0 +1,75 @@
+"""Each repair keeps the results, gives a valid model, and leaves the user's as it was. TVM takes no part."""
+
+import numpy as np
+import onnx
+import pytest
+
+from tests.models.making import floats, model_of, node
+from tvm_nbdebug import repair
+from tvm_nbdebug.dialects.model import ModelError, open_model
+
+pytestmark = [pytest.mark.relay, pytest.mark.relax]
+
+X, IMAGE = {"x": floats(2, 4)}, {"x": floats(1, 1, 5, 6)}
+BYTES = {"x": np.arange(8, dtype="uint8").reshape(2, 4) * 30}
+
+
+def kinds(model):
+    return [n.op_type for n in model.graph.node]
+
+
+def attributes(model):
+    return open_model(model).named("/y").attributes
+
+
+CASES = {
+    "expand": ([node("LayerNormalization", "x g", "y")], X, {"g": floats(4)}, {"expand": ["/y"], "fold": True}, lambda m: not {"LayerNormalization", "Shape"} & set(kinds(m))),
+    "nested": ([node("SoftmaxCrossEntropyLoss", "x t", "y")], X, {"t": [1, 3]}, {"expand": ["/y", "NegativeLogLikelihoodLoss"]}, lambda m: "GatherElements" in kinds(m)),
+    "twice": ([node("HardSwish", "x", "a"), node("HardSwish", "a", "y")], X, {}, {"expand": ["HardSwish"]}, lambda m: kinds(m).count("HardSigmoid") == 2),
+    "fold": ([node("Shape", "x", "s"), node("Reshape", "x s", "y")], X, {}, {"fold": True}, lambda m: "Shape" not in kinds(m)),
+    "opset": ([node("ReduceMax", "x axes", "y")], X, {"axes": [1]}, {"opset": 17}, lambda m: attributes(m)["axes"] == "[1]"),
+    "padding": ([node("Conv", "x w", "y", auto_pad="SAME_LOWER", strides=[2, 2])], IMAGE, {"w": floats(1, 1, 2, 3)}, {"spell_out": ["/y"]}, lambda m: attributes(m)["pads"] == "[1, 1, 0, 0]"),
+    "axes": ([onnx.helper.make_node("Resize", ["x", "", "s"], ["y"], "/y", axes=[-1])], IMAGE, {"s": np.float32([2])}, {"spell_out": ["/y"]}, lambda m: "axes" not in attributes(m)),
+    "trim": ([node("MaxPool", "x", "y i", kernel_shape=[2, 2], ceil_mode=0)], IMAGE, {}, {"trim": ["/y"]}, lambda m: len(m.graph.node[0].output) == 1 and "ceil_mode" not in attributes(m)),
+    "widen": ([node("Max", "x x", "y")], BYTES, {}, {"widen": ["Max"]}, lambda m: kinds(m) == ["Cast", "Cast", "Max", "Cast"]),
+    "unify": ([node("Pow", "x e", "y")], X, {"e": np.int32(2)}, {"unify": ["/y"]}, lambda m: "Cast" in kinds(m)),
+    "signs": ([node("MatMulInteger", "x w", "y")], BYTES, {"w": np.int8([[-128], [127], [3], [-4]])}, {"unify": ["/y"]}, lambda m: len(m.graph.node[-1].input) == 4),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_repair_changes_the_model_and_not_its_results(name):
+    nodes, feed, constants, repairs, has_changed = CASES[name]
+    model = model_of(nodes, feed, constants, opset=18)
+    before = model.SerializeToString()
+    repaired = repair(model, **repairs)
+    assert has_changed(repaired)
+    assert model.SerializeToString() == before
+    onnx.checker.check_model(repaired, full_check=True)
+    np.testing.assert_allclose(open_model(repaired).run(feed)["y"], open_model(model).run(feed)["y"], atol=1e-5)
+
+
+def test_a_name_that_the_model_lacks_is_refused():
+    model = model_of([node("Relu", "x", "y")], X)
+    for repairs in ({"widen": ["/z"]}, {"shapes": {"z": [1]}}):
+        with pytest.raises(ModelError, match="'/?z'"):
+            repair(model, **repairs)
+
+
+def test_a_piece_takes_what_its_subgraphs_read_and_unnamed_nodes_go_by_their_output():
+    def branch(kind):
+        return model_of([node(kind, "a", kind)], {}, outputs=[kind]).graph
+
+    choice = onnx.helper.make_node("If", ["c"], ["y"], then_branch=branch("Neg"), else_branch=branch("Abs"))
+    model = open_model(model_of([node("Exp", "x", "a"), choice], X, {"c": True}))
+    values = model.run(X, ["a", "y"])
+    piece = model.cut([model.named("y")], ["y"], values)
+    assert list(piece.inputs) == ["a"]
+    np.testing.assert_array_equal(piece.run(values)["y"], -values["a"])
+
+
+def test_external_data_that_was_not_loaded_is_named(tmp_path):
+    model = model_of([node("MatMul", "x w", "y")], X, {"w": floats(4, 512)})
+    onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True)
+    with pytest.raises(ModelError, match="external data of 'w'"):
+        open_model(onnx.load(tmp_path / "model.onnx", load_external_data=False)).run(X)

@@ -1,0 +1,47 @@
+import pytest
+
+from tests.kernel import started_kernel
+
+pytestmark = pytest.mark.relax
+
+MODEL = """
+import numpy as np, torch, tvm
+from tvm.relax.frontend.torch import from_exported_program
+
+class Head(torch.nn.Module):
+    def forward(self, x):
+        return torch.digamma(x), (x > 1).cumsum(-1)
+
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear, self.head = torch.nn.Linear(4, 4), Head()
+
+    def forward(self, x):
+        return self.head(self.linear(x).exp())
+
+net, x = Net(), torch.randn(3, 4)
+program = torch.export.export(net, (x,), dynamic_shapes=[{0: torch.export.Dim("batch")}])
+before = str(program.graph)
+"""
+CELL = """%%tvmdebug
+vm = tvm.relax.VirtualMachine(tvm.compile(from_exported_program(program), target="llvm"), tvm.cpu())
+outputs = vm["main"](tvm.runtime.tensor(x.numpy()))
+"""
+
+
+def test_blockers_are_named_by_module_and_line_and_repaired_together(tmp_path):
+    with started_kernel(tmp_path) as kernel:  # its own, since torch would slow every later fork of the shared one
+        kernel.check(MODEL)
+        operator = kernel.run(CELL).report.operator
+        assert operator.model_name == "head: digamma"
+        assert (operator.made_at.function, operator.made_at.line) == ("forward", 6)
+        report = kernel.run("%tvmdebug investigate").report
+        finding = report.hints[0]
+        assert [row[0] for row in finding.table[1:]] == ["`head: digamma`", "`head: cumsum`"]
+        assert (finding.fix.status, finding.fix.stopgap) == ("matches", True)
+        assert 'widen=["cumsum"], outside=["digamma"]' in finding.fix.code
+        kernel.check("x = torch.randn(5, 4)")
+        kernel.check(f"{finding.fix.code}\nassert str(program.graph) == before")
+        kernel.check("for a, b in zip(outputs, net(x)): np.testing.assert_allclose(a.numpy(), b.detach(), atol=1e-4)")
+        assert "digamma" in kernel.run(report.reduced.code).error["evalue"]

@@ -1,0 +1,1 @@
+"""ONNX models: read, run, cut, repair and write them."""

@@ -1,0 +1,60 @@
+"""Replaces a node by the body that its schema, or the model itself, gives for it."""
+
+from typing import Any
+
+import onnx
+from onnx import inliner
+
+from tvm_nbdebug.dialects.model import ModelError
+from tvm_nbdebug.dialects.onnx import protos
+from tvm_nbdebug.dialects.onnx.site import Site
+
+_DOMAIN = "tvm_nbdebug.body"
+
+
+def expand(site: Site) -> None:
+    for name, value in (site.defaults | site.attributes).items():
+        if name not in site.attributes:
+            site.set(name, value)
+    model, call, body = site.around.model, site.node, _body(site)
+    call.domain = body.domain = _DOMAIN
+    del body.opset_import[:]
+    body.opset_import.extend(model.opset_import)
+    alone = onnx.ModelProto(ir_version=10, opset_import=model.opset_import, functions=[body])
+    alone.opset_import.add(domain=_DOMAIN, version=1)
+    alone.graph.node.append(call)
+    site.nodes = list(inliner.inline_local_functions(alone).graph.node)
+    for position, node in enumerate(site.nodes):
+        node.name = f"{site.name}/{node.op_type}_{position}"
+        _prefix(node, site.name, {"", *call.input, *call.output})
+
+
+def _body(site: Site) -> Any:
+    model, node, schema = site.around.model, site.node, site.schema
+    if own := next((f for f in model.functions if (f.domain, f.name) == (node.domain, node.op_type)), None):
+        return onnx.FunctionProto.FromString(own.SerializeToString())
+    opset = protos.opset_of(model, node.domain)
+    if schema and (versions := [v for v in schema.context_dependent_function_opset_versions if v <= opset]):
+        types = [site.around.types.get(name, onnx.TypeProto()).SerializeToString() for name in node.input]
+        data = schema.get_context_dependent_function_with_opset_version(max(versions), node.SerializeToString(), types)
+    elif schema and (versions := [v for v in schema.function_opset_versions if v <= opset]):
+        data = schema.get_function_with_opset_version(max(versions))
+    else:
+        data = b""
+    if not data:
+        raise ModelError(f"ONNX defines no body for {node.op_type} at opset {opset}")
+    return onnx.FunctionProto.FromString(data)
+
+
+def _prefix(node: Any, prefix: str, outer: set[str]) -> None:
+    """Make the names inside one body differ from those inside the next."""
+
+    def renamed(name: str) -> str:
+        return name if name in outer else f"{prefix}/{name}"
+
+    node.input[:], node.output[:] = list(map(renamed, node.input)), list(map(renamed, node.output))
+    for graph in protos.subgraphs(node):
+        for value in (*graph.input, *graph.output, *graph.initializer, *graph.value_info):
+            value.name = renamed(value.name)
+        for child in graph.node:
+            _prefix(child, prefix, outer)

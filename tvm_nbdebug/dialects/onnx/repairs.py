@@ -1,0 +1,108 @@
+"""Applies repairs to a copy of an ONNX model, and says which are worth trying on a node."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import onnx
+from onnx import helper, version_converter
+
+from tvm_nbdebug.dialects.model import ModelError, Repairs
+from tvm_nbdebug.dialects.onnx import protos
+from tvm_nbdebug.dialects.onnx.dtypes import unify, widen
+from tvm_nbdebug.dialects.onnx.expand import expand
+from tvm_nbdebug.dialects.onnx.outside import move_outside
+from tvm_nbdebug.dialects.onnx.site import Site, Surroundings
+from tvm_nbdebug.dialects.onnx.spelling import spell_out, trim
+
+_IN_PLACE = {"spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen}
+_FOLDING_ROUNDS = 8
+
+
+def apply(original: Any, repairs: Repairs) -> Any:
+    model = onnx.ModelProto()
+    model.CopyFrom(original)
+    _pin(model, repairs.shapes)
+    if repairs.opset:
+        model = _convert(model, repairs.opset)
+    while _rewrite(model, repairs.expand, expand):
+        pass  # a body may hold more of them
+    if repairs.fold:
+        model = _fold(model)
+    for name, rewrite in (_IN_PLACE | {"outside": move_outside}).items():
+        _rewrite(model, getattr(repairs, name), rewrite)
+    return model
+
+
+def remedies(model: Any, node: Any, name: str) -> Iterator[Repairs]:
+    yield Repairs(fold=True)
+    yield Repairs(expand=(name,), fold=True)
+    if (schema := protos.schema_of(model, node)) and not node.domain:
+        now, bodies = protos.opset_of(model), schema.function_opset_versions + schema.context_dependent_function_opset_versions
+        if bodies and min(bodies) > now:
+            yield Repairs(opset=min(bodies), expand=(name,), fold=True)
+        changes = {s.since_version for s in onnx.defs.get_all_schemas_with_history() if s.name == node.op_type}
+        older = sorted((version - 1 for version in changes if min(changes) < version <= now), reverse=True)
+        yield from (Repairs(opset=v) for v in [*older[:3], *sorted(version for version in changes if version > now)[:2]])
+    yield from (Repairs(**{repair: (name,)}) for repair in _IN_PLACE)  # type: ignore[arg-type]
+    yield Repairs(spell_out=(name,), trim=(name,), unify=(name,), widen=(name,), fold=True)
+
+
+def _labels(model: Any) -> set[str]:
+    return {*protos.names_of(model.graph.node), *(node.op_type for node in model.graph.node)}
+
+
+def _rewrite(model: Any, chosen: Sequence[str], rewrite: Callable[[Site], None]) -> bool:
+    """True if any node was among the chosen."""
+    wanted = set(chosen)
+    if wanted.isdisjoint(_labels(model)):
+        return False
+    around, nodes = Surroundings(model), []
+    for node, name in zip(model.graph.node, protos.names_of(model.graph.node), strict=True):
+        site = Site(around, node, name) if wanted & {name, node.op_type} else None
+        if site:
+            rewrite(site)
+        nodes += site.nodes if site else [node]
+    graph = onnx.GraphProto(node=nodes)
+    del model.graph.node[:]
+    model.graph.node.extend(graph.node)
+    return True
+
+
+def _pin(model: Any, shapes: Mapping[str, Sequence[int]]) -> None:
+    for value in (value for value in model.graph.input if value.name in shapes):
+        value.type.CopyFrom(helper.make_tensor_type_proto(value.type.tensor_type.elem_type, list(shapes[value.name])))
+    if shapes:  # these name the sizes that are now known
+        del model.graph.value_info[:]
+
+
+def _fold(model: Any) -> Any:
+    from onnxscript import ir, optimizer
+
+    inputs = protos.real_inputs(model)  # a weight that is also listed as an input would not count as a constant
+    folded = ir.from_proto(protos.like(model, model.graph.node, inputs, model.graph.output, model.graph.initializer))
+    for _ in range(_FOLDING_ROUNDS):
+        modified = optimizer.fold_constants(folded, onnx_shape_inference=True, should_fold=_is_arithmetic).modified
+        optimizer.remove_unused_nodes(folded)
+        if not modified:
+            break
+    for node in folded.graph.all_nodes():  # TVM reads a constant only from `value`, not from `value_ints`
+        if node.op_type == "Constant" and (tensor := ir.convenience.get_const_tensor(node.outputs[0])) is not None:
+            node.attributes.clear()
+            node.attributes["value"] = ir.AttrTensor("value", tensor)
+    return ir.to_proto(folded)
+
+
+def _is_arithmetic(node: Any) -> bool | None:
+    """Shape arithmetic is folded whatever its operators. For the rest, the library's limits on sizes stand."""
+    values = [value.const_value for value in node.inputs if value is not None]
+    is_shape = values and all(v is not None and v.dtype.name == "INT64" and v.size <= 8 for v in values)
+    return True if is_shape and abs(values[0].numpy().astype(float).prod()) <= 2**16 else None
+
+
+def _convert(model: Any, opset: int) -> Any:
+    light, weights = protos.skeleton(model)
+    try:
+        graph = (converted := version_converter.convert_version(light, opset)).graph
+    except Exception as error:
+        raise ModelError(f"ONNX cannot convert this model to opset {opset}") from error
+    return protos.like(converted, graph.node, protos.real_inputs(model), graph.output, [*graph.initializer, *weights])

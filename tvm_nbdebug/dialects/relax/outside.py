@@ -1,0 +1,67 @@
+"""A call from a Relax function to Python."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tvm
+from tvm import relax
+
+from tvm_nbdebug.dialects.model import ModelError, Type
+
+
+class Sizes:
+    """Names for symbolic sizes, so that another framework can say which of them its results have."""
+
+    def __init__(self) -> None:
+        self._named: dict[str, Any] = {}
+
+    def type_of(self, tensor: Any) -> Type:
+        if not isinstance(tensor.ty, relax.TensorType) or tensor.ty.ndim < 0:
+            raise ModelError("only a node whose inputs are tensors can run outside TVM")
+        sizes = getattr(tensor.ty.shape, "values", None)
+        if sizes is None:
+            return Type(str(tensor.ty.dtype), ("?",) * tensor.ty.ndim)
+        return Type(str(tensor.ty.dtype), tuple(map(self.name, sizes)))
+
+    def name(self, size: Any) -> int | str:
+        if isinstance(size, int | tvm.tirx.IntImm):
+            return int(size)
+        same = (name for name, known in self._named.items() if tvm.ir.structural_equal(known, size))
+        name = next(same, f"size {len(self._named)}")
+        self._named[name] = size
+        return name
+
+    def expression(self, size: int | str) -> Any:
+        """A name that was not given out is a new size, which is known only at run time."""
+        if isinstance(size, int):
+            return size
+        return self._named[size] if size in self._named else tvm.tirx.Var("size", "int64")
+
+
+def constant_of(expr: Any) -> Any:
+    """Its value, or None."""
+    if isinstance(expr, relax.ShapeExpr) and all(isinstance(size, tvm.tirx.IntImm) for size in expr.values):
+        return np.array([int(size) for size in expr.values], "int64")
+    return expr.value.numpy() if hasattr(getattr(expr, "value", None), "numpy") else None
+
+
+def call_python(builder: Any, function: Callable[..., Any], inputs: Sequence[Any], types: Sequence[Type], sizes: Sizes) -> Any:
+    """`function` takes and returns NumPy arrays. The result is one tensor, or a tuple of several."""
+
+    def packed(*values: Any) -> list[Any]:
+        device = next((value.device for value in values if hasattr(value, "device")), tvm.cpu())
+        results = function(*(value.numpy() if hasattr(value, "numpy") else value for value in values))
+        arrays = (np.asarray(result, kind.dtype, order="C") for result, kind in zip(results, types, strict=True))
+        return [tvm.runtime.tensor(array, device) for array in arrays]
+
+    name = f"tvm_nbdebug.outside.{secrets.token_hex(8)}"
+    tvm.register_global_func(name, packed)
+    loose = relax.TupleType([relax.TensorType(dtype=kind.dtype, ndim=len(kind.shape or ())) for kind in types])
+    call = builder.emit(relax.call_pure_packed(name, *inputs, ty_args=loose))
+    results = [
+        builder.match_cast(call[position], relax.TensorType([sizes.expression(s) for s in kind.shape or ()], kind.dtype))
+        for position, kind in enumerate(types)
+    ]
+    return results[0] if len(results) == 1 else relax.Tuple(results)

@@ -1,0 +1,1 @@
+"""Programs from `torch.export`: read, run, cut, repair and write them."""

@@ -1,0 +1,80 @@
+"""Reads the nodes of an exported graph."""
+
+import operator
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import fx
+from torch.utils import _pytree as pytree
+
+from tvm_nbdebug.dialects.model import Node, Type
+
+DTYPES = {"bool", "float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64"}
+_CHOOSING = re.compile(r"argm(ax|in)|topk|sort|kthvalue|median|mode|\b(cum)?m(ax|in)\b")
+
+
+def is_operator(node: Any) -> bool:
+    """Picking one of an operator's results counts as part of that operator."""
+    return bool(node.op == "call_function" and node.target is not operator.getitem)
+
+
+def kind_of(node: Any) -> str:
+    return str(node.target) if hasattr(node.target, "_schema") else str(node.target.__name__)
+
+
+def with_picks(node: Any) -> list[Any]:
+    return [node, *(pick for user in node.users if user.target is operator.getitem for pick in with_picks(user))]
+
+
+def read(node: Any) -> Node:
+    kind, schema = kind_of(node), getattr(node.target, "_schema", None)
+    names = [argument.name for argument in schema.arguments] if schema else map(str, range(len(node.args)))
+    given = {**dict(zip(names, node.args, strict=False)), **node.kwargs}
+    plain = fx.node.map_arg(given, lambda _: ...)
+    switches = [given.get(name) for name in ("train", "training")]
+    return Node(
+        node.name,
+        kind,
+        tuple(source.name for source in node.all_input_nodes if source.op != "get_attr"),
+        tuple(result.name for result in with_picks(node)),
+        {name: str(value).replace("Ellipsis", "…") for name, value in plain.items() if value is not ...},
+        *origin(node),
+        is_random=torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
+        and False not in switches
+        and ("attention" not in kind or bool(given.get("dropout_p"))),
+        measures=kind.startswith("aten.sym_"),
+        chooses=bool(_CHOOSING.search(kind)),
+    )
+
+
+def origin(node: Any) -> tuple[str, tuple[str, int, str] | None]:
+    """The path of its module, and the innermost line outside PyTorch itself that made it."""
+    paths = [path for path, _ in node.meta.get("nn_module_stack", {}).values()]
+    frames = re.findall(r'File "(.+?)", line (\d+), in (\S+)', node.meta.get("stack_trace") or "")
+    own = [(file, int(line), function) for file, line, function in frames if not re.search(r"[/\\]torch[/\\]", file)]
+    return paths[-1] if paths else "", own[-1] if own else None
+
+
+def type_of(value: Any) -> Type | None:
+    if not isinstance(value, torch.Tensor) or (dtype := str(value.dtype).removeprefix("torch.")) not in DTYPES:
+        return None
+    return Type(dtype, tuple(size if isinstance(size, int) else str(size) for size in value.shape))
+
+
+def as_function(node: Any, root: Any) -> tuple[Callable[..., Any], list[Any]]:
+    """What a node does, as a function of the nodes that it reads."""
+    sources = [source for source in node.all_input_nodes if source.op != "get_attr"]
+    fixed = {s: operator.attrgetter(s.target)(root) for s in node.all_input_nodes if s.op == "get_attr"}
+    target, arguments = node.target, (node.args, node.kwargs)
+
+    def call(*values: Any) -> Any:
+        args, kwargs = fx.node.map_arg(arguments, (fixed | dict(zip(sources, values, strict=True))).__getitem__)
+        return target(*args, **kwargs)
+
+    return call, sources
+
+
+def tensors_in(value: Any) -> list[Any]:
+    return [leaf for leaf in pytree.tree_leaves(value) if isinstance(leaf, torch.Tensor)]

@@ -1,0 +1,126 @@
+"""Applies repairs to a copy of an exported program. Each says in PyTorch what a node should do instead."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from typing import Any
+
+import torch
+from torch._decomp import core_aten_decompositions, decomposition_table
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.utils import _pytree as pytree
+
+from tvm_nbdebug.dialects.model import ModelError, Repairs
+from tvm_nbdebug.dialects.torch import nodes
+from tvm_nbdebug.dialects.torch.draft import Draft
+from tvm_nbdebug.dialects.torch.outside import outside
+
+Function = Callable[..., Any]
+
+_WIDER = dict.fromkeys((torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32), torch.int64)
+_WIDER |= dict.fromkeys((torch.float16, torch.bfloat16), torch.float32)
+_DEEPEST_BODY, _LARGEST_FOLDED = 8, 2**20
+
+
+def apply(program: Any, repairs: Repairs) -> Any:
+    if only_onnx := repairs.given.keys() & {"opset", "spell_out", "trim"}:
+        raise ModelError(f"{min(only_onnx)} is a repair for ONNX models only")
+    draft = Draft(program)
+    if repairs.shapes:
+        draft.pin(repairs.shapes)
+    for _ in range(_DEEPEST_BODY):
+        for node in _chosen(draft, repairs.expand):
+            _replace(draft, node, lambda function: function, _decompositions(node.target))
+    if repairs.fold:
+        _fold(draft)
+    for names, change in ((repairs.unify, _unified), (repairs.widen, _widened), (repairs.outside, outside)):
+        for node in _chosen(draft, names):
+            _replace(draft, node, change, {})
+    return draft.finish()
+
+
+def _chosen(draft: Draft, names: Sequence[str]) -> list[Any]:
+    return [n for n in draft.graph.nodes if nodes.is_operator(n) and (n.name in names or nodes.kind_of(n) in names)]
+
+
+def _replace(draft: Draft, node: Any, change: Callable[[Function], Function], table: dict[Any, Function]) -> None:
+    function, sources = nodes.as_function(node, draft.program.graph_module)
+    examples = [source.meta["val"] for source in sources]
+    changed = change(function)
+    body = make_fx(lambda *values: changed(*values), table, "symbolic", pre_dispatch=not table)(*examples)
+    body.graph.eliminate_dead_code()
+    copies = dict(zip(body.graph.find_nodes(op="placeholder"), sources, strict=True))
+    with draft.graph.inserting_before(node):
+        for position, inner in enumerate(n for n in body.graph.nodes if n.op not in ("placeholder", "output")):
+            name = f"{node.name}__{position}"
+            if inner.op == "get_attr":
+                copies[inner] = draft.add_input(name, getattr(body, inner.target), is_constant=True)
+                continue
+            args, kwargs = torch.fx.node.map_arg((inner.args, inner.kwargs), copies.__getitem__)
+            copies[inner] = draft.graph.create_node("call_function", inner.target, args, kwargs, name)
+            kept = {key: node.meta[key] for key in ("nn_module_stack", "stack_trace") if key in node.meta}
+            copies[inner].meta = inner.meta | kept
+    _substitute(draft, node, torch.fx.node.map_arg(body.graph.output_node().args[0], copies.__getitem__))
+
+
+def _substitute(draft: Draft, node: Any, result: Any) -> None:
+    if isinstance(result, list | tuple):
+        for pick in list(node.users):
+            _substitute(draft, pick, result[pick.args[1]])
+    else:
+        node.replace_all_uses_with(result)
+    draft.graph.erase_node(node)
+
+
+def _decompositions(target: Any) -> dict[Any, Function]:
+    """TVM's importer applies the core ones itself. The others end in `prims`, which it lacks, so those go back."""
+    own = {target: decomposition_table[target]} if target in decomposition_table else {}
+    return {**core_aten_decompositions(), **own, **_primitives()}
+
+
+@cache
+def _primitives() -> dict[Any, Function]:
+    overloads = (getattr(getattr(torch.ops.prims, name), "default", None) for name in list(torch.ops.prims))
+    return {overload: overload.impl_aten for overload in overloads if overload and hasattr(overload, "impl_aten")}
+
+
+def _in_dtypes(function: Function, choose: Callable[[Any, list[Any]], Any]) -> Function:
+    def changed(*values: Any) -> Any:
+        tensors = nodes.tensors_in(values)
+        cast = pytree.tree_map_only(torch.Tensor, lambda t: _to(t, choose(t.dtype, tensors)), values)
+        # The first call only gives the dtypes to go back to, and is dropped as dead code.
+        return pytree.tree_map(lambda old, new: _to(new, old.dtype), function(*values), function(*cast))
+
+    return changed
+
+
+def _to(tensor: Any, dtype: Any) -> Any:
+    return tensor if tensor.dtype == dtype else torch.ops.aten._to_copy.default(tensor, dtype=dtype)
+
+
+def _widened(function: Function) -> Function:
+    return _in_dtypes(function, lambda dtype, _: _WIDER.get(dtype, dtype))
+
+
+def _unified(function: Function) -> Function:
+    return _in_dtypes(function, lambda _, tensors: reduce(torch.promote_types, (t.dtype for t in tensors)))
+
+
+def _fold(draft: Draft) -> None:
+    """Parameters stay out of it, since they may be given other values later."""
+    known = {name: value for name, value in draft.weights.items() if not isinstance(value, torch.nn.Parameter)}
+    folded = []
+    for node in [node for node in draft.graph.nodes if node.op == "call_function"]:
+        function, sources = nodes.as_function(node, draft.program.graph_module)
+        value = node.meta.get("val")
+        sizes = [tensor.numel() for tensor in nodes.tensors_in(value)]
+        is_small = sizes and all(isinstance(size, int) and size <= _LARGEST_FOLDED for size in sizes)
+        if isinstance(value, int):
+            known[node.name] = value
+        elif is_small and all(source.name in known for source in sources) and not nodes.read(node).is_random:
+            known[node.name] = function(*(known[source.name] for source in sources))
+            folded.append(node)
+    for node in reversed(folded):
+        if node.users and isinstance(known[node.name], torch.Tensor):
+            node.replace_all_uses_with(draft.add_input(f"{node.name}_folded", known[node.name].contiguous(), is_constant=True))
+        if not node.users:
+            draft.graph.erase_node(node)

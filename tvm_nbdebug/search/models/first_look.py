@@ -1,0 +1,69 @@
+"""Puts the first report of an imported model's failure in the model's terms, before any experiment with TVM."""
+
+from contextlib import suppress
+
+from tvm_nbdebug.dialects.model import ModelError, Type
+from tvm_nbdebug.live.conversion import Conversion
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source_node import describe_node, made_at
+from tvm_nbdebug.report import Report
+from tvm_nbdebug.search.finding import conclude
+from tvm_nbdebug.search.models.inputs import made_up, model_of
+from tvm_nbdebug.search.models.wording import code
+from tvm_nbdebug.trial.fork import Child, Send
+from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.job import Source
+
+#: For running the model in its own framework. The report waits for it.
+_SECONDS = 5
+
+
+def name_node(report: Report, scene: Scene) -> None:
+    assert scene.job and scene.job.source  # noqa: PT018
+    source = scene.job.source
+    conversion = Conversion.of(scene, source.model)
+    if not (node := conversion.failing_node()):
+        return
+    model, blamed = conversion.model, [hint for hint in report.hints if hint.fault == "user"]
+    is_torch = model.framework == "PyTorch"
+    if not report.operator or (is_torch and not conversion.is_finished):
+        report.operator = describe_node(model, node, model.expected, scene.program)
+    elif is_torch or not report.operator.model_name:
+        report.operator.model_name = node.title
+        report.operator.made_at = made_at(node, scene.program) or report.operator.made_at
+    # PyTorch has checked an exported program already. An ONNX model is run only if the user is about to be blamed.
+    is_in_doubt = not is_torch and blamed and not conversion.is_finished and not _overrides_dtypes(source)
+    types = _real_types(source) if is_in_doubt else None
+    if not is_torch and types is None:
+        return
+    departure = conversion.departure(node, model.expected if types is None else types.get)
+    if conversion.is_finished and not departure:
+        return
+    for hint in blamed:
+        hint.fault = "tvm"
+    wrong = [hint for hint in blamed if departure or hint.family == "shape-type-mismatch"]
+    report.hints = [hint for hint in report.hints if hint not in wrong]
+    if departure or wrong:
+        origin, words = departure or (node, "")
+        title = f"TVM's importer gets the type of {code(origin.kind)} wrong" if departure else "TVM's importer fails on a valid model"
+        cause = f" The result of {code(origin.title)} {words}, and {code(node.title)} trips over that." * bool(departure)
+        conclude(report, title, f"The model is valid in {model.framework}.{cause} Investigate looks for a repair.", "tvm")
+    if departure:
+        report.operator.graph = describe_node(model, node, model.expected, scene.program, departure[0]).graph
+
+
+def _overrides_dtypes(source: Source) -> bool:
+    return any(isinstance(source.options.get(name), dict) for name in ("dtype", "dtype_dict"))
+
+
+def _real_types(source: Source) -> dict[str, Type | None] | None:
+    """None if the model does not run in time."""
+
+    def run(send: Send) -> None:
+        with suppress(ModelError):
+            sample = made_up(model_of(source))
+            send({name: sample.type(name) for name in sample.values})
+
+    with suppress(TrialError), Child(run, _SECONDS) as child:
+        return next(iter(child), None)
+    return None
