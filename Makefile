@@ -3,6 +3,8 @@ PYTHON ?= python3
 LAB := $(CURDIR)/.venv/lab/bin
 RELAY := $(CURDIR)/.venv/relay/bin
 RELAX := $(CURDIR)/.venv/relax/bin
+# The tests need only its CPU build. Users do not need it at all.
+TORCH ?= torch==2.13.0
 PYTEST := -m pytest -q -n 2
 
 # Without this, TVM 0.19 tries to download tuning logs on every build.
@@ -60,7 +62,7 @@ generated: .venv/lab/ready
 
 .venv/relax/ready: pyproject.toml | .venv/lab/ready
 	$(PYTHON) -m venv .venv/relax
-	$(RELAX)/pip install -q -e ".[tvm,test]"
+	$(RELAX)/pip install -q -e ".[tvm,test]" $(TORCH)
 	$(RELAX)/python -m ipykernel install --prefix .venv/lab --name tvm-relax --display-name "TVM 0.27 (Relax)"
 	touch $@
 

@@ -43,5 +43,8 @@ def measure() -> list[tuple[str, float, float]]:
         assert report.comparison.verdict == ("differs" if planted else "agrees"), report.comparison.summary
         assert not planted or report.operator.name == "Erf"
         what = f"MiniLM in {name}: {'finding a planted fault' if planted else 'agreeing'}"
-        figures += [(what, comparing / plain, 3.0 if planted else 0.5), (f"{what}, the largest process's memory", memory, 2.0)]
+        figures += [
+            (what, comparing / plain, 3.0 if planted else 0.5),
+            (f"{what}, the largest process's memory", memory, 2.0),
+        ]
     return figures

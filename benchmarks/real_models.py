@@ -64,7 +64,8 @@ program, feed, expected = torch.export.export(model, (ids,)), {"ids": ids.numpy(
         f"""{_ONNX}
 from tvm import relay
 
-whole = onnx.shape_inference.infer_shapes(onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")))
+whole = onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"))
+whole = onnx.shape_inference.infer_shapes(whole)
 ids = np.array([[101, 7592, 2088, 2003, 2307, 999, 2748, 102]])
 feed = dict(input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=np.zeros_like(ids))
 model = onnx.utils.Extractor(whole).extract_model(list(feed), ["/encoder/layer.0/output/LayerNorm/Add_1_output_0"])

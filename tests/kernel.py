@@ -59,6 +59,9 @@ class Result:
 
 
 class Kernel:
+    #: Seconds to wait for a message.
+    patience = 300
+
     def __init__(self, manager):
         self.manager = manager
         self.client = manager.client()
@@ -78,7 +81,7 @@ class Kernel:
         return result
 
     def _answer(self, receive, request):
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + self.patience
         while self.manager.is_alive() and time.monotonic() < deadline:
             with suppress(queue.Empty):
                 if (message := receive(timeout=0.5))["parent_header"].get("msg_id") == request:

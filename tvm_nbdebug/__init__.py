@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from tvm_nbdebug.api import compare, explain, fix_shapes, investigate, reduce, replace_operator, show, verify, watch
+    from tvm_nbdebug.api import (
+        compare,
+        explain,
+        fix_shapes,
+        investigate,
+        reduce,
+        repair,
+        replace_operator,
+        show,
+        verify,
+        watch,
+    )
     from tvm_nbdebug.report import Report
 
 __all__ = [
@@ -16,6 +27,7 @@ __all__ = [
     "fix_shapes",
     "investigate",
     "reduce",
+    "repair",
     "replace_operator",
     "show",
     "verify",

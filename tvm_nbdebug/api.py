@@ -20,6 +20,7 @@ from tvm_nbdebug.notebook.kernel import Kernel
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.report import Report
+from tvm_nbdebug.search.models.repair import repair as repair
 from tvm_nbdebug.trace.exception import raw_traceback
 from tvm_nbdebug.trace.log import read_log
 from tvm_nbdebug.trial.job import Expectation

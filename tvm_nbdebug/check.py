@@ -22,9 +22,13 @@ BLOCKED = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", type=Path, help="an .onnx file, or a .pt2 file from torch.export.save")
+    parser.add_argument(
+        "model", metavar="MODEL", type=Path, help="an .onnx file, or a .pt2 file from torch.export.save"
+    )
     parser.add_argument("--target", default="llvm", help="as TVM takes it (default: llvm)")
-    parser.add_argument("--shape", metavar="NAME=1x3x224x224", type=_shape, action="append", default=[], help="of an input")
+    parser.add_argument(
+        "--shape", metavar="NAME=1x3x224x224", type=_shape, action="append", default=[], help="of an input"
+    )
     parser.add_argument("--inputs", metavar="FILE.npz", type=Path, help="real inputs, by name or in order")
     parser.add_argument("--output", metavar="FILE", type=Path, help="write the repaired model to this new file")
     parser.add_argument("--timeout", metavar="SECONDS", type=float, default=1800)
@@ -68,10 +72,14 @@ def _check(options: argparse.Namespace) -> int:
     if not found:
         raise TrialError(f"nothing was found out in {options.timeout:g} s: raise --timeout")
     report = found[-1].report
-    report.notices += [] if is_over else [f"It stopped after {options.timeout:g} s, so there may be more: raise --timeout."]
+    report.notices += (
+        [] if is_over else [f"It stopped after {options.timeout:g} s, so there may be more: raise --timeout."]
+    )
     report.notices += [_write(model, found[-1], options.output)] if options.output else []
     color, width = terminal_style(sys.stdout)
-    sys.stdout.buffer.write(serialize([report], options.format, color=color, width=width).encode(errors="backslashreplace"))
+    sys.stdout.buffer.write(
+        serialize([report], options.format, color=color, width=width).encode(errors="backslashreplace")
+    )
     return BLOCKED if report.hints or found[-1].repairs is None else 0
 
 

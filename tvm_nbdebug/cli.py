@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+from tvm_nbdebug import check
 from tvm_nbdebug.export import FORMATS, serialize
 from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.hints.catalog import UnknownHintError, describe_rule, list_rules
@@ -48,6 +49,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("script", metavar="SCRIPT")
     run.add_argument("arguments", metavar="ARGS", nargs=argparse.REMAINDER, help="the script's own arguments")
     run.set_defaults(run=_run)
+
+    check.add_arguments(
+        commands.add_parser("check", help="list what blocks an ONNX or PyTorch model in TVM, and repair it")
+    )
 
     hints = commands.add_parser("hints", help="list the hints, or describe one")
     hints.add_argument("id", metavar="ID", nargs="?")

@@ -12,7 +12,9 @@ def node(kind, inputs, outputs, **attributes):
 
 
 def model_of(nodes, feed, constants=None, opset=17, outputs=("y",)):
-    inputs = [helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape) for n, a in feed.items()]
+    inputs = [
+        helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape) for n, a in feed.items()
+    ]
     weights = [numpy_helper.from_array(np.asarray(value), name) for name, value in (constants or {}).items()]
     graph = helper.make_graph(nodes, "net", inputs, [onnx.ValueInfoProto(name=name) for name in outputs], weights)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
@@ -29,7 +31,9 @@ def cell(kernel, folder, model, feed):
 
     onnx.save(model, folder / "model.onnx")
     np.savez(folder / "feed.npz", **feed)
-    kernel.check(f"import numpy as np, onnx, tvm\nmodel = onnx.load(r'{folder}/model.onnx')\nfeed = dict(np.load(r'{folder}/feed.npz'))")
+    kernel.check(
+        f"import numpy as np, onnx, tvm\nmodel = onnx.load(r'{folder}/model.onnx')\nfeed = dict(np.load(r'{folder}/feed.npz'))"
+    )
     if tvm_nbdebug.dialects.has_relay():
         importing = "from tvm import relay\nmod, params = relay.frontend.from_onnx(model)"
         running = "result = tvm.runtime.vm.VirtualMachine(relay.vm.compile(mod, 'llvm', params=params), tvm.cpu()).run(**feed)"

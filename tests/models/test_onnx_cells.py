@@ -17,7 +17,12 @@ def investigated(kernel, text):
 @relay
 @relax
 def test_every_blocker_is_listed_by_cause_and_the_fix_repairs_them(kernel, tmp_path):
-    nodes = [node("Relu", "x", "a"), node("CenterCropPad", "a size", "b"), node("CenterCropPad", "x size", "c"), node("Add", "b c", "y")]
+    nodes = [
+        node("Relu", "x", "a"),
+        node("CenterCropPad", "a size", "b"),
+        node("CenterCropPad", "x size", "c"),
+        node("Add", "b c", "y"),
+    ]
     first, report = investigated(kernel, cell(kernel, tmp_path, model_of(nodes, X, {"size": [2, 2]}, 18), X))
     finding = report.hints[0]
     assert first.operator.model_name == report.operator.model_name == "/b"
@@ -61,7 +66,9 @@ def test_compare_names_the_first_wrong_node_and_not_those_after_it(kernel, tmp_p
     feed = {"x": floats(1, 1, 8, 8)}
     shrink = node("Resize", "a none scales", "b", mode="linear", antialias=1)
     shrink.input[1] = ""
-    model = model_of([node("Tanh", "x", "a"), shrink, node("Exp", "b", "y")], feed, {"scales": np.float32([1, 1, 0.5, 0.5])}, 18)
+    model = model_of(
+        [node("Tanh", "x", "a"), shrink, node("Exp", "b", "y")], feed, {"scales": np.float32([1, 1, 0.5, 0.5])}, 18
+    )
     kernel.check(cell(kernel, tmp_path, model, feed))
     report = kernel.run("%tvmdebug compare").report
     assert (report.comparison.verdict, report.operator.model_name) == ("differs", "/b")
@@ -75,7 +82,12 @@ def test_compare_names_the_first_wrong_node_and_not_those_after_it(kernel, tmp_p
 @pytest.mark.parametrize(
     ("nodes", "feed", "name", "words"),
     [
-        ([node("Neg", "x", "a"), node("Sqrt", "a", "b"), node("Exp", "b", "y")], X, "/b", "makes NaN from finite inputs"),
+        (
+            [node("Neg", "x", "a"), node("Sqrt", "a", "b"), node("Exp", "b", "y")],
+            X,
+            "/b",
+            "makes NaN from finite inputs",
+        ),
         ([node("Gather", "table x", "y")], {"x": np.array([1, 4])}, "/y", "Input `x` holds an index outside"),
     ],
 )

@@ -52,7 +52,7 @@ def test_a_repair_changes_the_model_and_not_its_results(name):
 def test_a_name_that_the_model_lacks_is_refused():
     model = model_of([node("Relu", "x", "y")], X)
     for repairs in ({"widen": ["/z"]}, {"shapes": {"z": [1]}}):
-        with pytest.raises(ModelError, match="'/?z'"):
+        with pytest.raises(ModelError, match=r"'/?z'"):
             repair(model, **repairs)
 
 

@@ -20,6 +20,7 @@ from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.probe.watcher import unwatched
 from tvm_nbdebug.report import Comparison, Operator, Pass, Report, Tensor
+from tvm_nbdebug.search.models import name_in_model
 from tvm_nbdebug.trace.exception import chain_of, hide_our_frames, raw_traceback
 from tvm_nbdebug.trace.layers import assign_layers, concerns_tvm
 from tvm_nbdebug.trial.crash.reading import Crash
@@ -75,6 +76,8 @@ def diagnose(
     with _optional("operator that a hint blames"):
         if scene.culprit and (scene.culprit, scene.origin) != known:
             report.operator = describe_operator(scene, scene.culprit)
+    with _optional("node of the source model"):
+        name_in_model(report, scene)
     with _optional("passes"):
         add_passes(report, scene)
     with _optional("IR"):

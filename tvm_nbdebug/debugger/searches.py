@@ -25,6 +25,7 @@ from tvm_nbdebug.search import investigate as investigating
 from tvm_nbdebug.search import reduce as reducing
 from tvm_nbdebug.search import verify as verifying
 from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.models import has_model
 from tvm_nbdebug.search.verify.alone import tvm_calls_alone
 from tvm_nbdebug.trial import TrialError, confine
 from tvm_nbdebug.trial.budget import Budget, supervise
@@ -47,11 +48,13 @@ def reduce(report: Report, seconds: float | None = None) -> Report:
     return report
 
 
-def investigate(report: Report, seconds: float | None = None) -> Report:
+def investigate(report: Report, seconds: float | None = None, *, repairs: bool = True) -> Report:
     """For a report on a run's numbers, it compares first."""
-    seconds = seconds or investigating.SECONDS
+    origin = kept.origin(report)
+    is_imported = not isinstance(origin, Live) or has_model(origin.scene.job)
+    seconds = seconds or (investigating.MODEL_SECONDS if is_imported else investigating.SECONDS)
     report.notices = [notice for notice in report.notices if not notice.startswith(_STOPPED)]
-    if not _search(report, investigating.investigate, seconds):
+    if not _search(report, partial(investigating.investigate, repairs=repairs), seconds):
         report.notices.append(f"{_STOPPED} {seconds:g} s, with what it had found. --timeout=SECONDS allows longer.")
     return report
 
@@ -60,7 +63,7 @@ def compare(report: Report, seconds: float | None = None) -> Report:
     """Where the numbers differ, it goes on to find out why."""
     if not report.comparison:
         raise TrialError("this report is of an error, and has no numbers to compare: investigate it instead")
-    return investigate(report, seconds or comparing.SECONDS)
+    return investigate(report, seconds or comparing.SECONDS, repairs=False)
 
 
 def latest_run(host: Host) -> Report:

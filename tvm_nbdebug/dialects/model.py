@@ -78,7 +78,8 @@ class Repairs:
 
     def __or__(self, other: "Repairs") -> "Repairs":
         joined = {name: tuple(dict.fromkeys(getattr(self, name) + more)) for name, more in other.selections.items()}
-        return replace(self, **other.given | joined)
+        changes: dict[str, Any] = other.given | joined
+        return replace(self, **changes)
 
 
 class Model(ABC):
@@ -161,6 +162,9 @@ class Model(ABC):
             if node.is_random or (not node.measures and not names.isdisjoint(node.inputs)):
                 names.update(node.outputs)
         return names
+
+    def is_static(self, node: Node) -> bool:
+        return self.varying.isdisjoint(node.outputs)
 
     def upstream(self, names: Iterable[str], known: Collection[str] = ()) -> list[Node]:
         """The nodes that compute these values from the `known` ones, in the model's order."""

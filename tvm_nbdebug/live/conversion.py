@@ -26,7 +26,7 @@ class Conversion:
     @classmethod
     def of(cls, scene: Scene, source: Any) -> "Conversion":
         if (live := scene.frame(_TORCH)) and "self" in live.locals:
-            values = {node.name: value for node, value in live.locals["self"].env.items()}
+            values: Mapping[str, Any] = {node.name: value for node, value in live.locals["self"].env.items()}
             return cls(scene, open_model(live.locals["exported_program"]), values, False)
         if live := scene.frame(_ONNX):
             return cls(scene, open_model(source), getattr(live.locals.get("self"), "_nodes", {}), False)
@@ -39,7 +39,9 @@ class Conversion:
             node = converting.locals["node"]
             names = node.output if model.framework == "ONNX" else [node.name]
             return next(filter(None, map(model.producers.get, names)), None)
-        if missing := scene.local("unsupported_ops", r"\.frontend\.") or scene.local("missing_func_types", r"\.frontend\."):
+        if missing := scene.local("unsupported_ops", r"\.frontend\.") or scene.local(
+            "missing_func_types", r"\.frontend\."
+        ):
             return next((n for n in model.nodes if {n.kind, n.kind.partition(".")[2]} & set(missing)), None)
         if not scene.culprit:
             return None
@@ -66,7 +68,10 @@ class Conversion:
 
     def departure(self, node: Node, type_of: Callable[[str], Type | None]) -> tuple[Node, str] | None:
         """Where a wrong type that reaches the node began, and words for it."""
-        found, is_static = None, all(isinstance(n, int) for kind in self.model.inputs.values() for n in kind.shape or "?")
+        found, is_static = (
+            None,
+            all(isinstance(n, int) for kind in self.model.inputs.values() for n in kind.shape or "?"),
+        )
         while True:
             made = (name for name in node.inputs if name in self.model.producers)
             wrong = ((name, words) for name in made if (words := self._departs(name, type_of(name), is_static)))

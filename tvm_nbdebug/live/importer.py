@@ -25,7 +25,8 @@ def imported_operator(scene: Scene, report: Report) -> Node | None:
     listed = report.error and re.search(
         r"(?:not implemented|not supported|Unsupported function).*?'([\w:.]+)'", report.error.message
     )
-    return Node("operator", label or listed[1]) if label or listed else None  # type: ignore[index]
+    label = listed[1] if listed else label
+    return Node("operator", label) if label else None
 
 
 def _converted_onnx(scene: Scene, node: Any, values: dict[str, Any]) -> Node:

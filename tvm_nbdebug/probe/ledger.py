@@ -30,6 +30,8 @@ class Ledger:
         self.made: list[tuple[Any, Site]] = []
         #: While one of Relay's executors is evaluated, where that was created.
         self.given_at: Site | None = None
+        #: Of Relax's latest import: the torch program as it read it, and its expression for each value of the model.
+        self.conversion: tuple[Any, Mapping[str, Any]] = None, {}
         self._job: Job | None = None
         self._functions: list[Any] = []
         self._owners: WeakKeyDictionary[Any, Job] = WeakKeyDictionary()

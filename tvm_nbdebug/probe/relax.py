@@ -26,6 +26,9 @@ def install(probe: Probe) -> None:
     for package, module, function in _IMPORTERS:
         home = f"tvm.relax.frontend.{package}"
         probe.imports(f"relax.{function}", f"{home}.{module}", function, home)
+    probe.wrap("tvm.relax.frontend.onnx.onnx_frontend", "ONNXGraphImporter.from_onnx", _convert)
+    translator = "tvm.relax.frontend.torch.exported_program_translator"
+    probe.wrap(translator, "ExportedProgramImporter.from_exported_program", _convert)
     probe.wrap("tvm.relax.frontend.common", "detach_params", _detach_params)
     probe.wrap("tvm.runtime.executable", "Executable.export_library", runs.export_library)
     probe.wrap("tvm.runtime.module", "load_module", runs.load_module)
@@ -37,6 +40,16 @@ def install(probe: Probe) -> None:
     probe.makes_operator("tvm.relax.expr", "_binary_op_helper")  # `a + b`
     probe.patches.after_import("tvm.relax", lambda _: _watch_operators(probe))
     probe.patches.after_import("tvm_ffi.core", partial(_keep_callback_tracebacks, probe))
+
+
+def _convert(original: Callable[..., Any], importer: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
+    """Relax keeps no trace of the node that an operator came from."""
+    result = original(importer, model, *args, **kwargs)
+    if hasattr(importer, "env"):
+        ledger.conversion = model, {node.name: value for node, value in importer.env.items()}
+    else:
+        ledger.conversion = None, getattr(importer, "_nodes", {})
+    return result
 
 
 def _detach_params(original: Callable[..., Any], mod: Any) -> Any:

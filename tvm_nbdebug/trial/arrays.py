@@ -25,6 +25,8 @@ def arrays_in(value: Any) -> Iterator[Any]:
     """The NumPy arrays of a tensor, or of tuples of them."""
     if hasattr(value, "numpy"):
         yield (value.detach().cpu() if hasattr(value, "detach") else value).numpy()
+    elif type(value).__name__ in ("Shape", "ShapeTuple"):  # Relax's form of what the source model calls a tensor
+        yield np.array(list(value), "int64")
     elif isinstance(value, (np.ndarray | np.generic, str)) or not hasattr(value, "__len__"):
         yield np.asarray(value)
     else:

@@ -71,11 +71,14 @@ def _unshare_mapped_files() -> None:
         addresses, rights, offset, _, _, *name = line.split(maxsplit=5)
         if rights.startswith(b"rw") and rights.endswith(b"s") and name:
             start, end = (int(address, 16) for address in addresses.split(b"-"))
-            where = ctypes.c_void_p(start), ctypes.c_size_t(end - start)
-            _libc().mprotect(*where, mmap.PROT_READ)
-            with suppress(OSError), Path(os.fsdecode(name[0])).open("rb") as file:  # one with no name stays read-only
-                private = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | _MAP_FIXED
-                _libc().mmap(*where, *private, file.fileno(), ctypes.c_long(int(offset, 16)))
+            where = ctypes.c_void_p(start), ctypes.c_size_t(end - start), mmap.PROT_READ | mmap.PROT_WRITE
+            try:
+                with Path(os.fsdecode(name[0])).open("rb") as file:
+                    _libc().mmap(*where, mmap.MAP_PRIVATE | _MAP_FIXED, file.fileno(), ctypes.c_long(int(offset, 16)))
+            except OSError:  # it has no name any more, as with the semaphore of any `multiprocessing` lock
+                contents = ctypes.string_at(start, end - start)
+                _libc().mmap(*where, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_FIXED, -1, ctypes.c_long(0))
+                ctypes.memmove(start, contents, len(contents))
 
 
 def _refuse_writes(folder: Path) -> None:

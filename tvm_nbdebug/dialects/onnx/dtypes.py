@@ -70,7 +70,9 @@ def _retype(site: Site, group: str, old: str, new: str) -> None:
     for position, (formal, name) in enumerate(_paired(site.schema.inputs, site.node.input)):
         if name and formal.type_str == group:
             value = site.value(position)
-            cast = site.before("Cast", name, to=protos.CODES[new]) if value is None else site.constant(value.astype(new))
+            cast = (
+                site.before("Cast", name, to=protos.CODES[new]) if value is None else site.constant(value.astype(new))
+            )
             site.node.input[position] = cast
     for position, (formal, name) in enumerate(_paired(site.schema.outputs, site.node.output)):
         if name and formal.type_str == group:
@@ -83,7 +85,9 @@ def _make_unsigned(site: Site, operand: int, zero_point: int) -> None:
         value = site.value(position) if site.node.input[position] else np.int8(0)
         if value is None:
             wide = site.before("Cast", site.node.input[position], to=protos.CODES["int32"])
-            moved = site.before("Cast", site.before("Add", wide, site.constant(np.int32(128))), to=protos.CODES["uint8"])
+            moved = site.before(
+                "Cast", site.before("Add", wide, site.constant(np.int32(128))), to=protos.CODES["uint8"]
+            )
         else:
             moved = site.constant((value.astype("int16") + 128).astype("uint8"))
         site.node.input[position] = moved

@@ -13,7 +13,7 @@ _DOMAIN = "tvm_nbdebug.body"
 
 
 def expand(site: Site) -> None:
-    for name, value in (site.defaults | site.attributes).items():
+    for name, value in site.defaults.items():
         if name not in site.attributes:
             site.set(name, value)
     model, call, body = site.around.model, site.node, _body(site)

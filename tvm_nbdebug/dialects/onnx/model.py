@@ -68,7 +68,9 @@ class OnnxModel(Model):
         wanted = list(dict.fromkeys(wanted))
         nodes = [inside(self._protos[node]) for node in self.upstream(wanted)]
         outputs = [onnx.ValueInfoProto(name=name) for name in wanted]
-        reference = Reference(protos.like(light, nodes, light.graph.input, outputs, light.graph.initializer), second=second)
+        reference = Reference(
+            protos.like(light, nodes, light.graph.input, outputs, light.graph.initializer), second=second
+        )
         results = reference({name: feed[name] for name in self.inputs} | {w.name: protos.array_of(w) for w in weights})
         self.reference = reference.name
         found = zip(wanted, results, strict=True)
@@ -86,7 +88,9 @@ class OnnxModel(Model):
             elif name not in self.varying:
                 weights.append(numpy_helper.from_array(values[name], name))
             else:
-                inputs.append(protos.declare(name, values[name]) if pinned or name not in self.inputs else self._declared[name])
+                inputs.append(
+                    protos.declare(name, values[name]) if pinned or name not in self.inputs else self._declared[name]
+                )
         results = [protos.declare(name, values[name]) for name in outputs]
         for result in results:  # its sizes may depend on the data
             for size in result.type.tensor_type.shape.dim:

@@ -54,7 +54,9 @@ class Converter:
             value.ClearField("type")
         reference, names = Reference(piece), [value.name for value in piece.graph.input]
         types, arguments = _result_types(piece, reference, declared), [given[name] for name in names]
-        return call_python(builder, lambda *arrays: reference(dict(zip(names, arrays, strict=True))), arguments, types, sizes)
+        return call_python(
+            builder, lambda *arrays: reference(dict(zip(names, arrays, strict=True))), arguments, types, sizes
+        )
 
 
 def _result_types(piece: Any, reference: Reference, declared: list[Type | None]) -> list[Type]:

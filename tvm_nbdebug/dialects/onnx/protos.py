@@ -49,7 +49,9 @@ def opset_of(model: Any, domain: str = "") -> int:
 def schema_of(model: Any, node: Any) -> Any:
     """None for an operator that is not ONNX's own."""
     try:
-        return onnx.defs.get_schema(node.op_type, opset_of(model, node.domain), node.domain.removeprefix("ai.onnx") and node.domain)
+        return onnx.defs.get_schema(
+            node.op_type, opset_of(model, node.domain), node.domain.removeprefix("ai.onnx") and node.domain
+        )
     except onnx.defs.SchemaError:
         return None
 
@@ -59,7 +61,9 @@ def type_of(declared: Any) -> Type | None:
     tensor = declared.tensor_type
     if tensor.elem_type not in DTYPES:
         return None
-    sizes = (d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else d.dim_param or "?" for d in tensor.shape.dim)
+    sizes = (
+        d.dim_value if d.HasField("dim_value") and d.dim_value >= 0 else d.dim_param or "?" for d in tensor.shape.dim
+    )
     return Type(DTYPES[tensor.elem_type], tuple(sizes) if tensor.HasField("shape") else None)
 
 
@@ -75,9 +79,13 @@ def array_of(tensor: Any) -> Any:
         raise ModelError(why.format(tensor.name)) from error
 
 
-def like(model: Any, nodes: Iterable[Any], inputs: Iterable[Any], outputs: Iterable[Any], weights: Iterable[Any]) -> Any:
+def like(
+    model: Any, nodes: Iterable[Any], inputs: Iterable[Any], outputs: Iterable[Any], weights: Iterable[Any]
+) -> Any:
     """Another graph, with the model's operator sets and functions."""
-    made = onnx.ModelProto(ir_version=max(model.ir_version, 4), opset_import=model.opset_import, functions=model.functions)
+    made = onnx.ModelProto(
+        ir_version=max(model.ir_version, 4), opset_import=model.opset_import, functions=model.functions
+    )
     made.graph.name = model.graph.name or "model"
     made.graph.node.extend(nodes)
     made.graph.input.extend(inputs)

@@ -37,12 +37,17 @@ def remedies(model: Any, node: Any, name: str) -> Iterator[Repairs]:
     yield Repairs(fold=True)
     yield Repairs(expand=(name,), fold=True)
     if (schema := protos.schema_of(model, node)) and not node.domain:
-        now, bodies = protos.opset_of(model), schema.function_opset_versions + schema.context_dependent_function_opset_versions
+        now, bodies = (
+            protos.opset_of(model),
+            schema.function_opset_versions + schema.context_dependent_function_opset_versions,
+        )
         if bodies and min(bodies) > now:
             yield Repairs(opset=min(bodies), expand=(name,), fold=True)
         changes = {s.since_version for s in onnx.defs.get_all_schemas_with_history() if s.name == node.op_type}
         older = sorted((version - 1 for version in changes if min(changes) < version <= now), reverse=True)
-        yield from (Repairs(opset=v) for v in [*older[:3], *sorted(version for version in changes if version > now)[:2]])
+        yield from (
+            Repairs(opset=v) for v in [*older[:3], *sorted(version for version in changes if version > now)[:2]]
+        )
     yield from (Repairs(**{repair: (name,)}) for repair in _IN_PLACE)  # type: ignore[arg-type]
     yield Repairs(spell_out=(name,), trim=(name,), unify=(name,), widen=(name,), fold=True)
 

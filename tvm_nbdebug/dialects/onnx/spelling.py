@@ -17,7 +17,10 @@ def trim(site: Site) -> None:
         del site.node.input[-1]
     formals = site.schema.outputs if site.schema else []
     optional = [position for position, formal in enumerate(formals) if formal.option.name == "Optional"]
-    while len(site.node.output) - 1 in optional[not optional or optional[0] == 0 :] and site.node.output[-1] not in site.around.used:
+    while (
+        len(site.node.output) - 1 in optional[not optional or optional[0] == 0 :]
+        and site.node.output[-1] not in site.around.used
+    ):
         del site.node.output[-1]
 
 

@@ -47,7 +47,9 @@ def constant_of(expr: Any) -> Any:
     return expr.value.numpy() if hasattr(getattr(expr, "value", None), "numpy") else None
 
 
-def call_python(builder: Any, function: Callable[..., Any], inputs: Sequence[Any], types: Sequence[Type], sizes: Sizes) -> Any:
+def call_python(
+    builder: Any, function: Callable[..., Any], inputs: Sequence[Any], types: Sequence[Type], sizes: Sizes
+) -> Any:
     """`function` takes and returns NumPy arrays. The result is one tensor, or a tuple of several."""
 
     def packed(*values: Any) -> list[Any]:
@@ -61,7 +63,9 @@ def call_python(builder: Any, function: Callable[..., Any], inputs: Sequence[Any
     loose = relax.TupleType([relax.TensorType(dtype=kind.dtype, ndim=len(kind.shape or ())) for kind in types])
     call = builder.emit(relax.call_pure_packed(name, *inputs, ty_args=loose))
     results = [
-        builder.match_cast(call[position], relax.TensorType([sizes.expression(s) for s in kind.shape or ()], kind.dtype))
+        builder.match_cast(
+            call[position], relax.TensorType([sizes.expression(s) for s in kind.shape or ()], kind.dtype)
+        )
         for position, kind in enumerate(types)
     ]
     return results[0] if len(results) == 1 else relax.Tuple(results)

@@ -44,7 +44,9 @@ class Draft:
 
     def add_input(self, name: str, example: Any, *, is_constant: bool) -> Any:
         """Constants come first, as PyTorch requires."""
-        inputs = [n for n in self.graph.find_nodes(op="placeholder") if self._specs[n.name].kind == InputKind.USER_INPUT]
+        inputs = [
+            n for n in self.graph.find_nodes(op="placeholder") if self._specs[n.name].kind == InputKind.USER_INPUT
+        ]
         with self.graph.inserting_before(inputs[0] if inputs and is_constant else self._first_operator()):
             node = self.graph.placeholder(name)
         node.target = node.name
@@ -66,8 +68,12 @@ class Draft:
                     value = torch.empty([int(size) for size in shapes.get(node.name, value.shape)], dtype=value.dtype)
             inputs.append(value)
         for node in self.graph.nodes:
-            node.meta = {key: item for key, item in node.meta.items() if key not in ("tensor_meta", "unbacked_bindings")}
-        FakeTensorProp(fx.GraphModule(self.program.graph_module, self.graph), mode).propagate_dont_convert_inputs(*inputs)
+            node.meta = {
+                key: item for key, item in node.meta.items() if key not in ("tensor_meta", "unbacked_bindings")
+            }
+        FakeTensorProp(fx.GraphModule(self.program.graph_module, self.graph), mode).propagate_dont_convert_inputs(
+            *inputs
+        )
         self._ranges, self._examples = {}, None
 
     def finish(self) -> Any:

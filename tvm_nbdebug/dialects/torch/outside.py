@@ -50,13 +50,15 @@ def _convert(importer: Any, node: Any) -> list[Any]:
 
     (sources, numbers, key), sizes = node.args, Sizes()
     tensors, count = [importer.env[source] for source in sources], len(sources)
-    names = {}  # from PyTorch's name for each symbolic size to ours
+    names: dict[str, int | str] = {}  # from PyTorch's name for each symbolic size to ours
     for source, tensor in zip(sources, tensors, strict=True):
         names |= dict(zip(map(str, source.meta["val"].shape), sizes.type_of(tensor).shape or (), strict=True))
     types = list(filter(None, map(nodes.type_of, node.meta["val"])))
     if len(types) != len(node.meta["val"]):
         raise ModelError("a result of this node has a dtype that TVM lacks")
-    types = [t._replace(shape=tuple(names.get(s, "?") if isinstance(s, str) else s for s in t.shape or ())) for t in types]
+    types = [
+        t._replace(shape=tuple(names.get(s, "?") if isinstance(s, str) else s for s in t.shape or ())) for t in types
+    ]
 
     def call(*values: Any) -> list[Any]:
         results = _run(list(map(torch.from_numpy, values[:count])), list(map(int, values[count:])), key)

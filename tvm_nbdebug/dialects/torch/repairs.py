@@ -121,6 +121,8 @@ def _fold(draft: Draft) -> None:
             folded.append(node)
     for node in reversed(folded):
         if node.users and isinstance(known[node.name], torch.Tensor):
-            node.replace_all_uses_with(draft.add_input(f"{node.name}_folded", known[node.name].contiguous(), is_constant=True))
+            node.replace_all_uses_with(
+                draft.add_input(f"{node.name}_folded", known[node.name].contiguous(), is_constant=True)
+            )
         if not node.users:
             draft.graph.erase_node(node)

@@ -14,10 +14,13 @@ def write(model: Model, spell: Callable[[str, Any], str]) -> str:
     graph = model.native.graph
     constants = [node.name for node in graph.find_nodes(op="placeholder") if node.name not in model.inputs]
     lines = ["import torch", "", *(f"{n} = torch.tensor({spell(n, model.constant(n))})" for n in constants)]
+    lines += ["import operator"] * any(not node.kind.startswith("aten.") for node in model.nodes)
     lines += ["", "class Model(torch.nn.Module):", f"    def forward({', '.join(['self', *model.inputs])}):"]
     lines += [f"        {node.name} = {_call(node)}" for node in graph.nodes if node.op == "call_function"]
     lines += [f"        return {', '.join(model.outputs)},", ""]
-    symbols = [{axis for axis, size in enumerate(t.shape or ()) if isinstance(size, str)} for t in model.inputs.values()]
+    symbols = [
+        {axis for axis, size in enumerate(t.shape or ()) if isinstance(size, str)} for t in model.inputs.values()
+    ]
     axes = ", ".join("{" + ", ".join(f"{axis}: torch.export.Dim.AUTO" for axis in each) + "}" for each in symbols)
     dynamic = f", dynamic_shapes=[{axes}]" if any(symbols) else ""
     return "\n".join([*lines, f"model = torch.export.export(Model(), tuple(map(torch.tensor, inputs)){dynamic})\n"])
@@ -28,8 +31,8 @@ def _call(node: Any) -> str:
         return f"{node.args[0].name}[{node.args[1]}]"
     if hasattr(node.target, "_schema"):
         function = f"torch.ops.{nodes.kind_of(node)}"
-    elif getattr(operator, node.target.__name__, None) is node.target:
-        function = f"__import__('operator').{node.target.__name__}"
+    elif hasattr(operator, nodes.kind_of(node)):
+        function = f"operator.{nodes.kind_of(node)}"
     else:
         raise ModelError(f"{nodes.kind_of(node)} cannot be written")
     return f"{function}({', '.join([*map(_code, node.args), *(f'{k}={_code(v)}' for k, v in node.kwargs.items())])})"

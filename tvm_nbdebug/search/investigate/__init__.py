@@ -4,7 +4,7 @@ An experiment is a function that tries changes on an `Inquiry`, and yields those
 """
 
 from collections.abc import Callable, Iterator
-from functools import reduce
+from functools import partial, reduce
 
 from tvm_nbdebug.dialects.perform import loaded
 from tvm_nbdebug.live.fixing import fix
@@ -14,6 +14,7 @@ from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.compare import compare
 from tvm_nbdebug.search.investigate import builds, conclusion, inputs, operators, passes
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
+from tvm_nbdebug.search.models import compare_model, investigate_model
 from tvm_nbdebug.search.reduce import add_reproducer
 from tvm_nbdebug.search.reduce.subject import Subject, model_of, named
 from tvm_nbdebug.search.verify import verify_fix
@@ -22,6 +23,8 @@ from tvm_nbdebug.trial.failure import Failure
 from tvm_nbdebug.trial.job import Change, Job
 
 SECONDS = 60
+#: A source model is built whole at least twice, and PyTorch's importer is slow.
+MODEL_SECONDS = 150
 #: The least invasive first. Those that keep the results come before those that do not.
 EXPERIMENTS: tuple[Callable[[Inquiry], Iterator[Change]], ...] = (
     inputs.as_declared,
@@ -48,10 +51,19 @@ _MOST_CHANGES = 6
 _MOST_WHOLE_BUILDS = 3
 
 
-def investigate(case: Case, budget: Budget) -> None:
-    """Set the report's first hint to the conclusion, with the best fix."""
-    report = case.report
+def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> None:
+    """Set the report's first hint to the conclusion, with the best fix. `repairs` are those of a source model."""
+    report, on_module = case.report, partial(_investigate_module, case, budget)
     report.experiments = []
+    if report.comparison and compare_model(case, budget):
+        if repairs and report.layer == "frontend":
+            investigate_model(case, budget, on_module)
+    elif report.comparison or not investigate_model(case, budget, on_module):
+        on_module()
+
+
+def _investigate_module(case: Case, budget: Budget) -> None:
+    report = case.report
     subject = compare(case, budget) if report.comparison else None
     if report.comparison and not subject:
         return

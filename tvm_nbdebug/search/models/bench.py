@@ -62,7 +62,9 @@ class Bench:
             run=run if stage == self.last_stage == "run" else None,
         )
 
-    def run(self, sample: Sample, repairs: Repairs | None = None, stage: Stage = "run", *, plain: bool = False) -> Outcome:
+    def run(
+        self, sample: Sample, repairs: Repairs | None = None, stage: Stage = "run", *, plain: bool = False
+    ) -> Outcome:
         """The outcome's value is TVM's outputs by name. They are not judged."""
         try:
             model = repaired(sample.model, repairs or Repairs())
@@ -71,13 +73,17 @@ class Bench:
         outcome = attempt(self.job(model, sample, stage, plain=plain), self.budget)
         names, arrays = sample.model.outputs, outcome.value
         if outcome.passed and arrays is not None and len(arrays) != len(names):
-            return replace(outcome, kind="differs", failure=DIFFERS, detail=f"{len(arrays)} outputs, not {len(names)}", value={})
+            return replace(
+                outcome, kind="differs", failure=DIFFERS, detail=f"{len(arrays)} outputs, not {len(names)}", value={}
+            )
         return replace(outcome, value=dict(zip(names, arrays or (), strict=False)))
 
-    def test_node(self, piece: Sample, node: Node, repairs: Repairs | None = None, *, plain: bool = False) -> Outcome:
+    def judge_node(self, piece: Sample, node: Node, repairs: Repairs | None = None, *, plain: bool = False) -> Outcome:
         outcome = self.run(piece, repairs, plain=plain)
         if outcome.passed and (name := judge.wrong_output(piece, node, outcome.value)):
-            return replace(outcome, kind="differs", failure=DIFFERS, detail=judge.describe(outcome.value[name], piece.values[name]))
+            return replace(
+                outcome, kind="differs", failure=DIFFERS, detail=judge.describe(outcome.value[name], piece.values[name])
+            )
         return outcome
 
     def stage_of(self, sample: Sample, outcome: Outcome, repairs: Repairs | None = None) -> Stage:
@@ -88,7 +94,9 @@ class Bench:
     def note(self, change: str, outcome: Outcome) -> None:
         result: Any = _RESULTS.get(outcome.kind, outcome.kind)
         result = "works" if outcome.passed and not outcome.value else result
-        self.experiments.append(Experiment(change, result, detail=outcome.detail or None, seconds=round(outcome.seconds, 2)))
+        self.experiments.append(
+            Experiment(change, result, detail=outcome.detail or None, seconds=round(outcome.seconds, 2))
+        )
 
 
 def first_line(error: Exception) -> str:

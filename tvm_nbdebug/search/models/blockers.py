@@ -55,7 +55,7 @@ class Survey:
             if sample.results(node) and not node.measures and node.kind != "Constant":
                 alike[sample.signature(node)].append(node)
         self._alike = {nodes[0]: nodes for nodes in alike.values()}
-        self.distinct, self.unchecked = len(alike), list[Node]()
+        self.unchecked = list[Node]()
 
     def __iter__(self) -> Iterator[Blocker]:
         scope = self._suspect.rpartition(": ")[0]
@@ -63,11 +63,15 @@ class Survey:
         suspects = suspects or [node for node in self._alike if scope and node.scope == scope][:_MOST_SUSPECTS]
         for node in suspects:
             yield from self._search([node])
-        nodes = [node for node in self._alike if node not in suspects]
-        for start in range(0, len(nodes), _BATCH):
-            if not self._quiet:
-                self._bench.budget.say(f"Trying each distinct node alone: {start} of {len(nodes)}")
-            yield from self._search(nodes[start : start + _BATCH])
+        # Apart, so that a static value always reaches the node that reads it as a constant.
+        is_static, done = self._sample.model.is_static, len(suspects)
+        for static in (False, True):
+            nodes = [node for node in self._alike if node not in suspects and is_static(node) == static]
+            for batch in (nodes[start : start + _BATCH] for start in range(0, len(nodes), _BATCH)):
+                if not self._quiet:
+                    self._bench.budget.say(f"Trying each distinct node alone: {done} of {len(self._alike)}")
+                yield from self._search(batch)
+                done += len(batch)
 
     def _search(self, nodes: Sequence[Node]) -> Iterator[Blocker]:
         try:
@@ -76,7 +80,7 @@ class Survey:
             self.unchecked += nodes if len(nodes) == 1 else []
             piece = None
         if piece and len(nodes) == 1:
-            outcome = self._bench.test_node(piece, nodes[0])
+            outcome = self._bench.judge_node(piece, nodes[0])
             if outcome.kind in ("invalid", "timed-out"):
                 self.unchecked += nodes
             elif not outcome.passed:
@@ -89,7 +93,9 @@ class Survey:
             wrong = {name for name, ours in outcome.value.items() if judge.differs(ours, piece.values[name])}
             # The difference of a node may be only that of an earlier one in the batch.
             for node in (node for node in nodes if not wrong.isdisjoint(node.outputs)):
-                if not wrong.isdisjoint(node.inputs) or judge.wrong_output(self._sample.piece([node]), node, outcome.value):
+                if not wrong.isdisjoint(node.inputs) or judge.wrong_output(
+                    self._sample.piece([node]), node, outcome.value
+                ):
                     yield from self._search([node])
         elif len(nodes) > 1:
             words = set(re.findall(r"\w+", outcome.detail))

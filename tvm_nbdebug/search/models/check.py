@@ -75,7 +75,9 @@ def read_inputs(model: Model, path: Path) -> dict[str, Any]:
         arrays = dict(zip(model.inputs, arrays.values(), strict=True))
     for name, kind in model.inputs.items():
         if not kind.admits(arrays[name]):
-            raise ModelError(f"input {name!r} must be {kind.shape} {kind.dtype}, not {arrays[name].shape} {arrays[name].dtype}")
+            raise ModelError(
+                f"input {name!r} must be {kind.shape} {kind.dtype}, not {arrays[name].shape} {arrays[name].dtype}"
+            )
     return {name: arrays[name] for name in model.inputs}
 
 
@@ -103,7 +105,10 @@ def check(model: Model, shapes: Mapping[str, Sequence[int]], inputs: Path | None
     is_right = mender.mend()
     tell(is_over=True)
     repairs = replace(mender.repairs, shapes={**shapes, **mender.repairs.shapes})
-    report.comparison, report.notices = _comparison(mender, is_right), wording.limits(mender.survey.unchecked, bool(feed))
+    report.comparison, report.notices = (
+        _comparison(mender, is_right),
+        wording.limits(mender.survey.unchecked, bool(feed)),
+    )
     if is_right and mender.blockers:
         caveat = wording.caveat(model, repairs, is_pinned=bool(mender.repairs.shapes))
         code = f"import tvm_nbdebug\n\nrepaired = tvm_nbdebug.repair(model, {wording.arguments(repairs)})"
@@ -123,9 +128,15 @@ def _comparison(mender: Mender, is_right: bool) -> Comparison:
     model, subject = mender.sample.model, "The repaired model" if mender.repairs.given else "The model"
     wrong = next((b for b in mender.blockers if b.outcome.kind == "differs"), None)
     if wrong:
-        return Comparison("differs", model.reference, summary=f"First difference at {wording.code(wrong.node.title)}: {wrong.outcome.detail}.")
+        return Comparison(
+            "differs",
+            model.reference,
+            summary=f"First difference at {wording.code(wrong.node.title)}: {wrong.outcome.detail}.",
+        )
     if mender.whole and mender.whole.kind == "differs":
-        return Comparison("differs", model.reference, summary=f"Each node is right alone, but not the whole: {mender.whole.detail}.")
+        return Comparison(
+            "differs", model.reference, summary=f"Each node is right alone, but not the whole: {mender.whole.detail}."
+        )
     if not is_right:
         detail = f": {mender.whole.detail}" if mender.whole and mender.whole.detail else ""
         return Comparison("unchecked", model.reference, summary=f"The whole model does not run{detail}.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tvm_nbdebug.dialects.model import Model, ModelError, Node, Values
+from tvm_nbdebug.dialects.model import Model, ModelError, Values
 from tvm_nbdebug.live.source_node import describe_node, made_at
 from tvm_nbdebug.report import Comparison, Element
 from tvm_nbdebug.search.attempt import attempt
@@ -13,7 +13,7 @@ from tvm_nbdebug.search.models import judge
 from tvm_nbdebug.search.models.bench import Bench
 from tvm_nbdebug.search.models.blockers import Survey
 from tvm_nbdebug.search.models.data import BadData, bad_index, first_non_finite
-from tvm_nbdebug.search.models.divergence import Divergence, follow, test_whole, wrong_outputs
+from tvm_nbdebug.search.models.divergence import Divergence, follow, judge_whole, wrong_outputs
 from tvm_nbdebug.search.models.inputs import model_of, run_inputs
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.search.models.wording import code
@@ -42,7 +42,9 @@ def compare(case: Case, budget: Budget) -> bool:
     if sample and wrong_outputs(ours, sample.values):
         return _find(case, Bench(job, budget), sample, ours)
     error = max((judge.relative_error(ours[name], theirs[name]) for name in theirs), default=0)
-    report.comparison = Comparison("agrees", model.reference, summary=f"Every output agrees, to {error:.1g} of its largest value.")
+    report.comparison = Comparison(
+        "agrees", model.reference, summary=f"Every output agrees, to {error:.1g} of its largest value."
+    )
     if sample and (found := first_non_finite(sample)):
         _blame(case, found)
     else:
@@ -80,12 +82,10 @@ def _is_the_importers(case: Case, bench: Bench, sample: Sample, found: Divergenc
         report.comparison.worst, title = _worst(actual, expected), f"TVM imports {code(node.kind)} wrongly"
         report.operator = describe_node(model, node, sample.type, case.scene.program)
     bench.budget.keep(report)
-    is_wrong_alone = found.culprit and bench.test_node(sample.piece([node]), node, plain=True).kind == "differs"
-    if not is_wrong_alone and test_whole(bench, sample, plain=True).kind != "differs":
+    is_wrong_alone = found.culprit and bench.judge_node(sample.piece([node]), node, plain=True).kind == "differs"
+    if not is_wrong_alone and judge_whole(bench, sample, plain=True).kind != "differs":
         return False
-    explanation = (
-        f"It differs from {model.reference} also with no pass of yours and no optimisation. Investigate looks for a repair."
-    )
+    explanation = f"It differs from {model.reference} even unoptimised. Investigate looks for a repair."
     conclude(report, title, explanation, "tvm")
     report.layer = "frontend"
     return True
@@ -94,7 +94,9 @@ def _is_the_importers(case: Case, bench: Bench, sample: Sample, found: Divergenc
 def _node_by_node(bench: Bench, sample: Sample) -> Divergence:
     """For a model that TVM cannot build with all its values as outputs."""
     for blocker in Survey(bench, sample):
-        if blocker.outcome.kind == "differs" and (name := judge.wrong_output(blocker.piece, blocker.node, blocker.outcome.value)):
+        if blocker.outcome.kind == "differs" and (
+            name := judge.wrong_output(blocker.piece, blocker.node, blocker.outcome.value)
+        ):
             return Divergence({}, culprit=(blocker.node, blocker.outcome.value[name], sample.values[name]))
     return Divergence({})
 
@@ -103,16 +105,22 @@ def _excuse(comparison: Comparison, sample: Sample, ours: Values) -> None:
     wrong, comparison.worst = wrong_outputs(ours, sample.values), []
     if random := sample.model.random_source(wrong):
         comparison.verdict = "unchecked"
-        comparison.summary = f"{code(random.title)} is random, so the outputs cannot be compared. Every other operator agrees."
+        comparison.summary = (
+            f"{code(random.title)} is random, so the outputs cannot be compared. Every other operator agrees."
+        )
     else:
         error = max(judge.relative_error(ours[name], sample.values[name]) for name in wrong)
         comparison.verdict = "agrees"
-        comparison.summary = f"Every operator agrees on its own inputs. Rounding and ties add up to {error:.1g} of the largest output."
+        comparison.summary = (
+            f"Every operator agrees on its own inputs. Rounding and ties add up to {error:.1g} of the largest output."
+        )
 
 
 def _refused(case: Case, model: Model, feed: Values, refusal: ModelError) -> bool:
     if not (found := bad_index(model, feed)):
-        case.report.notices.append(f"{model.reference} cannot run the source model, so it is not the reference: {refusal}")
+        case.report.notices.append(
+            f"{model.reference} cannot run the source model, so it is not the reference: {refusal}"
+        )
         return False
     case.report.comparison = Comparison("differs", model.reference, summary=f"It refuses these inputs: {refusal}")
     _blame(case, found)
@@ -130,7 +138,9 @@ def _agree(case: Case, ours: Values) -> None:
     if case.expectation:
         explain_expected(case.report, list(ours.values()), case.expectation)
     elif case.report.comparison.verdict == "agrees":
-        conclude(case.report, "The numbers are right", f"They are those of {case.report.comparison.reference}.", "unknown")
+        conclude(
+            case.report, "The numbers are right", f"They are those of {case.report.comparison.reference}.", "unknown"
+        )
     else:
         conclude(case.report, "The numbers could not be checked", case.report.comparison.summary, "unknown", "low")
 

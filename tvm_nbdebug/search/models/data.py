@@ -37,7 +37,9 @@ def first_non_finite(sample: Sample) -> BadData | None:
         ranges = (f"{code(n)} {_range(a)}" for n in node.inputs if (a := sample.value(n)) is not None and a.size)
         title = f"{code(node.kind)} makes {'NaN' if np.isnan(bad).any() else 'Inf'} from finite inputs"
         words = f"At {code(node.title)}, {' and '.join(ranges)}."
-    explanation = f"{words} {model.reference} gives the same, so this comes from the model and its inputs, not from TVM."
+    explanation = (
+        f"{words} {model.reference} gives the same, so this comes from the model and its inputs, not from TVM."
+    )
     return BadData(sample, node, title, explanation)
 
 
@@ -46,7 +48,9 @@ def bad_index(model: Model, feed: Values) -> BadData | None:
 
     def values_of(count: int) -> dict[str, Any] | None:
         with suppress(ModelError):
-            return model.run(feed, [name for node in model.nodes[:count] for name in node.outputs if name in model.used])
+            return model.run(
+                feed, [name for node in model.nodes[:count] for name in node.outputs if name in model.used]
+            )
         return None
 
     position = bisect(len(model.nodes), lambda count: values_of(count) is None) - 1

@@ -36,10 +36,14 @@ class Divergence:
         )
 
 
-def follow(bench: Bench, sample: Sample, repairs: Repairs | None = None, *, plain: bool = False) -> Divergence | Outcome:
+def follow(
+    bench: Bench, sample: Sample, repairs: Repairs | None = None, *, plain: bool = False
+) -> Divergence | Outcome:
     """The outcome instead, if TVM cannot give all the values."""
     model = sample.model
-    names = [name for node in model.nodes for name in sample.results(node) if name in model.varying or name in model.outputs]
+    names = [
+        name for node in model.nodes for name in sample.results(node) if name in model.varying or name in model.outputs
+    ]
     outcome = bench.run(sample.part(model.nodes, names), repairs, plain=plain)
     if not outcome.passed:
         return outcome
@@ -70,7 +74,7 @@ def _judge(found: Divergence, gap: OperatorGap, on_ours: Sample, node: Node) -> 
         gap.verdict, gap.error, gap.detail = "unchecked", None, "it is random"
 
 
-def test_whole(bench: Bench, sample: Sample, repairs: Repairs | None = None, *, plain: bool = False) -> Outcome:
+def judge_whole(bench: Bench, sample: Sample, repairs: Repairs | None = None, *, plain: bool = False) -> Outcome:
     """If it differs, the outcome's value is the node at fault, or None."""
     outcome = bench.run(sample, repairs, plain=plain)
     if not outcome.passed or not (wrong := wrong_outputs(outcome.value, sample.values)):

@@ -10,8 +10,8 @@ from tvm_nbdebug.report import Report
 from tvm_nbdebug.search.finding import conclude
 from tvm_nbdebug.search.models.inputs import made_up, model_of
 from tvm_nbdebug.search.models.wording import code
-from tvm_nbdebug.trial.fork import Child, Send
 from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.fork import Child, Send
 from tvm_nbdebug.trial.job import Source
 
 #: For running the model in its own framework. The report waits for it.
@@ -45,9 +45,17 @@ def name_node(report: Report, scene: Scene) -> None:
     report.hints = [hint for hint in report.hints if hint not in wrong]
     if departure or wrong:
         origin, words = departure or (node, "")
-        title = f"TVM's importer gets the type of {code(origin.kind)} wrong" if departure else "TVM's importer fails on a valid model"
-        cause = f" The result of {code(origin.title)} {words}, and {code(node.title)} trips over that." * bool(departure)
-        conclude(report, title, f"The model is valid in {model.framework}.{cause} Investigate looks for a repair.", "tvm")
+        title = (
+            f"TVM's importer gets the type of {code(origin.kind)} wrong"
+            if departure
+            else "TVM's importer fails on a valid model"
+        )
+        cause = f" The result of {code(origin.title)} {words}, and {code(node.title)} trips over that." * bool(
+            departure
+        )
+        conclude(
+            report, title, f"The model is valid in {model.framework}.{cause} Investigate looks for a repair.", "tvm"
+        )
     if departure:
         report.operator.graph = describe_node(model, node, model.expected, scene.program, departure[0]).graph
 

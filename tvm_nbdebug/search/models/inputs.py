@@ -17,7 +17,9 @@ def given_shapes(source: Source) -> dict[str, tuple[int, ...]]:
     """What the user told the importer."""
     shapes = source.options.get("shape") or source.options.get("shape_dict")
     given = shapes.items() if isinstance(shapes, Mapping) else ()
-    return {name: tuple(map(int, shape)) for name, shape in given if all(isinstance(n, int | np.integer) for n in shape)}
+    return {
+        name: tuple(map(int, shape)) for name, shape in given if all(isinstance(n, int | np.integer) for n in shape)
+    }
 
 
 def model_of(source: Source) -> Model:
@@ -48,7 +50,7 @@ def find_sample(model: Model, job: Job, variables: Mapping[str, Any]) -> tuple[S
 
 
 def made_up(model: Model) -> Sample:
-    """Zeros and ones are good indices for most tables. Where the model refuses those, or gives NaN, all are positive."""
+    """Zeros and ones suit most tables as indices. Where the model refuses those, or gives NaN, all are positive."""
     if odd := [name for name, kind in model.inputs.items() if kind.shape is None]:
         raise ModelError(f"no input can be made up for {odd[0]!r}, which is not a tensor of a known rank")
     with suppress(ModelError):
@@ -62,7 +64,11 @@ def _random(inputs: Mapping[str, Type], positive: bool) -> dict[str, Any]:
     random, sizes, feed = np.random.default_rng(0), dict[object, int](), {}
     for name, kind in inputs.items():
         dims = enumerate(kind.shape or ())
-        shape = [n if isinstance(n, int) else sizes.setdefault(axis if n == "?" else n, 32 if axis else 1) for axis, n in dims]
+        shape = [
+            n if isinstance(n, int) else sizes.setdefault(axis if n == "?" else n, 32 if axis else 1)
+            for axis, n in dims
+        ]
+        values: Any
         if "float" in kind.dtype:
             values = random.uniform(0.1, 1, shape) if positive else random.normal(size=shape)
         else:
@@ -73,7 +79,7 @@ def _random(inputs: Mapping[str, Type], positive: bool) -> dict[str, Any]:
 
 def _among(model: Model, variables: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """A dict or a list of all the inputs, the latest first; then a variable for each."""
-    latest = list(reversed(variables.values()))
+    latest = list(variables.values())[::-1]
     for value in latest:
         if type(value) is dict and value.keys() >= model.inputs.keys():
             yield {name: _array(value[name]) for name in model.inputs}

@@ -11,14 +11,14 @@ from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source_node import describe_node
 from tvm_nbdebug.live.user_call import call_at
 from tvm_nbdebug.report import Fix, Report
-from tvm_nbdebug.search.finding import overrule
-from tvm_nbdebug.search.reference import runs_here
 from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.finding import overrule
 from tvm_nbdebug.search.models import wording
 from tvm_nbdebug.search.models.bench import Bench
 from tvm_nbdebug.search.models.inputs import find_sample, given_shapes, model_of
 from tvm_nbdebug.search.models.mending import Mender
 from tvm_nbdebug.search.models.reduce import add_reproducer
+from tvm_nbdebug.search.reference import runs_here
 from tvm_nbdebug.search.verify import verify_fix
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Job, Source
@@ -56,7 +56,9 @@ def investigate(case: Case, budget: Budget, on_module: Callable[[], None]) -> bo
         report.hints, report.operator = before.hints, before.operator
         return False
     tell(is_over=True)
-    report.notices += [notice for notice in wording.limits(mender.survey.unchecked, is_real) if notice not in report.notices]
+    report.notices += [
+        notice for notice in wording.limits(mender.survey.unchecked, is_real) if notice not in report.notices
+    ]
     if is_mended:
         _propose(case, budget, mender)
     add_reproducer(case, bench, mender.blockers[0], len(model.nodes))
@@ -103,7 +105,9 @@ def _propose(case: Case, budget: Budget, mender: Mender) -> None:
         budget.say("Trying the fix")
         verify_fix(case, finding.fix, budget)
     else:
-        finding.explanation += f" It is right after {wording.code(f'tvm_nbdebug.repair(model, {wording.arguments(repairs)})')}."
+        finding.explanation += (
+            f" It is right after {wording.code(f'tvm_nbdebug.repair(model, {wording.arguments(repairs)})')}."
+        )
     budget.keep(case.report)
 
 

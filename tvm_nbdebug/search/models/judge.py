@@ -100,14 +100,16 @@ def _is_wrong(node: Node, ours: Any, theirs: Any, inputs: list[Any]) -> bool:
 
 def _same_choice(data: Any, ours: Any, theirs: Any) -> bool:
     """Whether both point at equal elements, along whichever axis fits their shape."""
-    views = [(data.ravel(), 0, (-1,))] if theirs.size == 1 else []
+    views: list[Any] = [(data.ravel(), 0, (-1,))] if theirs.size == 1 else []
     for axis in range(data.ndim):
         others = data.shape[:axis] + data.shape[axis + 1 :]
         if others in (theirs.shape, theirs.shape[:axis] + theirs.shape[axis + 1 :]):
             views.append((data, axis, (*data.shape[:axis], -1, *data.shape[axis + 1 :])))
     for view, axis, shape in views:
         with suppress(IndexError):
-            chosen = (np.take_along_axis(view, places.astype("int64").reshape(shape), axis) for places in (ours, theirs))
+            chosen = (
+                np.take_along_axis(view, places.astype("int64").reshape(shape), axis) for places in (ours, theirs)
+            )
             if np.array_equal(next(chosen), next(chosen), equal_nan=data.dtype.kind == "f"):
                 return True
     return False

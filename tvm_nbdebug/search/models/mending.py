@@ -12,7 +12,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.model import Model, ModelError, Node, Repairs
 from tvm_nbdebug.search.models.bench import Bench
 from tvm_nbdebug.search.models.blockers import Blocker, Survey
-from tvm_nbdebug.search.models.divergence import test_whole
+from tvm_nbdebug.search.models.divergence import judge_whole
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.search.models.wording import arguments, code
 from tvm_nbdebug.trial.failure import Failure
@@ -25,7 +25,9 @@ _DEEPEST_BODY, _MOST_IN_CONTEXT, _NEIGHBOURS, _MOST_NAMES = 4, 8, 3, 3
 class Mender:
     """`shapes` are those to which the inputs may be pinned. `found` is called after each finding."""
 
-    def __init__(self, bench: Bench, sample: Sample, shapes: dict[str, Any], found: Callable[[], None], suspect: str = "") -> None:
+    def __init__(
+        self, bench: Bench, sample: Sample, shapes: dict[str, Any], found: Callable[[], None], suspect: str = ""
+    ) -> None:
         self.bench, self.sample, self._shapes, self._found = bench, sample, shapes, found
         self.survey, self.blockers = Survey(bench, sample, suspect), list[Blocker]()
         #: The latest trial of the whole model, and the repairs that it had.
@@ -36,7 +38,7 @@ class Mender:
     def list_blockers(self) -> None:
         for blocker in self.survey:
             # What is right without the user's passes and TVM's optimisations is no fault of the model or the importer.
-            if blocker.stage == "import" or not self.bench.test_node(blocker.piece, blocker.node, plain=True).passed:
+            if blocker.stage == "import" or not self.bench.judge_node(blocker.piece, blocker.node, plain=True).passed:
                 self.bench.note(f"{code(blocker.node.title)} alone", blocker.outcome)
                 self.blockers.append(blocker)
                 self.blockers.sort(key=lambda found: self.sample.model.positions[found.node])
@@ -72,10 +74,15 @@ class Mender:
             if is_futile or (repairs.opset and not self._takes_opset(repairs.opset)):
                 continue
             tried.add(changed.fingerprint)
-            outcome = self.bench.test_node(piece, node, repairs)
-            if not outcome.passed and repairs.expand and depth < _DEEPEST_BODY and (more := self._mend_body(piece, changed, depth)):
+            outcome = self.bench.judge_node(piece, node, repairs)
+            if (
+                not outcome.passed
+                and repairs.expand
+                and depth < _DEEPEST_BODY
+                and (more := self._mend_body(piece, changed, depth))
+            ):
                 repairs |= _lasting(more, changed, node)
-                outcome = self.bench.test_node(piece, node, repairs)
+                outcome = self.bench.judge_node(piece, node, repairs)
             if not depth:
                 self.bench.note(code(arguments(repairs)), outcome)
             if outcome.passed:
@@ -102,28 +109,30 @@ class Mender:
         if dialects.has_relay():
             return None
         repairs = Repairs(outside=(blocker.node.name,))
-        outcome = self.bench.test_node(blocker.piece, blocker.node, repairs)
+        outcome = self.bench.judge_node(blocker.piece, blocker.node, repairs)
         self.bench.note(code(arguments(repairs)), outcome)
         return repairs if outcome.passed else None
 
     def _try_whole(self, repairs: Repairs) -> bool:
         self.bench.budget.say("Trying the whole model")
-        self.repairs, self.whole = repairs, test_whole(self.bench, self.sample, repairs)
-        self.bench.note(f"The whole model, with {code(arguments(repairs))}" if repairs.given else "The whole model", self.whole)
+        self.repairs, self.whole = repairs, judge_whole(self.bench, self.sample, repairs)
+        self.bench.note(
+            f"The whole model, with {code(arguments(repairs))}" if repairs.given else "The whole model", self.whole
+        )
         self._found()
         return self.whole.passed
 
     def _mend_in_context(self) -> bool:
         """Every node works alone, so something is lost between them: most often a size or a constant."""
         if not self.blockers and self.whole and self.whole.kind != "timed-out":
-            if test_whole(self.bench, self.sample, plain=True).passed:
+            if judge_whole(self.bench, self.sample, plain=True).passed:
                 return False
             self._locate()
-        located = [blocker for blocker in self.blockers if not blocker.is_alone]
+        located = [b for b in self.blockers if not b.is_alone]
         for general in (Repairs(fold=True), Repairs(self._shapes, fold=True)):
             if (more := self.repairs | general) != self.repairs and self._try_whole(more):
-                for blocker in located:
-                    blocker.repairs = general
+                for first in located:
+                    first.repairs = general
                 return True
         self.blockers = [blocker for blocker in self.blockers if blocker.is_alone]
         for _ in range(_MOST_IN_CONTEXT):
@@ -131,7 +140,9 @@ class Mender:
                 self.blockers += located
                 return False
             located = []
-            blocker.repairs = next(filter(lambda repairs: self._helps(blocker, repairs), self._near(blocker.node)), None)
+            blocker.repairs = next(
+                filter(lambda repairs: self._helps(blocker, repairs), self._near(blocker.node)), None
+            )
             if not blocker.repairs or self._try_whole(self.repairs | blocker.repairs):
                 return bool(blocker.repairs)
         return False
@@ -143,7 +154,10 @@ class Mender:
         self.bench.budget.say("Finding the first node that fails in the whole model")
         stage = self.bench.stage_of(sample, outcome, self.repairs)
         if outcome.kind in ("failed", "crashed"):
-            count = bisect(len(nodes), lambda n: self.bench.run(sample.beginning(n), self.repairs, stage).failure == outcome.failure)
+            count = bisect(
+                len(nodes),
+                lambda n: self.bench.run(sample.beginning(n), self.repairs, stage).failure == outcome.failure,
+            )
         elif isinstance(outcome.value, Node):
             count = nodes.index(outcome.value) + 1
         else:
@@ -155,7 +169,9 @@ class Mender:
     def _near(self, node: Node) -> Iterator[Repairs]:
         """The fault may be that of a node just before, which gave a wrong dtype or lost a size."""
         model = self.sample.model
-        suspects = [n for n in reversed(model.upstream(node.outputs)) if not n.measures and n.kind != "Constant"][:_NEIGHBOURS]
+        suspects = [n for n in reversed(model.upstream(node.outputs)) if not n.measures and n.kind != "Constant"][
+            :_NEIGHBOURS
+        ]
         yield from (repairs for suspect in suspects for repairs in model.remedies(suspect) if repairs.selections)
         if not dialects.has_relay():
             yield from (Repairs(outside=(suspect.name,)) for suspect in suspects)
@@ -164,7 +180,7 @@ class Mender:
         before, after = (_applied(blocker.piece.model, r) for r in (self.repairs, self.repairs | repairs))
         if not after or (before and before.fingerprint == after.fingerprint):
             return False
-        outcome = test_whole(self.bench, blocker.piece, self.repairs | repairs)
+        outcome = judge_whole(self.bench, blocker.piece, self.repairs | repairs)
         self.bench.note(code(arguments(repairs)), outcome)
         return outcome.passed
 

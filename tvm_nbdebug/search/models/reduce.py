@@ -59,7 +59,7 @@ def add_reproducer(case: Case, bench: Bench, blocker: Blocker, total: int) -> bo
         except ModelError as refusal:
             case.report.notices.append(f"There is no reproducer: {refusal}.")
             break
-        outcome = trial(lambda script=script: bool(run_as_main(script, "<reduced>.py")), bench.budget)  # type: ignore[misc]
+        outcome = trial(lambda script=script: bool(run_as_main(script, "<reduced>.py")), bench.budget)
         is_wrong = blocker.outcome.kind == "differs" and outcome.detail.startswith("AssertionError")
         if is_wrong or outcome.failure == blocker.outcome.failure:
             case.report.reduced = Reduced(len(piece.model.nodes), script, original_operators=total)
@@ -81,7 +81,7 @@ def _shrunk(bench: Bench, blocker: Blocker) -> Sample:
             piece = part(before)
         except ModelError:
             return False
-        outcome = bench.test_node(piece, last) if blocker.stage == "run" else bench.run(piece, stage=blocker.stage)
+        outcome = bench.judge_node(piece, last) if blocker.stage == "run" else bench.run(piece, stage=blocker.stage)
         return outcome.failure == blocker.outcome.failure
 
     needed = tuple(whole.model.upstream(last.inputs))
@@ -99,7 +99,10 @@ def _script(bench: Bench, piece: Sample, blocker: Blocker, keeps_small: bool) ->
     inputs = f"inputs = [{', '.join(spell(name, array) for name, array in piece.feed.items())}]"
     lines = [f"from {home} import {importer}", "random = np.random.default_rng(0)"]
     lines += [inputs] * (bool(job.run) or piece.model.framework != "ONNX")
-    lines += [piece.model.script(spell), f"{'mod, params' if dialects.has_relay() else 'mod'} = {importer}(model{options})"]
+    lines += [
+        piece.model.script(spell),
+        f"{'mod, params' if dialects.has_relay() else 'mod'} = {importer}(model{options})",
+    ]
     if job.build:
         lines += [f"with {context}:" for context in [", ".join(contexts_text(job.build.context))] if context]
         lines.append(f"{'    ' * lines[-1].startswith('with ')}built = {build_text(replace(job.build, params={}))}")

@@ -32,7 +32,9 @@ def repair(
         raise ModelError(f"the model has no input called {unknown[0]!r}")
     labels = {label for node in opened.nodes for label in (node.name, node.kind)}
     # Beside an expanded node, a name may be that of a node in its body.
-    if labels.isdisjoint(repairs.expand) and (unknown := sorted({n for names in chosen.values() for n in names} - labels)):
+    if labels.isdisjoint(repairs.expand) and (
+        unknown := sorted({n for names in chosen.values() for n in names} - labels)
+    ):
         raise ModelError(f"the model has no node or operator called {unknown[0]!r}")
     return repaired(opened, repairs).native
 

@@ -57,14 +57,15 @@ class Sample:
 
     def signature(self, node: Node) -> tuple[object, ...]:
         """Equal for nodes that TVM has no reason to treat differently."""
-        is_static = self.model.varying.isdisjoint(node.outputs)
-        inputs = [self._kind(name, by_value=not is_static) for name in node.inputs]
+        if self.model.is_static(node):  # whatever is wrong with one, folding repairs it
+            return node.kind, *node.attributes
+        inputs = map(self._kind, node.inputs)
         shapes = [self.values[name].shape if name in self.values else None for name in node.outputs]
         return node.kind, *node.attributes.items(), *inputs, *shapes, *map(node.inputs.index, node.inputs)
 
-    def _kind(self, name: str, by_value: bool) -> object:
+    def _kind(self, name: str) -> object:
         array, varies = self.value(name), name in self.model.varying
         if array is None:
             return name
-        is_setting = by_value and not varies and array.size <= _SETTING and array.dtype.kind != "f"
+        is_setting = not varies and array.size <= _SETTING and array.dtype.kind != "f"
         return array.dtype.name, array.shape, varies, array.tobytes() if is_setting else None

@@ -64,14 +64,18 @@ def state(report: Report, model: Model, blockers: Sequence["Blocker"], *, is_ove
     title = f"{code(first.node.kind)} {problem(first)}"
     if len(groups) > 1:
         title = f"{count:,} nodes block this model, for {len(groups)} reasons"
-    explanation = f"The model is valid, and runs in {model.reference}. TVM cannot do {count:,} of its {len(model.nodes):,} nodes."
+    explanation = (
+        f"The model is valid, and runs in {model.reference}. TVM cannot do {count:,} of its {len(model.nodes):,} nodes."
+    )
     conclude(report, title, explanation, "tvm").table = table
 
 
 def limits(unchecked: Sequence[Node], has_real_inputs: bool) -> list[str]:
     """What the trials could not show."""
     notices = [f"These nodes could not be tried alone: {listed(unchecked)}."] if unchecked else []
-    return notices + ["No inputs of yours fit the model, so its nodes were tried on made-up ones."] * (not has_real_inputs)
+    return notices + ["No inputs of yours fit the model, so its nodes were tried on made-up ones."] * (
+        not has_real_inputs
+    )
 
 
 def caveat(model: Model, repairs: Repairs, is_pinned: bool) -> str | None:
@@ -79,8 +83,9 @@ def caveat(model: Model, repairs: Repairs, is_pinned: bool) -> str | None:
     if repairs.outside:
         runtime, names = RUNTIMES[model.framework], ", ".join(map(code, repairs.outside[:3]))
         sentences.append(
-            f"{names}{' and others' * (len(repairs.outside) > 3)} will run in {runtime}, not in TVM. The compiled model "
-            f"then needs Python and {runtime} at run time, and works only in the process that imported it."
+            f"{names}{' and others' * (len(repairs.outside) > 3)} will run in {runtime}, not in TVM. The "
+            f"compiled model then needs Python and {runtime} at run time, and works only in the process "
+            "that imported it."
         )
     widened = (node for node in model.nodes if {node.name, node.kind} & set(repairs.widen))
     if any(kind and kind.dtype == "uint64" for node in widened for kind in map(model.expected, node.inputs)):

@@ -11,6 +11,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.report import Reduced
 from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.models import reduce_model
 from tvm_nbdebug.search.reduce.afresh import failure_afresh
 from tvm_nbdebug.search.reduce.cutting import Cut, Cutter
 from tvm_nbdebug.search.reduce.script import names_taken, script_of
@@ -34,6 +35,8 @@ def reduce(case: Case, budget: Budget) -> None:
     report, refusal = case.report, NO_MODULE
     if case.scene.module is not None and not case.job:
         raise TrialError("the call that failed was not watched: run its cell again under %%tvmdebug")
+    if case.job and (case.job.module is None or report.layer == "frontend") and reduce_model(case, budget):
+        return
     budget.say("Looking for the failure")
     for subject in filter(None, _subjects(case)):
 

@@ -12,6 +12,7 @@ from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.models import against_source
 from tvm_nbdebug.search.reference import PLAIN, builds_model, plain_outputs, runs_here, seeded_runs, signature
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Job, Run
@@ -67,6 +68,8 @@ def _judge(case: Case, budget: Budget, built: Any, fixed: Job) -> Verdict:
         ran = trial(partial(outputs_of, built, replace(fixed, run=run)), budget)
         if not ran.passed and not runs_here(fixed.build):
             break
+        if ran.passed and (found := against_source(case, replace(fixed, run=run), ran.value, budget)):
+            return Verdict(found[0], f"On {inputs} {found[1]}.")
         name, expected = _reference(case, fixed, run, budget)
         if expected is None:
             words = "No other build of the model that failed works here, so no output was compared."
