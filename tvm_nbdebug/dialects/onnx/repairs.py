@@ -15,7 +15,6 @@ from tvm_nbdebug.dialects.onnx.site import Site, Surroundings
 from tvm_nbdebug.dialects.onnx.spelling import spell_out, trim
 
 _IN_PLACE = {"spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen}
-_FOLDING_ROUNDS = 8
 
 
 def apply(original: Any, repairs: Repairs) -> Any:
@@ -27,7 +26,9 @@ def apply(original: Any, repairs: Repairs) -> Any:
     while _rewrite(model, repairs.expand, expand):
         pass  # a body may hold more of them
     if repairs.fold:
-        model = _fold(model)
+        from tvm_nbdebug.dialects.onnx.folding import fold  # onnxscript takes a second to load
+
+        model = fold(model)
     for name, rewrite in (_IN_PLACE | {"outside": move_outside}).items():
         _rewrite(model, getattr(repairs, name), rewrite)
     return model
@@ -78,30 +79,6 @@ def _pin(model: Any, shapes: Mapping[str, Sequence[int]]) -> None:
         value.type.CopyFrom(helper.make_tensor_type_proto(value.type.tensor_type.elem_type, list(shapes[value.name])))
     if shapes:  # these name the sizes that are now known
         del model.graph.value_info[:]
-
-
-def _fold(model: Any) -> Any:
-    from onnxscript import ir, optimizer
-
-    inputs = protos.real_inputs(model)  # a weight that is also listed as an input would not count as a constant
-    folded = ir.from_proto(protos.like(model, model.graph.node, inputs, model.graph.output, model.graph.initializer))
-    for _ in range(_FOLDING_ROUNDS):
-        modified = optimizer.fold_constants(folded, onnx_shape_inference=True, should_fold=_is_arithmetic).modified
-        optimizer.remove_unused_nodes(folded)
-        if not modified:
-            break
-    for node in folded.graph.all_nodes():  # TVM reads a constant only from `value`, not from `value_ints`
-        if node.op_type == "Constant" and (tensor := ir.convenience.get_const_tensor(node.outputs[0])) is not None:
-            node.attributes.clear()
-            node.attributes["value"] = ir.AttrTensor("value", tensor)
-    return ir.to_proto(folded)
-
-
-def _is_arithmetic(node: Any) -> bool | None:
-    """Shape arithmetic is folded whatever its operators. For the rest, the library's limits on sizes stand."""
-    values = [value.const_value for value in node.inputs if value is not None]
-    is_shape = values and all(v is not None and v.dtype.name == "INT64" and v.size <= 8 for v in values)
-    return True if is_shape and abs(values[0].numpy().astype(float).prod()) <= 2**16 else None
 
 
 def _convert(model: Any, opset: int) -> Any:

@@ -1,0 +1,53 @@
+"""Folds constants and shape arithmetic, with onnxscript."""
+
+from typing import Any
+
+import numpy as np
+from onnx.reference import ReferenceEvaluator
+from onnxscript import ir, optimizer
+
+from tvm_nbdebug.dialects.onnx import protos
+
+_MOST_ROUNDS, _LARGEST_FOLDED = 100, 2**16
+
+
+def fold(model: Any) -> Any:
+    inputs = protos.real_inputs(model)  # a weight that is also listed as an input would not count as a constant
+    folded = ir.from_proto(protos.like(model, model.graph.node, inputs, model.graph.output, model.graph.initializer))
+    for _ in range(_MOST_ROUNDS):
+        count = folded.graph.num_nodes()
+        optimizer.fold_constants(folded, onnx_shape_inference=True, should_fold=_is_arithmetic)
+        has_frozen = any([_freeze_known_sizes(folded.graph, node) for node in list(folded.graph)])  # noqa: C419
+        optimizer.remove_unused_nodes(folded)
+        if not has_frozen and folded.graph.num_nodes() >= count:
+            break
+    for node in folded.graph.all_nodes():  # TVM reads a constant only from `value`, not from `value_ints`
+        if node.op_type == "Constant" and (tensor := ir.convenience.get_const_tensor(node.outputs[0])) is not None:
+            node.attributes.clear()
+            node.attributes["value"] = ir.AttrTensor("value", tensor)
+    return ir.to_proto(folded)
+
+
+def _is_arithmetic(node: Any) -> bool | None:
+    """Shape arithmetic is folded whatever its operators. For the rest, the library's limits on sizes stand."""
+    values = [value.const_value for value in node.inputs if value is not None]
+    is_shape = values and all(v is not None and v.dtype.name == "INT64" and v.size <= 8 for v in values)
+    return True if is_shape and abs(values[0].numpy().astype(float).prod()) <= _LARGEST_FOLDED else None
+
+
+def _freeze_known_sizes(graph: Any, node: Any) -> bool:
+    """A node that picks only known sizes out of a partly known shape becomes a constant."""
+    source = node.inputs[0].producer() if node.op_type in ("Gather", "Slice", "Shape", "Size") else None
+    if not source or source.op_type != "Shape" or source.attributes or (shape := source.inputs[0].shape) is None:
+        return False
+    others = {value.name: ir.convenience.get_const_tensor(value) for value in node.inputs[1:] if value is not None}
+    if any(tensor is None for tensor in others.values()):
+        return False
+    feed = {name: tensor.numpy() for name, tensor in others.items()}
+    feed[node.inputs[0].name] = np.array([size if isinstance(size, int) else -1 for size in shape], "int64")
+    result = np.asarray(ReferenceEvaluator(ir.to_proto(node)).run(None, feed)[0])
+    if (result < 0).any():
+        return False
+    constant = ir.node("Constant", [], {"value": ir.tensor(result)}, name=node.name)
+    ir.convenience.replace_nodes_and_values(graph, node, [node], [constant], node.outputs, constant.outputs)
+    return True
