@@ -64,11 +64,9 @@ def test_a_dtype_that_the_importer_lost_is_not_blamed_on_the_user(kernel, tmp_pa
 @relax
 def test_compare_names_the_first_wrong_node_and_not_those_after_it(kernel, tmp_path):
     feed = {"x": floats(1, 1, 8, 8)}
-    shrink = node("Resize", "a none scales", "b", mode="linear", antialias=1)
-    shrink.input[1] = ""
-    model = model_of(
-        [node("Tanh", "x", "a"), shrink, node("Exp", "b", "y")], feed, {"scales": np.float32([1, 1, 0.5, 0.5])}, 18
-    )
+    pool = node("RoiAlign", "a boxes images", "b", mode="max", output_height=2, output_width=2, sampling_ratio=2)
+    constants = {"boxes": np.float32([[0.5, 0.5, 6, 7]]), "images": [0]}
+    model = model_of([node("Tanh", "x", "a"), pool, node("Exp", "b", "y")], feed, constants)
     kernel.check(cell(kernel, tmp_path, model, feed))
     report = kernel.run("%tvmdebug compare").report
     assert (report.comparison.verdict, report.operator.model_name) == ("differs", "/b")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from onnx.reference import ReferenceEvaluator
+from onnx_ir.passes.common import ShapeInferencePass
 from onnxscript import ir, optimizer
 
 from tvm_nbdebug.dialects.onnx import protos
@@ -16,6 +17,8 @@ def fold(model: Any) -> Any:
     folded = ir.from_proto(protos.like(model, model.graph.node, inputs, model.graph.output, model.graph.initializer))
     for _ in range(_MOST_ROUNDS):
         count = folded.graph.num_nodes()
+        # Folding infers types node by node, which fails for an operator that is defined by its body alone.
+        ShapeInferencePass(check_type=False, strict_mode=False)(folded)
         optimizer.fold_constants(folded, onnx_shape_inference=True, should_fold=_is_arithmetic)
         has_frozen = any([_freeze_known_sizes(folded.graph, node) for node in list(folded.graph)])  # noqa: C419
         optimizer.remove_unused_nodes(folded)

@@ -83,6 +83,10 @@ def _pin(model: Any, shapes: Mapping[str, Sequence[int]]) -> None:
 
 def _convert(model: Any, opset: int) -> Any:
     light, weights = protos.skeleton(model)
+    for tensor in light.graph.initializer:  # onnx 1.18's converter loses axes that are stored as raw bytes
+        if tensor.data_type == tensor.INT64 and tensor.raw_data:
+            tensor.int64_data[:] = protos.array_of(tensor).ravel().tolist()
+            tensor.ClearField("raw_data")
     try:
         graph = (converted := version_converter.convert_version(light, opset)).graph
     except Exception as error:
