@@ -29,20 +29,22 @@ test-colab: .venv/relax/ready .venv/colab/ready
 	PYTHONPATH=$(CURDIR)/.venv/colab $(RELAX)/python $(PYTEST) -m "relax or not (relay or system)" tests/notebook tests/render/test_widget.py tests/trial/test_isolate.py
 
 test-system: setup
-	$(LAB)/python -m pytest -q -m "system and not relay"
+	$(LAB)/python -m pytest -q -m "system and not relay and not relax"
 	$(RELAY)/python -m pytest -q -m "system and relay"
+	$(RELAX)/python -m pytest -q -m "system and relax"
 
 lint: .venv/lab/ready
 	$(LAB)/ruff check .
 	$(LAB)/ruff format --check .
 	$(LAB)/mypy
+	$(LAB)/lint-imports
 
 check-extension: .venv/lab/ready
 	cd labextension && npm ci --no-audit --no-fund && npm run lint && npm run check-bundle
 	cd labextension && PATH="$(LAB):$$PATH" npm run build
 
 benchmark: setup
-	-$(RELAY)/python -m benchmarks watching reporting reduce
+	-$(RELAY)/python -m benchmarks watching reporting reduce investigate
 	-$(RELAX)/python -m benchmarks watching
 	-$(LAB)/python -m benchmarks logs
 

@@ -10,7 +10,7 @@ from traitlets.config import Config
 
 from tvm_nbdebug.debugger.kept import kept
 
-_MODEL = """
+MALI_RESNET = """
 import tvm
 from tvm import relay
 from tvm.relay import testing
@@ -18,7 +18,7 @@ from tvm.relay import testing
 mod, params = testing.resnet.get_workload(num_layers=50, layout="NHWC", image_shape=(224, 224, 3))
 target = tvm.target.Target("opencl -device=mali", host="llvm")
 """
-_BUILD = """%%tvmdebug
+FAILED_BUILD = """%%tvmdebug
 relay.build(mod, target=target, params=params)
 """
 
@@ -28,7 +28,7 @@ def measure() -> list[tuple[str, float, float]]:
     os.environ["TOPHUB_LOCATION"] = "NONE"
     shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
     _, build, reduction = (
-        _seconds(shell, cell) for cell in (f"%load_ext tvm_nbdebug\n{_MODEL}", _BUILD, "%tvmdebug reduce")
+        _seconds(shell, cell) for cell in (f"%load_ext tvm_nbdebug\n{MALI_RESNET}", FAILED_BUILD, "%tvmdebug reduce")
     )
     reduced = kept.report().reduced
     return [

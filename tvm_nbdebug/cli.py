@@ -46,6 +46,8 @@ def _parser() -> argparse.ArgumentParser:
     explain.set_defaults(run=_explain)
 
     run = commands.add_parser("run", help="run a script and report on its failure or crash, keeping its exit status")
+    run.add_argument("-m", dest="is_module", action="store_true", help="SCRIPT names a module, as with python -m")
+    run.add_argument("--investigate", action="store_true", help="go on to find the cause and a fix by experiment")
     run.add_argument("script", metavar="SCRIPT")
     run.add_argument("arguments", metavar="ARGS", nargs=argparse.REMAINDER, help="the script's own arguments")
     run.set_defaults(run=_run)
@@ -78,7 +80,7 @@ def _explain(options: argparse.Namespace) -> int:
 def _run(options: argparse.Namespace) -> int:
     from tvm_nbdebug.script import run
 
-    return run(options.script, options.arguments)
+    return run(options.script, options.arguments, is_module=options.is_module, investigates=options.investigate)
 
 
 def _hints(options: argparse.Namespace) -> int:

@@ -1,13 +1,17 @@
 """`tvm-nbdebug run`: a script runs watched in a new Python, and this process reports if that one dies."""
 
 import os
+import runpy
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from pathlib import Path
 
+from tvm_nbdebug.debugger import searches
+from tvm_nbdebug.debugger.host import Host
+from tvm_nbdebug.debugger.kept import Isolated, Live, kept
 from tvm_nbdebug.debugger.reports import conclude, crash_report
 from tvm_nbdebug.dialects.perform import run_as_main
 from tvm_nbdebug.live.program import Program
@@ -15,23 +19,37 @@ from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.notebook.display import show
 from tvm_nbdebug.notebook.history import program_of
 from tvm_nbdebug.probe.crash import Record
+from tvm_nbdebug.report import Report
+from tvm_nbdebug.trace.exception import hide_our_frames
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
 
 
-def run(script: str, arguments: list[str]) -> int:
-    """Run a script as `python` would, and return its exit status as a shell would."""
+def run(script: str, arguments: list[str], *, is_module: bool = False, investigates: bool = False) -> int:
+    """Run a script or a module as `python` would, and return its exit status as a shell would."""
     if os.name != "posix":
         raise TrialError("run needs POSIX signals; on Windows, use `with tvm_nbdebug.watch():` in the script")
-    Path(script).open("rb").close()
+    if not is_module:
+        Path(script).open("rb").close()
     with tempfile.TemporaryDirectory(prefix="tvm-nbdebug-") as folder:
-        record = Path(folder, "script.record")
-        status = _wait(subprocess.Popen([sys.executable, "-m", __name__, record, script, *arguments]))
+        record, flags = Path(folder, "script.record"), "m" * is_module + "i" * investigates
+        status = _wait(subprocess.Popen([sys.executable, "-m", __name__, record, flags, script, *arguments]))
         crash = Crash.read(record, status)
         was_stopped = -status in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE)
         if status and not was_stopped and (record.exists() or status < 0):
-            show(crash_report(crash, Program([Source.of_file(str(Path(script).absolute()))])))
+            file = crash.top[0] if is_module else str(Path(script).absolute())
+            report = crash_report(crash, Program([Source.of_file(file)]))
+            if investigates:
+                sys.argv, sys.path[0] = [script, *arguments], _first_path(script, is_module)
+                host = Host({"__name__": "__main__", "__file__": file}, program_of)
+                text = (
+                    f"import runpy\nrunpy.run_module({script!r}, run_name='__main__')"
+                    if is_module
+                    else Source.of_file(file).text
+                )
+                _investigate(report, Isolated(host, Cell(text), crash.stage))
+            show(report)
     return 128 - status if status < 0 else status
 
 
@@ -46,23 +64,48 @@ def _wait(process: "subprocess.Popen[bytes]") -> int:
         signal.signal(signal.SIGTERM, terminate)
 
 
-def _watch_script(record_path: Path, script: Path) -> None:
-    sys.path[0] = str(script.resolve().parent)
+def _watch(record_path: Path, script: str, *, is_module: bool, investigates: bool) -> None:
+    sys.path[0] = _first_path(script, is_module)
     with closing(Record(record_path, Cell(""))) as record:
         watch, error = record.watch(), None
         try:
-            run_as_main(script.read_bytes(), str(script))
+            if is_module:
+                runpy.run_module(script, run_name="__main__", alter_sys=True)
+            else:
+                run_as_main(Path(script).read_bytes(), str(Path(script).absolute()))
         except Exception as raised:
-            error = raised
+            error = _from_its_own_code(raised)
         finally:
             watch.stop()
     if found := conclude(watch, error, program_of):
+        if investigates and error:
+            _investigate(found[0], Live(Host(found[1].program.namespace, program_of), found[1]))
         show(found[0])
     elif error:
         sys.excepthook(type(error), error, error.__traceback__)
     sys.exit(1 if error else 0)
 
 
+def _first_path(script: str, is_module: bool) -> str:
+    return str(Path.cwd() if is_module else Path(script).resolve().parent)
+
+
+def _from_its_own_code(error: Exception) -> Exception:
+    hide_our_frames(error)
+    while error.__traceback__ and error.__traceback__.tb_frame.f_globals.get("__name__") == "runpy":
+        error.__traceback__ = error.__traceback__.tb_next
+    return error
+
+
+def _investigate(report: Report, origin: Live | Isolated) -> None:
+    kept.add(report, origin)
+    try:
+        with redirect_stdout(sys.stderr):  # for its line of progress
+            searches.investigate(report)
+    except (TrialError, KeyboardInterrupt) as stop:
+        report.notices.append(f"Investigate stopped: {str(stop) or 'it was interrupted'}.")
+
+
 if __name__ == "__main__":
-    _, record_name, *sys.argv = sys.argv
-    _watch_script(Path(record_name), Path(sys.argv[0]).absolute())
+    _, record_name, options, *sys.argv = sys.argv
+    _watch(Path(record_name), sys.argv[0], is_module="m" in options, investigates="i" in options)

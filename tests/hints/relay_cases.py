@@ -155,6 +155,12 @@ lib = relay.build(mod, target="llvm", params=params)
         ("print(len(mod.functions))", "return mod['None']"),
         "out['main']",
     ),
+    Case(
+        "pass-breaks-module",
+        "@relay.transform.function_pass(opt_level=0)\ndef keep(f, mod, ctx):\n    return f\n\n@tvm.transform.module_pass(opt_level=0)\ndef narrow(mod, ctx):\n    return module(relay.cast(x, 'float16') + x)\n\nlib = relay.build(narrow(keep(module(x))), 'no-such-kind')",
+        ["`narrow` breaks the module"],
+        ("relay.cast(x, 'float16') + x", "x + x"),
+    ),
     Case("pass-skipped", f"steps = tvm.transform.Sequential([relay.transform.ConvertLayout({{'nn.conv2d': ['NHWC', 'HWIO']}})])\nnew = steps(module({CONV}))", ["needs 3"], ("new = ", "with tvm.transform.PassContext(opt_level=3): new = "), "'NHWC' in str(new)"),
     Case("disabled-pass-misspelt", "with tvm.transform.PassContext(disabled_pass=['FoldConstants']):\n    lib = build(relay.exp(x))", ["`FoldConstant`"], ("FoldConstants", "FoldScaleAxis"), "lib is not None"),
     Case("unconverted-nodes", "relay.frontend.from_onnx(onnx_model([helper.make_node('Swizzle', ['photo'], ['s'], name='mix')], [1, 3], {}))", ["Swizzle", "`mix`"], ("Swizzle", "Relu"), None, "Swizzle"),

@@ -130,3 +130,103 @@ def test_tvm_may_be_imported_first_inside_the_cell(tmp_path):
         assert kernel.run(f"%%tvmdebug\n{MALI}").report.failed_pass == "LowerTensorExpr"
         kernel.check("assert not [f for f in sys.meta_path if 'nbdebug' in type(f).__module__]")
         kernel.check("assert 'exec_module' not in vars(relay.__loader__)")
+
+
+@on_both_tvms
+def test_a_watch_inside_a_watch_changes_nothing_and_both_report(kernel, model):
+    kernel.check(model + SNAPSHOT + "import tvm_nbdebug\nplain = source(build(model()))")
+    kernel.check("before = snapshot()")
+    kernel.check("%%tvmdebug\nwith tvm_nbdebug.watch():\n    assert source(build(model())) == plain")
+    outer = kernel.run("%%tvmdebug\nwith tvm_nbdebug.watch(quiet=True) as inner:\n    build(model('nearest'))").report
+    assert kernel.check("inner.report.failed_pass").value == repr(outer.failed_pass) != "None"
+    assert kernel.check("changes(before)").value == "[]"
+
+
+@on_both_tvms
+def test_threads_may_overlap_in_contexts_of_their_own(kernel, model):
+    threads = """
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+import tvm_nbdebug
+
+def work(number, meet=Barrier(2)):
+    with tvm_nbdebug.watch() if number else __import__("contextlib").nullcontext():
+        number and meet.wait()
+        with tvm.transform.PassContext(instruments=[tvm.instrument.PassTimingInstrument()]):
+            number or meet.wait()
+            meet.wait()
+            number and meet.wait()
+        number or meet.wait()
+
+with ThreadPoolExecutor(2) as pool:
+    list(pool.map(work, [0, 1]))
+"""
+    kernel.check(f"%%tvmdebug\n{model}{threads}")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pytest.param("relay.nn.relu(relay.var('x', shape=(1,)) + relay.const(data))", marks=pytest.mark.relay),
+        pytest.param("relax.op.exp(relax.op.abs(relax.const(data)))", marks=pytest.mark.relax),
+    ],
+)
+def test_models_that_a_loop_drops_are_not_kept(kernel, make):
+    kernel.check(f"import numpy as np, tvm\nfrom tvm import {make[:5]}\ndata = np.ones(10_000_000, 'float32')")
+    resident = "int(open('/proc/self/statm').read().split()[1]) * 4096 / 1e6"
+    loop = f"%%tvmdebug\nstart = {resident}\nfor _ in range(20):\n    y = {make}\n{resident} - start"
+    assert float(kernel.check(loop).value) < 200  # of the 800 MB that were made
+
+
+@on_both_tvms
+def test_a_child_that_opens_stderr_anew_loses_no_line(kernel, model):
+    code = "import os, subprocess, time\nos.write(2, b'one\\n')\nos.system('echo two > /dev/stderr')\n"
+    code += "subprocess.run('echo three > /dev/stderr', shell=True)\nos.write(2, b'four\\n')\ntime.sleep(1)"
+    assert sorted(kernel.check(f"%%tvmdebug\n{model}{code}").stream("stderr").split()) == [
+        "four",
+        "one",
+        "three",
+        "two",
+    ]
+
+
+@pytest.mark.relay
+def test_ctrl_c_in_an_importer_is_an_interrupt(kernel):
+    code = """
+        %%tvmdebug
+        import os, signal, onnx.parser
+        from unittest import mock
+        from tvm import relay
+
+        def swallowing(*_):  # as TVM's callbacks do
+            try:
+                os.kill(os.getpid(), signal.SIGINT)
+            except KeyboardInterrupt:
+                raise AttributeError("lost") from None
+
+        model = onnx.parser.parse_model('<ir_version: 8, opset_import: ["": 13]> g (float[2] x) => (float[2] y) { y = Relu(x) }')
+        with mock.patch("tvm.relay.frontend.onnx.GraphProto._convert_operator", swallowing):
+            relay.frontend.from_onnx(model)
+    """
+    result = kernel.run(code)
+    assert (result.error["ename"], result.report) == ("KeyboardInterrupt", None)
+
+
+@pytest.mark.relay
+def test_a_pass_that_changes_only_constants_or_attributes_counts_as_a_change(kernel):
+    code = """
+        %%tvmdebug --passes
+        import numpy as np, tvm, tvm_nbdebug
+        from tvm import relay
+
+        @tvm.transform.module_pass(opt_level=0)
+        def zero(mod, _):
+            return tvm_nbdebug.replace_operator(mod, "add", lambda a, b: a + relay.const(np.zeros(4, "float32")))
+
+        mark = tvm.transform.module_pass(lambda mod, _: mod.with_attr("mark", 1), opt_level=0, name="mark")
+        same = tvm.transform.module_pass(lambda mod, _: mod, opt_level=0, name="same")
+        same(mark(zero(tvm.IRModule.from_expr(relay.var("x", shape=(4,)) + relay.const(np.ones(4, "float32"))))));
+    """
+    zero, mark, same = kernel.check(code).report.passes
+    assert (zero.changed, mark.changed, same.changed) == (True, True, False)
+    assert "from 0 to 0" in zero.diff

@@ -51,3 +51,15 @@ def test_a_tvm_failure_gives_its_report(run):
     assert done.returncode == 1
     assert " in Target: " in done.stderr
     assert "my script.py:2" in done.stderr
+
+
+@pytest.mark.relay
+def test_a_module_is_run_and_investigated(tmp_path):
+    model = 'relay.nn.upsampling(relay.var("x", shape=(1, 1, 2, 2)), 2, 2, method=sys.argv[1])'
+    (tmp_path / "tool.py").write_text(
+        f"import sys, tvm\nfrom tvm import relay\nrelay.build(tvm.IRModule.from_expr({model}), 'llvm')"
+    )
+    command = [sys.executable, "-m", "tvm_nbdebug", "run", "--investigate", "-m", "tool", "nearest"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert all(words in done.stderr for words in ("Finding", "nearest_neighbor", "tool.py"))

@@ -26,8 +26,9 @@ from tvm_nbdebug.search import reduce as reducing
 from tvm_nbdebug.search import verify as verifying
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.models import has_model
+from tvm_nbdebug.search.schedules import reduce_schedule
 from tvm_nbdebug.search.verify.alone import tvm_calls_alone
-from tvm_nbdebug.trial import TrialError, confine
+from tvm_nbdebug.trial import TrialError, confine, fork
 from tvm_nbdebug.trial.budget import Budget, supervise
 from tvm_nbdebug.trial.shadow import is_in_trial
 
@@ -43,7 +44,7 @@ def verify(report: Report, seconds: float | None = None) -> Report:
 
 def reduce(report: Report, seconds: float | None = None) -> Report:
     earlier = report.reduced
-    if not _search(report, reducing.reduce, seconds or reducing.SECONDS) and report.reduced == earlier:
+    if not _search(report, _reduce, seconds or reducing.SECONDS) and report.reduced == earlier:
         raise TrialError(f"{seconds or reducing.SECONDS:g} s passed before any script failed in the same way")
     return report
 
@@ -81,16 +82,36 @@ def latest_run(host: Host) -> Report:
 def _search(report: Report, search: Callable[[Case, Budget], None], seconds: float) -> bool:
     if is_in_trial():
         raise EndOfTrial
-    origin = kept.origin(report)
+    origin: Live | Isolated | bytes = kept.origin(report)
+    if is_unforkable := bool(fork.open_gpu()):
+        from tvm_nbdebug.debugger.sending import packed
 
-    def work(budget: Budget) -> None:
-        forget_watches()
-        redirect_libraries()
-        origin.host.cut_off()
-        scene = _restored(origin) if isinstance(origin, Live) else _run_again(origin, report)
-        search(Case(report, scene, scene.job, origin.host, scene.expectation), budget)
+        origin, unsent = packed(kept.origin(report))
+        notice = (
+            f"This kernel has started a GPU driver, so trials run in a fresh process. Left behind: {', '.join(unsent)}."
+        )
+        report.notices += [notice] * (bool(unsent) and notice not in report.notices)
+    work = partial(_work, search, report, origin)
+    return supervise(work, seconds, lambda found: vars(report).update(vars(bounded(found))), afresh=is_unforkable)
 
-    return supervise(work, seconds, lambda found: vars(report).update(vars(bounded(found))))
+
+def _work(
+    search: Callable[[Case, Budget], None], report: Report, origin: Live | Isolated | bytes, budget: Budget
+) -> None:
+    forget_watches()
+    redirect_libraries()
+    if isinstance(origin, bytes):
+        from tvm_nbdebug.debugger.sending import unpacked
+
+        origin = unpacked(origin)
+    origin.host.cut_off()
+    scene = _restored(origin) if isinstance(origin, Live) else _run_again(origin, report)
+    search(Case(report, scene, scene.job, origin.host, scene.expectation), budget)
+
+
+def _reduce(case: Case, budget: Budget) -> None:
+    if not reduce_schedule(case, budget):
+        reducing.reduce(case, budget)
 
 
 def _restored(live: Live) -> Scene:

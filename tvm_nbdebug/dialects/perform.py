@@ -72,13 +72,13 @@ def inputs_of(job: Job) -> dict[Any, Any]:
     return {name: named[name] for name in names if name in named}
 
 
-def evaluate(code: str, expression: str, **variables: Any) -> Any:
+def evaluate(code: str, expression: str, /, **variables: Any) -> Any:
     """The value of an expression after some lines. Both are code that we wrote, with the usual imports."""
     code = "\n".join([*imports_for(f"{code}\n{expression}"), code, f"result = {expression}"])
     return run_as_main(code, "<written>.py", **variables)["result"]
 
 
-def run_as_main(source: str | bytes, file: str, **variables: Any) -> dict[str, Any]:
+def run_as_main(source: str | bytes, file: str, /, **variables: Any) -> dict[str, Any]:
     """Run a program as the module `__main__`. TVMScript and `multiprocessing` look for it there."""
     if isinstance(source, str):
         linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
@@ -91,16 +91,9 @@ def run_as_main(source: str | bytes, file: str, **variables: Any) -> dict[str, A
 def one_by_one(job: Job) -> Job:
     """The same job, with a step for each pass that a `Sequential` holds."""
 
-    def leaves(transform: Any) -> list[Any]:
-        return [leaf for inner in transform.passes for leaf in leaves(inner)] if is_sequence(transform) else [transform]
-
     def split(step: Step) -> list[Step]:
-        if not is_sequence(step.transform):
+        if step.position is not None or step.name != "sequential":  # one with a name is a pass of TVM's
             return [step]
-        return [replace(step, transform=leaf, position=index) for index, leaf in enumerate(leaves(step.transform))]
+        return [replace(step, transform=inner, position=index) for index, inner in enumerate(step.transform.passes)]
 
     return replace(job, steps=tuple(single for step in job.steps for single in split(step)))
-
-
-def is_sequence(transform: Any) -> bool:
-    return type(transform).__name__ == "Sequential"

@@ -2,8 +2,10 @@
 
 import difflib
 import re
+import zlib
 from typing import Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.highlight import highlight
 from tvm_nbdebug.live.scene import Scene
@@ -33,6 +35,10 @@ def add_passes(report: Report, scene: Scene) -> None:
         report.passes.append(Pass(run.name, depth=run.depth, ms=milliseconds, failed=run in failed))
     if with_diffs:
         _add_diffs(report, kept)
+    elif broken := scene.broken_pass:
+        if not (shown := next((run for run in report.passes if run.name == broken.name), None)):
+            report.passes.insert(0, shown := Pass(broken.name))
+        shown.changed, shown.diff = True, broken.diff or None
 
 
 def _add_diffs(report: Report, runs: list[PassRun]) -> None:
@@ -51,6 +57,8 @@ def _add_diffs(report: Report, runs: list[PassRun]) -> None:
             continue
         names = sorted(name for name in before | after if hash(before.get(name)) != hash(after.get(name)))
         old, new = lines(before, names), lines(after, names)
+        if old == new:  # TVM prints a constant by its number
+            old, new = _constants(before, after, names)
         shown.changed = old != new
         if shown.changed and room > 0:
             diff = "\n".join(list(difflib.unified_diff(old, new, lineterm=""))[2:])
@@ -59,6 +67,30 @@ def _add_diffs(report: Report, runs: list[PassRun]) -> None:
         left_out += shown.changed and shown.diff is None
     if left_out:
         report.notices.append(f"The diffs of the first {left_out:,} passes that changed the IR are left out.")
+
+
+def _constants(before: dict[str, Any], after: dict[str, Any], names: list[str]) -> tuple[list[str], list[str]]:
+    """A line for each constant that a pass has changed, as it was and as it is."""
+    dialect, old, new = dialects.current(), list[str](), list[str]()
+    for name in (n for n in names if n in before and n in after and dialect.is_model(before[n])):
+        if not dialect.equal(before[name], after[name]):
+            sides = ([node.value for node in _nodes(side[name]) if node.kind == "constant"] for side in (before, after))
+            for number, pair in enumerate(zip(*sides, strict=False)):
+                if pair[0].tobytes() != pair[1].tobytes():
+                    old.append(f"# {name}, constant {number}: {_summary(pair[0])}")
+                    new.append(f"# {name}, constant {number}: {_summary(pair[1])}")
+    return old, new
+
+
+def _nodes(function: Any) -> list[Any]:
+    graph = dialects.current().graph()
+    graph.read(function)
+    return graph.nodes
+
+
+def _summary(array: Any) -> str:
+    values = f"from {array.min():.6g} to {array.max():.6g}, checksum {zlib.crc32(array.tobytes()):08x}"
+    return f"{shape_text(array.shape)} {array.dtype}, {values}"
 
 
 def failing_ir(scene: Scene) -> Code | None:

@@ -8,10 +8,12 @@ from functools import cached_property
 from typing import Any
 
 from tvm_nbdebug.dialects.graph import Graph, Node, new_graph
+from tvm_nbdebug.live.own_passes import Broken, first_broken
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Edit, Source, literal
 from tvm_nbdebug.live.stack import LiveFrame
 from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named, running_at
+from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.recording import Call, Recording, Site
 from tvm_nbdebug.trace.exception import chain_of
 from tvm_nbdebug.trial.job import Expectation, Job
@@ -68,6 +70,11 @@ class Scene:
         """The build or pass that raised the error."""
         failed = self.recording.failed_call
         return failed if failed and self.error and any(failed.error is e for e in chain_of(self.error)) else None
+
+    @cached_property
+    def broken_pass(self) -> Broken | None:
+        """The user's own pass after which the failed job's module was first ill-formed or ill-typed."""
+        return first_broken(tuple(ledger.checkpoints), self.program) if self.job and self.job.steps else None
 
     @cached_property
     def module(self) -> Any:

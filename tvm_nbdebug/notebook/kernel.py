@@ -40,6 +40,8 @@ class Kernel(Host):
             if kind in _OUTPUTS or (kind.startswith("comm_") and content.get("comm_id") in own_comms):
                 send(_Output(kind, content, parts.get("metadata"), [*map(bytes, parts.get("buffers") or ())]))
 
+        if self.namespace.get("open") is self.shell.user_ns_hidden.get("open"):
+            self.namespace.pop("open", None)  # IPython's own would go round a trial's private copies
         self.shell.call_pdb = False
         self.shell.history_manager.db_log_output = False
         if kernel := getattr(self.shell, "kernel", None):

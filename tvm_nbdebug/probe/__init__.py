@@ -84,6 +84,8 @@ class _Hooks:
         probe.compiles("pass", "tvm.ir.transform", "Pass.__call__")
         probe.compiles("tvm.build", "tvm.driver.build_module", "build")
         probe.compiles("relax.build", "tvm.relax.vm_build", "build")
+        for module in ("tvm.tir.schedule.schedule", "tvm.s_tir.schedule.schedule"):
+            probe.patches.after_import(module, lambda found: probe.makes_schedules(found.Schedule))
         (relay if has_relay() else relax).install(probe)
         for watcher in self._watchers:
             watcher.observer.tvm_loaded()

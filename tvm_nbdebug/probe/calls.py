@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from operator import attrgetter
 from types import ModuleType
 from typing import Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.probe.instrument import PassTracker
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.made import Constructors, construct
@@ -59,6 +60,18 @@ class Probe:
         """Record where a function makes a call."""
         self.wrap(module, path, construct)
 
+    def makes_schedules(self, schedule_class: Any) -> None:
+        """Record what each TIR schedule starts from. Its `__init__` is a closure, which cannot be wrapped in place."""
+        original = schedule_class.__init__
+
+        @wraps(original)
+        def make(schedule: Any, mod: Any, *args: Any, **kwargs: Any) -> None:
+            original(schedule, mod, *args, **kwargs)
+            if self.is_watched_thread() and not self.watcher.is_in_stage:
+                ledger.schedules.append((schedule, dialects.current().copy(mod)))
+
+        self.patches.set(schedule_class, "__init__", make)
+
     def wrap(self, module: str, path: str, wrapper: Callable[..., Any]) -> None:
         """Send a function's calls to `wrapper(original, ...)`, once its module has been imported."""
         self.patches.after_import(module, lambda found: self.patches.wrap(attrgetter(path)(found), wrapper))
@@ -93,7 +106,7 @@ class Probe:
                 return original(*args, **kwargs)
         call = self._record(Call(name, original, args, kwargs, user_site()))
         job = None if watcher.is_in_stage else harmless(ledger.compiling, call)
-        watcher.is_compiling = True
+        watcher.is_compiling, watcher.passes.is_in_step = True, bool(job and not job.build)
         try:
             with watcher.keeping_interrupt(waits=True), watcher.passes.tracking() as call.context, watcher.stage(job):
                 watcher.observer.call_started(call)

@@ -4,13 +4,16 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, lru_cache
 from time import perf_counter
 from typing import Any
 
+from tvm_nbdebug import dialects
+from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.patches import Patches
-from tvm_nbdebug.probe.recording import PassRun, Recording
+from tvm_nbdebug.probe.recording import ATTRIBUTES, PassRun, Recording
+from tvm_nbdebug.trial.job import Checkpoint
 
 #: A cell that compiles in a loop keeps only about this many of its latest passes.
 MOST_PASSES = 20_000
@@ -36,6 +39,8 @@ class PassTracker:
         #: The passes that were running at the failure.
         self.abandoned: list[PassRun] = []
         self.interrupted = False
+        #: The user has called a pass, as opposed to a build.
+        self.is_in_step = False
 
     @contextmanager
     def tracking(self) -> Iterator[Any]:
@@ -71,6 +76,8 @@ class PassTracker:
             del passes[: -MOST_PASSES // 2]
         run = PassRun(str(info.name), len(running), perf_counter(), module, info.opt_level)
         run.before = self._functions(module)
+        if self.is_in_step and _may_be_the_users(run.name):
+            run.module = dialects.current().copy(module)
         passes.append(run)
         running.append(run)
         self._observer.passes_changed(running)
@@ -79,15 +86,26 @@ class PassTracker:
         running = self._recording.running
         while running:  # C++ may have caught the failure of an inner pass
             run = running.pop()
-            run.ended, run.module = perf_counter(), None
+            before, run.ended, run.module = run.module, perf_counter(), None
             if run.name == name:
+                if self.is_in_step and _may_be_the_users(name):
+                    ledger.checkpoints.append(Checkpoint(name, before, dialects.current().copy(module)))
                 run.after = self._functions(module)
                 break
         self._observer.passes_changed(running)
 
     def _functions(self, module: Any) -> dict[str, Any] | None:
         # Later passes change a module in place, but not its functions.
-        return {var.name_hint: function for var, function in module.functions.items()} if self._keep_ir else None
+        if not self._keep_ir:
+            return None
+        attributes = {} if module.attrs is None else {ATTRIBUTES: module.attrs}
+        return {var.name_hint: function for var, function in module.functions.items()} | attributes
+
+
+@lru_cache(maxsize=1024)
+def _may_be_the_users(name: str) -> bool:
+    homes = (sys.modules.get(f"tvm.{home}.transform") for home in ("relay", "relax", "tir", "tirx"))
+    return name != "sequential" and "." not in name and not any(hasattr(home, name) for home in homes)
 
 
 def join_instruments(patches: Patches, context_class: Any, is_watched: Callable[[], bool]) -> None:

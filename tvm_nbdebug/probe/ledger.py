@@ -8,12 +8,13 @@ from weakref import WeakKeyDictionary, ref
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Call, Site
-from tvm_nbdebug.trial.job import Build, Job, Source, Step
+from tvm_nbdebug.trial.job import Build, Checkpoint, Job, Run, Scheduling, Source, Step
 
 #: A loop of passes starts a new job after this many.
 _MOST_STEPS = 200
 #: A build's result keeps its job, and so its module, only while it is one of the last few.
 _MOST_BUILDS = 4
+_MOST_CHECKPOINTS = 16
 #: The public call for each inner one.
 _PUBLIC = {"BuildModule.build": "relay.build", "VMCompiler.lower": "relay.vm.compile", "tirx.build": "tvm.tirx.build"}
 _PUBLIC |= {"VMCompiler.optimize": "relay.vm.compile", "Interpreter": "relay.create_executor"}
@@ -32,6 +33,10 @@ class Ledger:
         self.given_at: Site | None = None
         #: Of Relax's latest import: the torch program as it read it, and its expression for each value of the model.
         self.conversion: tuple[Any, Mapping[str, Any]] = None, {}
+        #: Of the passes in the latest job's steps that are not TVM's own.
+        self.checkpoints: deque[Checkpoint] = deque(maxlen=_MOST_CHECKPOINTS)
+        #: The latest TIR schedules, each with the module that it started from.
+        self.schedules: deque[tuple[Any, Any]] = deque(maxlen=_MOST_BUILDS)
         self._job: Job | None = None
         self._functions: list[Any] = []
         self._owners: WeakKeyDictionary[Any, Job] = WeakKeyDictionary()
@@ -58,7 +63,9 @@ class Ledger:
             target = target[0]
         if module is None:
             return None
-        job = self._continued(module) or Job(module=dialect.copy(module))
+        job = self._continued(module) or Job(module=dialect.copy(module), schedule=self._scheduling(module))
+        if not job.steps:
+            self.checkpoints.clear()
         if call.name == "pass":
             return replace(job, steps=(*job.steps, Step(call.args[0], dialect.context(), call.site)))
         options = {name: value for name, value in given.items() if name not in _NOT_OPTIONS and value is not None}
@@ -71,6 +78,8 @@ class Ledger:
         """A stage has worked."""
         if job.build:
             self._keep_build(result, job)
+            if job.schedule and not job.steps and job.build.function != "tvm.lower":  # a kernel's calls are not seen
+                self.last_run = replace(job, run=Run(site=job.build.site))
             return
         module = result[0] if isinstance(result, tuple) else result
         self._job = job if job.steps else replace(job, module=dialects.current().copy(module))
@@ -93,6 +102,20 @@ class Ledger:
         """The job of the library that a new executor is made from, where only one can be meant."""
         opened, self.opened = self.opened, set()
         return opened.pop() if len(opened) == 1 else None
+
+    def original_of(self, schedule: Any) -> Any:
+        return next((original for known, original in self.schedules if known.same_as(schedule)), None)
+
+    def _scheduling(self, module: Any) -> Scheduling | None:
+        if type(module).__module__ == "tvm.te.schedule":
+            return Scheduling(dialects.current().tvm.te.create_schedule(list(module.outputs)))
+        functions = _functions(module) or [module]
+        for schedule, original in reversed(self.schedules) if not dialects.current().is_model(module) else ():
+            if _same(functions, _functions(schedule.mod)):
+                from tvm_nbdebug.dialects.tir.schedules import primitives
+
+                return Scheduling(original, primitives(schedule))
+        return None
 
     def _continued(self, module: Any) -> Job | None:
         job, functions = self._job, _functions(module)

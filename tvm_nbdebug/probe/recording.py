@@ -19,6 +19,8 @@ from tvm_nbdebug.trial.job import Job
 _RECENT_ERRORS = 16
 #: What builds and passes call the thing that they work on.
 MODULE_PARAMETERS = ("mod", "ir_mod", "inputs", "inp")
+#: Stands beside the names of a module's functions, for its attributes.
+ATTRIBUTES = "(attributes of the module)"
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _LIBRARY_FOLDERS = {"tvm", "tvm_ffi", "tvm_nbdebug", "site-packages", "dist-packages"}
 

@@ -11,7 +11,7 @@ from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.stack import read_stack
 from tvm_nbdebug.probe import forget_watches
 from tvm_nbdebug.probe.crash import Record
-from tvm_nbdebug.probe.recording import PassRun, Recording
+from tvm_nbdebug.probe.recording import ATTRIBUTES, PassRun, Recording
 from tvm_nbdebug.report import Experiment, Report, Result
 from tvm_nbdebug.trace.exception import hide_our_frames
 from tvm_nbdebug.trial import TrialError
@@ -121,7 +121,8 @@ def _passes(recording: Recording, steps: int) -> Iterator[PassSeen]:
 
 
 def _changed(run: PassRun) -> bool:
-    before, after, equal = run.before or {}, run.after or {}, dialects.current().equal
+    before, after = ({n: f for n, f in (side or {}).items() if n != ATTRIBUTES} for side in (run.before, run.after))
+    equal = dialects.current().equal
     is_same = before.keys() == after.keys() and all(
         f.same_as(after[n]) or equal(f, after[n]) for n, f in before.items()
     )

@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.fork import Child, Send, ignore
+from tvm_nbdebug.trial.worker import RemoteChild
 
 #: A search whose time is up still has to say what it found.
 _GRACE_SECONDS = 5
@@ -45,19 +47,18 @@ class Budget:
         self._send(_Kept(result))
 
 
-def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[Any], None]) -> bool:
-    """Run a search in a confined copy of this process, and give `keep` each result. True if it ran to its end."""
+def supervise(
+    search: Callable[[Budget], None], seconds: float, keep: Callable[[Any], None], *, afresh: bool = False
+) -> bool:
+    """Run a search in a confined copy of this process, and give `keep` each result. True if it ran to its end.
 
-    def work(send: Send) -> None:
-        try:
-            search(Budget(seconds, send))
-            send(True)
-        except OutOfTimeError:
-            return
-        except TrialError as refusal:
-            send(refusal)
-
-    with _Progress() as progress, Child(work, seconds + _GRACE_SECONDS, tick=progress.tick) as child:
+    Done `afresh`, it is pickled, and runs in a copy of a fresh process.
+    """
+    start = RemoteChild if afresh else Child
+    with (
+        _Progress() as progress,
+        start(partial(_work, search, seconds), seconds + _GRACE_SECONDS, tick=progress.tick) as child,
+    ):
         for message in child:
             if isinstance(message, TrialError):
                 raise message
@@ -70,6 +71,16 @@ def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[
     if child.fault or child.status:
         raise TrialError(f"the search itself stopped ({child.fault or f'exit status {child.status}'})")
     return False
+
+
+def _work(search: Callable[[Budget], None], seconds: float, send: Send) -> None:
+    try:
+        search(Budget(seconds, send))
+        send(True)
+    except OutOfTimeError:
+        return
+    except TrialError as refusal:
+        send(refusal)
 
 
 class _Kept:

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple, NoReturn
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.confine import confine
 from tvm_nbdebug.trial.crash.signals import SignalStack
-from tvm_nbdebug.trial.shadow import cast_shadow
+from tvm_nbdebug.trial.shadow import cast_shadow, is_in_trial
 
 Send = Callable[[Any], None]
 
@@ -142,16 +142,24 @@ class Child:
             os._exit(0)
 
 
-def _check_forkable() -> None:
-    if not hasattr(os, "fork"):
-        raise TrialError("this needs a forked copy of the kernel, and Windows cannot fork")
+def open_gpu() -> str | None:
+    """The device of a GPU driver that this process has started."""
     for link in Path("/proc/self/fd").glob("*"):
         with suppress(OSError):  # closed meanwhile
             if (device := str(link.readlink())).startswith(GPU_DEVICES):
-                raise TrialError(
-                    f"this kernel has started a GPU driver ({device}), which a forked copy cannot use safely: "
-                    "restart the kernel, and do this before anything runs on the GPU"
-                )
+                return device
+    return None
+
+
+def _check_forkable() -> None:
+    """A trial that has used the GPU forks only to work on the CPU."""
+    if not hasattr(os, "fork"):
+        raise TrialError("this needs a forked copy of the kernel, and Windows cannot fork")
+    if not is_in_trial() and (device := open_gpu()):
+        raise TrialError(
+            f"this kernel has started a GPU driver ({device}), which a forked copy cannot use safely: "
+            "restart the kernel, and do this before anything runs on the GPU"
+        )
 
 
 def _end_with_parent(connection: Connection) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +87,22 @@ class Written:
     arrays: tuple[Any, ...] = ()
 
 
+class Checkpoint(NamedTuple):
+    """The module before and after a pass that may be the user's own."""
+
+    name: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Scheduling:
+    """What a kernel was before it was scheduled, and for TIR the primitives since, as lines of Python."""
+
+    original: Any
+    primitives: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """Source model → module → the user's passes → build → run. Any stage may be absent.
@@ -99,6 +115,8 @@ class Job:
     steps: tuple[Step, ...] = ()
     build: Build | None = None
     run: Run | None = None
+    #: How `module` came about, if it is a scheduled kernel.
+    schedule: Scheduling | None = None
 
     def with_build(self, **changes: Any) -> "Job":
         assert self.build

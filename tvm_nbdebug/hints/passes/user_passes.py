@@ -33,6 +33,17 @@ def pass_returns_none(evidence: Evidence, scene: Scene) -> Advice | None:
     return None
 
 
+@live_rule("pass-breaks-module", "pass-internal-check")
+def pass_breaks_module(_: Evidence, scene: Scene) -> Advice | None:
+    """A pass of the user's leaves the module ill-formed or ill-typed, and the error comes in whatever reads it next."""
+    broken = need(scene.broken_pass)
+    return Advice(
+        f"The pass {code(broken.name)} breaks the module",
+        f"The module is well-formed and well-typed before it, and not after it: {broken.flaw.rstrip('.')}. "
+        "Its diff is under Passes.",
+    )
+
+
 @live_rule("pass-not-created", "ffi-arg-mismatch")
 def pass_not_created(_: Evidence, scene: Scene) -> Advice | None:
     """A pass's constructor was given the module, or was put in a `Sequential` uncalled."""

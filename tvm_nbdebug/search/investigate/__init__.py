@@ -17,6 +17,7 @@ from tvm_nbdebug.search.investigate.inquiry import Inquiry
 from tvm_nbdebug.search.models import compare_model, investigate_model
 from tvm_nbdebug.search.reduce import add_reproducer
 from tvm_nbdebug.search.reduce.subject import Subject, model_of, named
+from tvm_nbdebug.search.schedules import compare_schedule
 from tvm_nbdebug.search.verify import verify_fix
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import Failure
@@ -64,6 +65,9 @@ def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> None:
 
 def _investigate_module(case: Case, budget: Budget) -> None:
     report = case.report
+    if report.comparison and case.job and case.job.schedule:
+        compare_schedule(case, budget)
+        return
     subject = compare(case, budget) if report.comparison else None
     if report.comparison and not subject:
         return

@@ -69,9 +69,8 @@ def in_a_wider_dtype(inquiry: Inquiry) -> Iterator[Change]:
         if not narrow or not node.dtype:
             continue
         wide = _WIDER[narrow]
-        call = _call(
-            node, {i: cast.format(f"{{{i}}}", dtype=wide) for i, s in enumerate(node.inputs) if s.dtype == narrow}
-        )
+        places = [index for index, source in enumerate(node.inputs) if _WIDER.get(source.dtype or "") == wide]
+        call = _call(node, {index: cast.format(f"{{{index}}}", dtype=wide) for index in places})
         # Such an operator counts in its operand's dtype, and a bool cannot hold a count.
         counts = narrow == "bool" and node.attributes.get("dtype", "bool") in (None, "", "None", "void")
         template = call if counts else cast.format(call, dtype=node.dtype)
@@ -112,19 +111,15 @@ def with_other_attributes(inquiry: Inquiry) -> Iterator[Change]:
             new, old = f"{name}={literal(value)}", f"{name}={literal(node.attributes[name])}"
             change = _rewriting(inquiry, node, _call(node, **{name: value}), f"`{node.label}` with `{new}`")
             caveat = f"`{node.label}` then has `{new}` in place of `{old}`, which may change its results."
+            # Another size or stride makes another model. It tells something, and is no fix.
+            is_choice = isinstance(value, str | bool) or node.type is None
+            write = partial(_set_attribute, inquiry, node, name, value, change.write) if is_choice else None
             if old not in helpful and inquiry.helps(change):
-                helpful[old] = replace(
-                    change,
-                    keeps_results=False,
-                    caveat=caveat,
-                    write=partial(_set_attribute, inquiry, node, name, value, change.write),
-                )
+                helpful[old] = replace(change, keeps_results=False, caveat=caveat, write=write)
         axes = [words for words, change in _longer_axes(inquiry, node) if inquiry.helps(change)]
         conditions = [*(f"`{old}`" for old in helpful), *(f"an axis of size 1 ({axis})" for axis in axes)]
         title = f"{node.label} fails only with {listed([*list(helpful)[:1], *['an axis of size 1'] * bool(axes)])}"
-        finding = (
-            f"It takes {listed(conditions)}. Changing {'any one of those' if conditions[1:] else 'that'} is enough."
-        )
+        finding = f"The failure needs {listed(conditions)}, and goes with {'any one' if conditions[1:] else 'it'}."
         for change in helpful.values() or ([Change("", lambda job: job, fault="tvm", operator=node)] if axes else []):
             yield replace(change, title=title, finding=finding)
 

@@ -1,7 +1,6 @@
 """Experiments on passes: the user's own steps, and those that a build runs. Each yields the changes that helped."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.perform import loaded, modules_of
 from tvm_nbdebug.live import call_sites
+from tvm_nbdebug.live.own_passes import is_own
 from tvm_nbdebug.live.user_call import call_at
 from tvm_nbdebug.report import Experiment
 from tvm_nbdebug.search.attempt import trial
@@ -39,7 +39,7 @@ def broken_by_a_step(inquiry: Inquiry) -> Iterator[Change]:
     finding = f"The module is well-formed until `{step.name}` runs, and not after it: {flaw.rstrip('.')}."
     change = replace(_without(inquiry, step), title=f"{step.name} leaves the module ill-formed", finding=finding)
     if inquiry.helps(change):
-        yield change
+        yield replace(change, fault="user" if change.fault == "user" else "tvm")
 
 
 def without_a_step(inquiry: Inquiry) -> Iterator[Change]:
@@ -89,18 +89,6 @@ def without_a_loop_pass(inquiry: Inquiry) -> Iterator[Change]:
     yield from filter(inquiry.helps, (_disabling(inquiry, [seen]) for seen in reversed(passes[-_MOST_ALONE:])))
 
 
-def is_builtin(name: str) -> bool:
-    """Whether a pass of this name comes with TVM."""
-    homes = (module for path, module in sys.modules.copy().items() if re.match(r"tvm\..*(transform|pipeline)", path))
-    word = name.rpartition(".")[2]
-    return "." in name or "pipeline" in name or any(word in vars(module) for module in homes)
-
-
-def _is_users(step: Step) -> bool:
-    home = getattr(step.transform, "__module__", "")
-    return not is_builtin(step.name) and not home.startswith(("tvm.s_tir", "tvm.dlight", "tvm.relax.backend"))
-
-
 def _first_flaw(job: Job) -> tuple[int, str] | None:
     flaws = enumerate(map(dialects.current().flaw_in, modules_of(loaded(job))), -1)
     index, flaw = next(((index, flaw) for index, flaw in flaws if flaw), (-1, ""))
@@ -108,14 +96,18 @@ def _first_flaw(job: Job) -> tuple[int, str] | None:
 
 
 def _without(inquiry: Inquiry, step: Step) -> Change:
-    is_users, name = _is_users(step), step.name
-    sound = "" if is_users else " The module that it is given is well-formed, so the fault is not in your model."
+    name, is_users = step.name, is_own(step.name, inquiry.scene.program)
+    # What a pass makes may be right and still need more, such as a code generator for its partitions.
+    is_its_doing = inquiry.case.differs or (not inquiry.job.build and step is inquiry.job.steps[-1])
+    sound = "The module that it is given is well-formed, so the fault is not in your model."
+    needs = "The pass itself ends, and what it makes fails later: look at its arguments and at what must follow it."
+    words = "" if is_users else sound if is_its_doing else needs
     return Change(
         f"Leave out `{name}`",
         lambda job: replace(job, steps=tuple(other for other in job.steps if other is not step)),
         f"{'Your pass ' * is_users}{name} {_harm(inquiry)}",
-        f"Without `{name}`, the same model {_good(inquiry)}.{sound}",
-        "user" if is_users else "tvm",
+        f"Without `{name}`, the same model {_good(inquiry)}. {words}".strip(),
+        "user" if is_users else "tvm" if is_its_doing else "unknown",
         "graph-pass",
         write=partial(call_sites.leave_out_pass, inquiry.scene, step.site, step.position),
         keeps_results=not is_users or inquiry.case.differs,
@@ -146,7 +138,7 @@ def _disabling(inquiry: Inquiry, passes: Sequence[PassSeen]) -> Change:
         f"`disabled_pass=[{quoted}]`",
         partial(Job.with_context, change=lambda c: replace(c, disabled_pass=(*c.disabled_pass, *names))),
         f"{' with '.join(names[-3:])} {_harm(inquiry)}",
-        f"The same model {_good(inquiry)} when `{'`, `'.join(names)}` {are} switched off, and nothing else.",
+        f"The same model {_good(inquiry)} when `{'`, `'.join(names)}` {are} switched off.",
         "tvm",
         "tir" if "tir" in names[-1].partition(".")[0] else "graph-pass",
         write=lambda: [call_sites.set_context(inquiry.scene, s.site, s.context, disable=names) for s in where],

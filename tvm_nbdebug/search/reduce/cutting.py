@@ -27,8 +27,8 @@ class Cut:
     """A job whose module is `Written`. `feeds` is code for its run's inputs, by their names as literals."""
 
     job: Job
-    selection: Selection
     operators: int
+    selection: Selection = field(default_factory=Selection)
     feeds: dict[str, str] = field(default_factory=dict)
 
 
@@ -38,7 +38,7 @@ def cut_of(model: Model, selection: Selection, job: Job, taken: frozenset[str] =
         lines, operators = write_printed(model, selection)
         if job.run:
             raise UnwritableError
-        return Cut(replace(job, source=None, module=Written("\n".join(lines))), selection, operators)
+        return Cut(replace(job, source=None, module=Written("\n".join(lines))), operators, selection)
     writer = dialects.current().writer(model, selection, taken)
     lines, operators = writer.write()
     job = replace(job, source=None, module=Written("\n".join(lines), tuple(writer.arrays)))
@@ -47,7 +47,7 @@ def cut_of(model: Model, selection: Selection, job: Job, taken: frozenset[str] =
     if job.run:
         pairs = ", ".join(f"{name}: {text}" for name, text in writer.feeds.items())
         job = replace(job, run=Run("main", evaluate("", f"{{{pairs}}}", arrays=writer.arrays)))
-    return Cut(job, selection, operators, writer.feeds)
+    return Cut(job, operators, selection, writer.feeds)
 
 
 class Cutter:

@@ -79,7 +79,7 @@ def _definitions(job: Job, scene: Scene) -> str:
 def _steps(job: Job, scene: Scene) -> list[str]:
     lines = []
     for (is_alone, contexts), group in groupby(job.steps, lambda s: (s.position is None, contexts_text(s.context))):
-        passes = [_pass_text(step, scene) for step in group]
+        passes = [pass_text(step, scene) for step in group]
         calls = passes if is_alone else [f"tvm.transform.Sequential([{', '.join(passes)}])"]
         lines += _inside(contexts, *(f"mod = {call}(mod)" for call in calls))
     return lines
@@ -89,7 +89,7 @@ def _inside(contexts: list[str], *lines: str) -> list[str]:
     return [f"with {', '.join(contexts)}:", *(f"    {line}" for line in lines)] if contexts else list(lines)
 
 
-def _pass_text(step: Step, scene: Scene) -> str:
+def pass_text(step: Step, scene: Scene) -> str:
     """As the user wrote it; else by a variable that holds it; else one of TVM's, with its default arguments."""
     call = call_at(scene.program, step.site)
     if call and not isinstance(call.function, FunctionType):
@@ -97,7 +97,7 @@ def _pass_text(step: Step, scene: Scene) -> str:
         items: list[ast.expr] = [call.node.func] if step.position is None else []
         if not items and isinstance(node, ast.Call) and called_name(node) == "Sequential" and node.args:
             source, passes = assigned(scene, source, node.args[0])
-            is_flat = not re.search(r"Sequential|\*", ast.unparse(passes))
+            is_flat = not any(isinstance(item, ast.Starred) for item in getattr(passes, "elts", ()))
             items = getattr(passes, "elts", [])[step.position :] if is_flat else []
         local = {*step.site.f_code.co_varnames, *step.site.f_code.co_freevars}
         is_pass = step.position is not None or call.function is not None or isinstance(call.node.func, ast.Call)

@@ -1,6 +1,5 @@
 """Whether what a fix built gives the results of the model that failed. The reference uses nothing of the fix's."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -14,11 +13,11 @@ from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.models import against_source
 from tvm_nbdebug.search.reference import PLAIN, builds_model, plain_outputs, runs_here, seeded_runs, signature
+from tvm_nbdebug.search.verify.weights import Weights, has_other_weights
 from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.fork import open_gpu
 from tvm_nbdebug.trial.job import Job, Run
-
-#: A smaller constant is a setting, which a fix may well change.
-_LEAST_WEIGHT = 9
+from tvm_nbdebug.trial.outcome import Outcome
 
 
 class Verdict(NamedTuple):
@@ -30,11 +29,14 @@ class Verdict(NamedTuple):
     passes_the_failure: bool = False
 
 
-def judge_results(case: Case, budget: Budget, scene: Scene) -> Verdict:
+def judge_results(case: Case, budget: Budget, weights: list[Weights], scene: Scene) -> Verdict:
     """In the process in which the fix has just run."""
     built, fixed = _last_model(scene)
     if not fixed:
         return Verdict(None, "It builds no model, so no output was compared.")
+    if has_other_weights(fixed, weights):
+        # A cell that ran in another process left no weights here to lose.
+        return Verdict(False if case.scene.program.kept_variables else None, "Its model has other weights.")
     verdict = _judge(case, budget, built, fixed)
     return verdict._replace(passes_the_failure=case.differs or bool(case.job and not case.job.run))
 
@@ -60,12 +62,9 @@ def _judge(case: Case, budget: Budget, built: Any, fixed: Job) -> Verdict:
     assert fixed.build
     if not case.job:
         return Verdict(None, "The failure came before there was a model to compare it with.")
-    if _has_other_weights(case, fixed):
-        # A cell that ran in another process left no weights here to lose.
-        return Verdict(False if case.scene.program.kept_variables else None, "Its model has other weights.")
     words = "What it builds cannot run here on seeded inputs, so no output was compared."
     for inputs, run in _runs(case, fixed):
-        ran = trial(partial(outputs_of, built, replace(fixed, run=run)), budget)
+        ran = _outcome(built, replace(fixed, run=run), budget)
         if not ran.passed and not runs_here(fixed.build):
             break
         if ran.passed and (found := against_source(case, replace(fixed, run=run), ran.value, budget)):
@@ -84,6 +83,12 @@ def _judge(case: Case, budget: Budget, built: Any, fixed: Job) -> Verdict:
         if inputs != "your inputs":
             break
     return Verdict(None, words)
+
+
+def _outcome(built: Any, job: Job, budget: Budget) -> Outcome:
+    """Seeded inputs may crash a model, so it runs in a fork, unless the fix has started a GPU."""
+    work = partial(outputs_of, built, job)
+    return Outcome("passed", value=work()) if open_gpu() else trial(work, budget)
 
 
 def _runs(case: Case, fixed: Job) -> Iterator[tuple[str, Run]]:
@@ -130,35 +135,3 @@ def _are_finite(arrays: list[Any]) -> bool:
     import numpy as np
 
     return all(np.isfinite(array.astype("float64")).all() for array in arrays)
-
-
-def _has_other_weights(case: Case, fixed: Job) -> bool:
-    """A weight is gone, and one of its size that the original lacks has come. Order and dtype may change."""
-    assert case.job
-    if case.job.source or case.job.module is None or not dialects.current().is_model(case.job.module):
-        return False
-    if fixed.steps:  # which may fold weights into each other
-        return False
-    modules = [case.job.module, *[case.scene.module] * (bool(case.job.steps) and case.scene.module is not None)]
-    new = _weights(fixed.module, fixed)
-    olds = (_weights(module, case.job) for module in modules)
-    return all(any(old[size] - new[size] and new[size] - old[size] for size in list(old)) for old in olds)
-
-
-def _weights(module: Any, job: Job) -> defaultdict[int, set[bytes]]:
-    import numpy as np
-
-    from tvm_nbdebug.trial.arrays import arrays_in, is_float
-
-    graph, found = dialects.current().graph(), defaultdict[int, set[bytes]](set)
-    graph.read_module(module)
-    constants = [node.value for node in graph.nodes if node.kind == "constant"]
-    for array in arrays_in([*constants, *(job.build.params.values() if job.build else ())]):
-        if array.size >= _LEAST_WEIGHT and is_float(array):
-            with np.errstate(over="ignore"):
-                found[array.size].add(
-                    np.sort(array.astype("float32").astype("float16").view("uint16"), None)[
-                        :: array.size // 64 + 1
-                    ].tobytes()
-                )
-    return found

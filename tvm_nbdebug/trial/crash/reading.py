@@ -17,8 +17,8 @@ from tvm_nbdebug.trace.places import function_name
 from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS, PARTS, Cell, innermost_pass, stderr_path
 
 _OUR_FOLDER = Path(__file__).parents[2]
-#: The functions that start the user's code: IPython's, and ours for a script.
-_STARTERS = ("run_code", "run_as_main")
+#: The functions that start the user's code: IPython's, ours for a script, and runpy's for a module.
+_STARTERS = ("run_code", "run_as_main", "_run_code")
 _INTERPRETER = re.compile(r"_?Py[A-Z]")
 _HANDLER = re.compile(r"sigaction|sigtramp|__restore_rt|faulthandler")
 _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)

@@ -1,0 +1,106 @@
+"""Trials leave files and variables alone, and their verdicts are true."""
+
+import pytest
+
+from tests.search.test_verify import RELAY_MODEL, give_fixes, verified
+from tests.trial.helpers import MALI, cell, failed
+from tvm_nbdebug.search.verify.alone import tvm_calls_alone
+
+pytestmark = pytest.mark.relay
+
+BAD_TARGET = "relay.build(mod, target='no-such-kind')"
+DEPLOY = """
+    from tvm.contrib import graph_executor
+    lib = relay.build(mod, target='llvm')
+    open("graph.json", "w").write(lib.get_graph_json())
+    lib.export_library("model.so")
+    graph_executor.GraphModule(tvm.runtime.load_module("model.so")["default"](tvm.cpu())).run()
+"""
+
+
+@pytest.fixture
+def folder(kernel, tmp_path):
+    kernel.check(f"import os\nhome = os.getcwd()\nos.chdir({str(tmp_path)!r})")
+    yield tmp_path
+    kernel.check("os.chdir(home)")
+
+
+@pytest.mark.parametrize("options", ["", "--isolate"])
+def test_reduce_and_export_repeat_no_statement_on_a_file(kernel, folder, options):
+    kernel.check("from pathlib import Path\nlog = Path('tune.log')\nlog.unlink(missing_ok=True)\nlog.touch()")
+    *model, build = MALI.strip("\n").split("\n")
+    inside = f"with open('results.csv', 'w'), tvm.autotvm.apply_history_best(str(log)):\n{build}"
+    failed(kernel, "\n".join(model), inside, options=options)
+    (folder / "results.csv").write_text("a,b")
+    kernel.check("%tvmdebug export bug.ipynb")
+    assert ((folder / "results.csv").read_text(), (folder / "tune.log").exists()) == ("a,b", True)
+    assert "reproduce()" in (folder / "bug.ipynb").read_text()
+    assert "tune.log" not in (folder / "bug.ipynb").read_text().partition("def reproduce")[2]
+
+
+def test_the_reduced_script_rebinds_nothing(kernel):
+    report = failed(kernel, MALI)
+    kernel.check("before = mod, x, w")
+    assert kernel.run(kernel.check("%tvmdebug reduce").report.reduced.code).error["evalue"] == report.error.message
+    assert kernel.check("all(a is b for a, b in zip(before, (mod, x, w)))").value == "True"
+
+
+def test_a_fix_that_saves_and_loads_files_verifies_and_leaves_none(kernel, folder):
+    (folder / "graph.json").write_text("mine")
+    failed(kernel, RELAY_MODEL, BAD_TARGET)
+    (fix,) = verified(kernel, DEPLOY)
+    assert (fix.status, fix.outcome.startswith("It ran to its end")) == ("matches", True)
+    assert {path.name: path.read_text() for path in folder.iterdir()} == {"graph.json": "mine"}
+
+
+def test_where_it_cannot_be_confined_a_fix_runs_only_its_tvm_calls(kernel, folder):
+    failed(kernel, RELAY_MODEL, BAD_TARGET)
+    kernel.check("import tvm_nbdebug.trial.confine as c\nreal, c.can_confine = c.can_confine, lambda: False")
+    try:
+        (fix,) = verified(kernel, f"{DEPLOY}\n    os.system('touch made')")
+    finally:
+        kernel.check("c.can_confine = real")
+    assert (fix.status, fix.outcome.startswith("Only part of it ran"), list(folder.iterdir())) == ("matches", True, [])
+
+
+def test_only_calls_to_tvm_and_numpy_count_as_harmless():
+    import numpy as np
+    import tvm
+
+    code = "a = np.ones(2)\nnp.save('a', a)\nb = helper()\nc = b + 1\nimport shutil\nd = tvm.nd.array(a)"
+    assert (
+        tvm_calls_alone(code, {"np": np, "tvm": tvm, "helper": lambda: 0, "b": 1})
+        == "a = np.ones(2)\nd = tvm.nd.array(a)"
+    )
+
+
+def test_other_weights_or_other_results_fail_unless_the_fix_says_so(kernel):
+    failed(kernel, RELAY_MODEL, BAD_TARGET)
+    redrawn = "relay.build(relay.Function([x := relay.var('x', shape=(1, 8))], relay.nn.dense(x, relay.const(np.random.rand(4, 8).astype('float32')))), 'opencl')"
+    flat = "relay.build(relay.Function(mod['main'].params, relay.reshape(mod['main'].body, (4,))), 'llvm')"
+    weights, shape = verified(kernel, redrawn, flat)
+    assert (weights.status, "other weights" in weights.outcome) == ("failed", True)
+    assert (shape.status, "shape (4,), not (1, 4)" in shape.outcome) == ("failed", True)
+    for field, status in (("caveat = 'It is slower.'", "failed"), ("alters_results = True", "runs")):
+        give_fixes(kernel, flat)
+        kernel.check(f"from tvm_nbdebug.debugger.kept import kept\nkept.report().hints[0].fix.{field}")
+        assert kernel.check("%tvmdebug verify").report.hints[0].fix.status == status
+
+
+def test_verify_tests_the_model_that_failed(kernel):
+    failed(kernel, MALI)
+    kernel.check("mod['main'] = relay.Function([x], x)\nmod = tvm.IRModule.from_expr(x + x)")
+    assert verified(kernel, MALI.splitlines()[-1])[0].outcome == "It fails as before."
+
+
+def test_a_like_failure_of_another_operator_is_not_the_same_one(kernel):
+    model = """
+        import tvm
+        from tvm import relay
+
+        def build(method):
+            y = relay.nn.upsampling(relay.var("x", shape=(1, 2, 4, 4)), 2, 2, method=method)
+            relay.build(tvm.IRModule.from_expr(relay.image.resize2d(y, (3, 3), method="bilinear")), "llvm")
+    """
+    kernel.run(cell(model, "build('nearest')"))
+    assert verified(kernel, "build('nearest_neighbor')")[0].outcome.startswith("It stops at another error")

@@ -1,0 +1,135 @@
+"""Sends what a report came from to a fresh process, as values. What cannot be sent is named."""
+
+import ast
+import linecache
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NoReturn
+
+from tvm_nbdebug.debugger.host import Host
+from tvm_nbdebug.debugger.kept import Isolated, Live
+from tvm_nbdebug.dialects import pickling
+from tvm_nbdebug.dialects.literal import UnwritableError
+from tvm_nbdebug.dialects.perform import evaluate, one_by_one
+from tvm_nbdebug.live.names import Names
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.source import Source
+from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.search.reduce.script import pass_text
+from tvm_nbdebug.search.verify import UNSENT
+from tvm_nbdebug.trace.exception import entries
+from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.job import Job
+
+
+@dataclass(repr=False)
+class _Unsent:
+    """Stands for a variable that could not be sent, and says so when it is used."""
+
+    name: str
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        raise RuntimeError(f"{self.name} {UNSENT}")
+
+    __call__ = __getitem__ = __iter__ = _refuse
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "name":
+            raise AttributeError(name)
+        self._refuse()
+
+
+def packed(origin: Live | Isolated) -> tuple[bytes, list[str]]:
+    """What `unpacked` takes, and the variables of the user's cell that are left behind."""
+    host = origin.host
+    shared = {"namespace": host.namespace}
+    program = origin.scene.program if isinstance(origin, Live) else host.program(None)
+    texts = [source.text for source in program.sources] + ([] if isinstance(origin, Live) else [origin.cell.text])
+    values = host.namespace | (origin.variables if isinstance(origin, Live) else {})
+    variables = {name: values[name] for name in _words(" ".join(texts)) & values.keys() - {"get_ipython", "In", "Out"}}
+    unsent = {name for name, value in variables.items() if not pickling.can_send(value, shared)}
+    variables |= {name: _Unsent(name) for name in {*unsent, "get_ipython"}}
+    files = {source.file: linecache.getlines(source.file) for source in program.sources}
+    sent: Any = _scene(origin.scene, shared) if isinstance(origin, Live) else (_python(origin), origin.stage)
+    return pickling.dumps((variables, files, sent), shared), sorted(unsent & _words("".join(texts[-1:])))
+
+
+def unpacked(data: bytes) -> Live | Isolated:
+    namespace: dict[str, Any] = {"__name__": "__main__"}
+    variables, files, sent = pickling.loads(data, {"namespace": namespace})
+    namespace |= variables
+    linecache.cache |= {file: (0, None, lines, file) for file, lines in files.items()}
+    host = Host(namespace, partial(_program, namespace))
+    if not isinstance(sent, Scene):
+        return Isolated(host, *sent)
+    if sent.job:
+        steps = tuple(replace(step, transform=step.transform()) for step in sent.job.steps)
+        sent.job = replace(sent.job, steps=steps)
+    return Live(host, sent)
+
+
+def _scene(scene: Scene, shared: dict[str, Any]) -> Scene:
+    """Without its frames. A pass does not pickle, so it is made again from the user's code for it."""
+    program = Program(**{name: vars(scene.program)[name] for name in Program.__dataclass_fields__})
+    program.sources, program.modules = [replace(source) for source in program.sources], {}
+    job = scene.job and one_by_one(scene.job)
+    if job:
+        job = replace(job, steps=tuple(replace(step, transform=_maker(step, scene)) for step in job.steps))
+        job = _with_sendable_sites(job, shared)
+        parts = {
+            "tuning records or PassContext settings": job.contexts,
+            "model": [job.source, job.module],
+            "build": job.build,
+        }
+        if lost := next((name for name, part in parts.items() if not pickling.can_send(part, shared)), None):
+            raise TrialError(f"this kernel has started a GPU driver, and its {lost} {UNSENT}")
+    made = [entry for entry in scene.recording.made if entry[1].f_globals is shared["namespace"]]
+    return Scene(None, Recording(made=made), program, job=job, expectation=scene.expectation)
+
+
+def _with_sendable_sites(job: Job, shared: dict[str, Any]) -> Job:
+    """A site holds its frame's globals, which are sent only if they are the user's variables."""
+
+    def own(stage: Any) -> Any:
+        sites = {name: vars(stage)[name] for name in ("site", "given_at") if vars(stage).get(name)} if stage else {}
+        return stage and replace(
+            stage, **{n: None for n, site in sites.items() if site.f_globals is not shared["namespace"]}
+        )
+
+    return replace(
+        job, source=own(job.source), steps=tuple(map(own, job.steps)), build=own(job.build), run=own(job.run)
+    )
+
+
+def _maker(step: Any, scene: Scene) -> Any:
+    try:
+        text = pass_text(step, scene)
+    except UnwritableError:
+        raise TrialError(f"this kernel has started a GPU driver, and the pass {step.name} {UNSENT}") from None
+    names = Names(ast.parse(text)).reads
+    # Here nothing is shared with anyone, so no text is left blank.
+    code = scene.program.definitions(names, told=" ".join(source.text for source in scene.program.sources))
+    return partial(_made, step.name, code, text, scene.program.namespace)
+
+
+def _made(name: str, code: str, text: str, namespace: dict[str, Any]) -> Any:
+    try:
+        return evaluate(code, text, **namespace)
+    except Exception as error:
+        raise TrialError(f"this kernel has started a GPU driver, and the pass {name} {UNSENT} ({error})") from None
+
+
+def _python(isolated: Isolated) -> Any:
+    return isolated.cell._replace(text=isolated.host.source("", isolated.cell).text)
+
+
+def _program(namespace: dict[str, Any], error: BaseException | None) -> Program:
+    top = next(iter(entries(error.__traceback__)), None) if error else None
+    sources = [Source.of_file(top.tb_frame.f_code.co_filename)] if top else []
+    return Program(sources, namespace, top.tb_lineno if top else None, can_fix=bool(top))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]\w*", text))

@@ -1,0 +1,53 @@
+"""The passes that the user wrote in Python, and the first of them that broke the module."""
+
+import difflib
+import re
+from typing import Any, NamedTuple
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.fork import Child, Send
+from tvm_nbdebug.trial.job import Checkpoint
+
+_SECONDS = 20
+_LONGEST_DIFF = 20_000
+
+
+class Broken(NamedTuple):
+    name: str
+    flaw: str
+    diff: str
+
+
+def is_own(name: str, program: Program) -> bool:
+    """A pass is named after its function or class, or by `name=`."""
+    word = re.escape(name)
+    pattern = rf"(?:def|class) {word}\b|name\s*=\s*['\"]{word}['\"]"
+    return name == "<lambda>" or any(re.search(pattern, source.text) for source in program.all_sources)
+
+
+def first_broken(checkpoints: tuple[Checkpoint, ...], program: Program) -> Broken | None:
+    """In a fork: reading a broken module can crash."""
+    own = [checkpoint for checkpoint in checkpoints if is_own(checkpoint.name, program)]
+
+    def check(send: Send) -> None:
+        flaw_in = dialects.current().flaw_in
+        for name, before, after in own:
+            if (flaw := flaw_in(after)) and not flaw_in(before):
+                send(Broken(name, flaw, ""))
+                send(Broken(name, flaw, _diff(before, after)))
+                return
+
+    if not own:
+        return None
+    try:
+        with Child(check, _SECONDS) as child:
+            return next(reversed(list(child)), None)
+    except TrialError:  # Investigate makes the same check, in a fresh process
+        return None
+
+
+def _diff(before: Any, after: Any) -> str:
+    lines = difflib.unified_diff(str(before).splitlines(), str(after).splitlines(), lineterm="")
+    return "\n".join(list(lines)[2:])[:_LONGEST_DIFF]
