@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 _HINTS_PAGE = """\
 # Hints
 
-<!-- Made from the rules' docstrings by `make generated`. -->
+<!-- Made from the rules' own words by `make generated`. -->
 
 A hint quotes the failure's own values, says whose fault it is, and states its confidence. No match gives no hint.
 `tvm-nbdebug hints ID` prints one entry of this page.

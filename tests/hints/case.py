@@ -14,19 +14,26 @@ class Case:
     #: What must hold after the fix has run; None for a hint that offers none.
     then: str | None = None
     operator: str | None = None
+    #: The fixer that must make the fix, where the hint has several; "" if it is none of them.
+    fixer: str | None = None
+    #: Whether the fix is meant to give other results or shapes.
+    alters: bool = False
+    #: The right fix cannot be known, so there must be none.
+    no_fix: bool = False
+    crashes: bool = False
 
 
-def relay_case(hint, expression, says, near_miss, shape=None, operator=None):
+def relay_case(hint, expression, says, near_miss, shape=None, operator=None, **more):
     """A case that builds one expression; `shape` is that of its result once it is fixed."""
     cell = f"y = {expression}\nlib = build(y)"
-    return Case(hint, cell, says, near_miss, shape and f"shape_of(y) == {shape}", operator)
+    return Case(hint, cell, says, near_miss, shape and f"shape_of(y) == {shape}", operator, **more)
 
 
-def relax_case(hint, inputs, expression, says, near_miss, shape=None, operator=None):
+def relax_case(hint, inputs, expression, says, near_miss, shape=None, operator=None, **more):
     names = ", ".join(["x", *inputs])
     cell = "".join(f"{name} = var({name!r}, {declared})\n" for name, declared in inputs.items())
     cell += f"mod = module([{names}], {expression})"
-    return Case(hint, cell, says, near_miss, shape and f"shape_of(mod) == {shape}", operator)
+    return Case(hint, cell, says, near_miss, shape and f"shape_of(mod) == {shape}", operator, **more)
 
 
 ONNX = """

@@ -1,11 +1,17 @@
+from contextlib import suppress
+from importlib.util import find_spec
 from pkgutil import resolve_name
 
 import pytest
 
-from tvm_nbdebug.hints.versions.moved_api import REMOVED, RENAMED_MEMBERS, RENAMES, later_names, removal_of
+from tvm_nbdebug.dialects.moved_api import REMOVED, RENAMED_MEMBERS, RENAMES, later_names, removal_of
 
 
 def exists(name):
+    """A module is only looked for: under pytest, TVM's tensor intrinsics take minutes to import."""
+    with suppress(ImportError, ValueError):
+        if find_spec(name):
+            return True
     try:
         resolve_name(name)
     except (ImportError, AttributeError):
@@ -16,8 +22,8 @@ def exists(name):
 @pytest.mark.relay
 @pytest.mark.relax
 def test_every_renamed_name_exists_under_one_of_its_names():
-    # `tvm.ffi` came and went between the two generations, and the IR builder has no successor.
-    chains = [(old, *new) for old, new in RENAMES.items() if old not in ("tvm.ffi", "tvm.ir_builder")]
+    # `tvm.ffi` came and went between the two generations.
+    chains = [(old, *new) for old, new in RENAMES.items() if old != "tvm.ffi"]
     lost = [chain for chain in chains if not any(map(exists, chain))]
     if not exists("tvm.relay"):
         lost = [chain for chain in lost if not removal_of(chain[-1])]
@@ -56,6 +62,6 @@ def test_names_last_seen_in_the_last_relay_release_are_in_it():
 def test_a_member_follows_its_module_unless_it_has_an_entry():
     assert later_names("tvm.tir.IntImm") == ("tvm.tirx.IntImm",)
     assert later_names("tvm.tir.Schedule") == ("tvm.s_tir.Schedule",)
-    assert later_names("tvm.tirx") == ()
+    assert later_names("tvm.tirx") == later_names("tvm.tir.ir_builder.create") == ()
     assert removal_of("tvm.relay.frontend.from_onnx").what == "Relay"
     assert removal_of("tvm.relax") is None

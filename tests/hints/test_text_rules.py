@@ -18,7 +18,7 @@ SNIPPETS = "tests.hints.snippets"
 
 
 def text_rules():
-    return [rule for rule in all_rules() if not rule.live and rule.check.__module__.startswith("tvm_nbdebug.")]
+    return [rule for rule in all_rules() if not rule.live and rule.is_ours]
 
 
 def on_tvm(cases):

@@ -46,6 +46,7 @@ OTHERS = {
     "links": lambda text: re.sub(r'(?<=File ")([^"\n]+\.py)', r"[\1](https://localhost:8080/#)", text),
     "colour": _each_line(lambda line, _: f"\x1b[0;31m{line}\x1b[0m"),
     "colour on Discourse": _each_line(lambda line, _: f"e[1m{line}e[0m"),
+    "trailing spaces": _each_line(lambda line, _: f"{line}  "),
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "bom": lambda text: "\ufeff" + text,
 }

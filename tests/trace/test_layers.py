@@ -1,5 +1,6 @@
 import pytest
 
+from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.report import Error, Frame, Report
 from tvm_nbdebug.trace import places
 from tvm_nbdebug.trace.layers import assign_layers, concerns_tvm, is_tvm_frame, register_layer
@@ -34,6 +35,7 @@ def layered(*frames, message="it broke", raised_at=None, **fields):
         ("~/tvm/topi/x86/conv2d_alter_op.py:_alter_conv2d_layout", "graph-pass"),
         ("~/tvm/relay/op/strategy/cuda.py:conv2d_strategy_cuda", "te-compiler"),
         ("~/tvm/relay/op/nn/nn.py:dense", "ir"),
+        ("~/tvm/relax/frontend/nn/modules.py:forward", "ir"),
         ("~/tvm/relay/op/transform.py:expand_dims", "ir"),
         ("~/tvm/relay/transform/transform.py:un_cps", "graph-pass"),
         ("tvm::codegen::DeviceSourceModuleNode::GetFunction()", "runtime"),
@@ -150,3 +152,17 @@ def test_a_registered_layer_wins(monkeypatch):
     assert layered("~/acme_npu/backend.py:emit_kernel").layer == "codegen"
     with pytest.raises(ValueError, match="not a layer"):
         register_layer("x", "backend")
+
+
+def test_the_pass_manager_and_a_call_from_a_users_pass_are_in_passes():
+    manager, call = "~/tvm/ir/transform.py:__call__", "~/tvm/_ffi/_ctypes/packed_func.py:__call__"
+    report = layered("model.py:<module>", manager, call, "model.py:transform_module", call)
+    assert [frame.layer for frame in report.frames] == ["user", "graph-pass", "ffi", "user", "ffi"]
+    assert report.layer == "graph-pass"
+
+
+def test_a_source_line_in_a_passs_error_does_not_make_it_the_parsers():
+    frames = "kernel.py:<module>", "~/tilelang/engine/lower.py:lower", "tvm::tl::LayoutInferencer::Run()"
+    report = layered(*frames, message="Layout conflict between A and B\n --> kernel.py:12")
+    assert report.layer == "tir"
+    assert "script-rejected" not in [hint.id for hint in add_hints(report).hints]

@@ -2,6 +2,7 @@ import tracemalloc
 
 import pytest
 
+from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.trace import notices
 from tvm_nbdebug.trace.log import MAX_REPORTS, read_log, read_pieces
 from tvm_nbdebug.trace.paste import PAGE
@@ -182,3 +183,33 @@ def test_memory_does_not_grow_with_the_log(piece):
         return size
 
     assert peak(100) < peak(10) + (1 << 19)
+
+
+FAILED = 'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\n    go()\nRuntimeError: it broke\n'
+IGNORED = (
+    "Exception ignored in: <function Pool.__del__ at 0x7f00>\nTraceback (most recent call last):\n"
+    '  File "/env/site-packages/tvm/rpc/server.py", line 5, in __del__\n    self.stop()\nAttributeError: no proc\n'
+)
+LOGGED = "[09:00:00] /tvm/src/target/llvm/llvm_instance.cc:226: Error: `-mcpu=z` is not valid in `-mtriple=x86_64`\n"
+
+
+@pytest.mark.parametrize("log", [FAILED + IGNORED, IGNORED + FAILED, LOGGED + "\n" * 9 + FAILED])
+def test_noise_beside_a_failure_does_not_lead(log):
+    assert [report.error.message for report in read_log(log)] == ["it broke"]
+
+
+def test_a_logged_error_is_the_failure_of_a_log_without_another():
+    (report,) = read_log(f"building\n{LOGGED}done\n")
+    assert (report.layer, report.error.message) == ("target", "`-mcpu=z` is not valid in `-mtriple=x86_64`")
+
+
+def test_a_last_line_needs_no_newline():
+    log = "".join(f"node3 | {line}\n" for line in [*FAILED.splitlines(), "second line"])
+    assert read_log(log.rstrip())[0].error == read_log(log)[0].error
+    assert read_log(log)[0].error.message == "it broke\nsecond line"
+
+
+def test_a_log_that_is_cut_before_its_message_still_tells_of_an_old_name():
+    log = "AttributeError   Traceback (most recent call last)\nCell In[1], line 2\n----> 2 k = tvm.reduce_axis((0, 4))"
+    hint = add_hints(read_log(log)[0]).hints[0]
+    assert ("`tvm.te.reduce_axis`" in hint.explanation, hint.confidence) == (True, "medium")

@@ -1,6 +1,7 @@
 """Versions, build flags and the target, as a bug report needs them."""
 
 import platform
+import re
 import sys
 from functools import cache
 from typing import Any
@@ -11,6 +12,9 @@ from tvm_nbdebug.dialects.targets import spell_target
 _PACKAGES = ("tvm", "tvm_ffi", "numpy", "onnx", "torch", "tensorflow", "xgboost")
 #: Flags that matter when they are off too.
 _BACKENDS = ("USE_LLVM", "USE_CUDA", "USE_OPENCL", "USE_VULKAN", "USE_METAL", "USE_ROCM", "USE_RPC")
+_OFF = {"OFF", "NOT-FOUND", "NONE", "NO", "0", "FALSE", ""}
+#: CMake's own placeholders, which do not say that a part was built.
+_UNSAID = re.compile(r"(?i)/path/to/|AUTO$")
 _SHOWN = ("device", "model", "arch", "mtriple", "mcpu", "mattr", "libs")
 
 
@@ -25,13 +29,20 @@ def environment() -> dict[str, str]:
 @cache
 def build_flags() -> dict[str, str]:
     """TVM's `USE_*` options as ON or OFF: their real values are paths on the machine that built it."""
-    info = {str(name): str(value) for name, value in sys.modules["tvm.support"].libinfo().items()}
-    is_off = {"OFF", "NOT-FOUND", "NONE", "0", "FALSE", ""}
-    flags = {
-        name: "OFF" if value.upper() in is_off else "ON" for name, value in info.items() if name.startswith("USE_")
-    }
+    libinfo = getattr(sys.modules["tvm.support"], "libinfo", _registered_backends)
+    info = {str(name): str(value) for name, value in libinfo().items()}
+    known = {name: value for name, value in info.items() if name.startswith("USE_") and not _UNSAID.match(value)}
+    flags = {name: "OFF" if value.upper() in _OFF else "ON" for name, value in known.items()}
     llvm = {"llvm": info["LLVM_VERSION"]} if info.get("LLVM_VERSION", "")[:1].isdigit() else {}
     return llvm | {name: value for name, value in sorted(flags.items()) if value == "ON" or name in _BACKENDS}
+
+
+def _registered_backends() -> dict[str, str]:
+    """For a TVM that does not record its options. Each of these functions is compiled only under its flag."""
+    signs = {flag: f"device_api.{flag.removeprefix('USE_').lower()}" for flag in _BACKENDS}
+    find = sys.modules["tvm"].get_global_func
+    signs |= {"USE_LLVM": "target.build.llvm"}
+    return {flag: "OFF" if find(name, allow_missing=True) is None else "ON" for flag, name in signs.items()}
 
 
 def target_text(target: Any) -> str | None:

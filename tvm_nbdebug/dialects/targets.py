@@ -8,6 +8,7 @@ KINDS = ("llvm", "c", *GPU_KINDS, "hexagon", "ext_dev", "composite")
 _LISTS = ("mattr", "keys", "libs", "cl-opt")
 #: These moved to Relay's `Executor` and `Runtime`, and a TVM that takes only dicts rejects them.
 RETIRED_OPTIONS = ("system-lib", "runtime", "executor", "link-params", "interface-api", "unpacked-api")
+_NAMES = ("model", "device", "tag", "arch", "mcpu", "march", "mabi")
 _OPTION = re.compile(r""" +--?([\w-]+)(?:(?:=| +(?=[^\s-]))('[^']*'|"[^"]*"|\S+))?""")
 
 
@@ -34,6 +35,8 @@ def spell_target(config: dict[str, Any]) -> str:
 def _value(name: str, text: str) -> object:
     if name in _LISTS:
         return text.split(",")
+    if name in _NAMES:
+        return text
     return int(text) if text.isdecimal() else {"": True, "true": True, "false": False}.get(text.lower(), text)
 
 

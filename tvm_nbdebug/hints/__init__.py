@@ -9,22 +9,25 @@ from importlib import import_module
 from pathlib import Path
 
 from tvm_nbdebug.hints.ranking import apply_rules
-from tvm_nbdebug.hints.rules import RULES, Advice, Evidence, Rule, fixes, live_rule, need, rule, text_rule
+from tvm_nbdebug.hints.rows import row, table, unless
+from tvm_nbdebug.hints.rules import (
+    RULES,
+    Advice,
+    Evidence,
+    Match,
+    Rule,
+    fixes,
+    live_rule,
+    need,
+    need_a,
+    rule,
+    text_rule,
+)
 from tvm_nbdebug.plugins import load_plugins
 from tvm_nbdebug.report import Hint, Report
 
-__all__ = [
-    "Advice",
-    "Evidence",
-    "add_hints",
-    "all_rules",
-    "find_hints",
-    "fixes",
-    "live_rule",
-    "need",
-    "rule",
-    "text_rule",
-]
+__all__ = ["Advice", "Evidence", "Match", "add_hints", "all_rules", "find_hints", "need", "need_a"]
+__all__ += ["fixes", "live_rule", "row", "rule", "table", "text_rule", "unless"]
 
 
 def find_hints(evidence: Evidence) -> list[Hint]:

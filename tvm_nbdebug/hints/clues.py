@@ -2,8 +2,8 @@
 
 import re
 
-from tvm_nbdebug.hints import Evidence
 from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.hints.rules import Evidence
 from tvm_nbdebug.report import Frame
 
 
@@ -41,6 +41,10 @@ def raised_in(evidence: Evidence, pattern: str) -> str | None:
     error = evidence.report.error
     site = (error.raised_at or "").replace("\\", "/") if error else ""
     return site.rpartition("/")[2] if re.search(pattern, site) else None
+
+
+def outside_user_code(evidence: Evidence) -> bool:
+    return evidence.report.layer != "user"
 
 
 def statement(frame: Frame | None) -> str:

@@ -38,7 +38,7 @@ def ranked(evidence: Evidence, rules: Iterable[Rule]) -> list[tuple[Rule, Advice
 
 def _rank(found: tuple[Rule, Advice]) -> tuple[object, ...]:
     rule, advice = found
-    doubt, is_ours = get_args(Confidence).index(advice.confidence), rule.check.__module__.startswith("tvm_nbdebug.")
+    doubt, is_ours = get_args(Confidence).index(advice.confidence), rule.is_ours
     return doubt, not rule.live, rule.family not in _WRAPPING_FAMILIES, is_ours, not advice.fix, rule.id
 
 

@@ -116,6 +116,11 @@ class Rule:
     #: The only graph IR that it is for.
     dialect: Dialect | None = None
 
+    @property
+    def is_ours(self) -> bool:
+        """False for a plugin's."""
+        return getattr(self.check, "func", self.check).__module__.startswith("tvm_nbdebug.")
+
 
 RULES: dict[str, Rule] = {}
 FIXERS: defaultdict[str, list[Fixer]] = defaultdict(list)
@@ -173,6 +178,13 @@ class _NotApplicableError(Exception):
 def need(value: _Value | None) -> _Value:
     """The value. If it is None, false or empty, the rule or fixer that asked does not apply, and ends here."""
     if not value:
+        raise _NotApplicableError
+    return value
+
+
+def need_a(kind: type[_Value], value: object) -> _Value:
+    """As `need`, for a value that must be of this class."""
+    if not isinstance(value, kind):
         raise _NotApplicableError
     return value
 

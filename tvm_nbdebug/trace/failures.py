@@ -27,17 +27,28 @@ _PROSE_OR_PROGRESS = re.compile(
 def failures(traces: Iterable[Trace]) -> Iterator[Report]:
     """One report for each group of traces that tell of the same failure, without layers."""
     current: Report | None = None
+    logged: Report | None = None
     passed_over: list[str] = []
     for trace in traces:
         trace.preamble = [*passed_over, *trace.preamble][-_MAX_PREAMBLE:]
         report = _report(trace)
+        logged = logged or (None if report else _logged_error(trace))
         passed_over = [] if report else [*trace.preamble, *trace.text]
         if report and current and (joined := join(current, report, trace)):
             current = joined
         elif report:
             yield from [current] if current else []
             current = report
-    yield from [current] if current else []
+    yield from filter(None, [current or logged])
+
+
+def _logged_error(trace: Trace) -> Report | None:
+    """TVM logs some errors and goes on. Such a line is the failure only in a log that has no other."""
+    error = trace.errors()[0]
+    if not error.raised_at or not error.message.startswith("Error: "):
+        return None
+    error.message = error.message.removeprefix("Error: ").partition("\n")[0]
+    return Report(error, traceback=shorten(join_ends(trace.text), MAX_TEXT))
 
 
 def _report(trace: Trace) -> Report | None:

@@ -26,6 +26,8 @@ def join(earlier: Report, later: Report, trace: Trace) -> Report | None:
     assert later.error
     if trace.chain:
         return _chained(earlier, later, trace.chain.direct)
+    if _is_cleanup(earlier) != _is_cleanup(later):
+        return _merged(earlier, later, later if _is_cleanup(earlier) else earlier)
     aftermath = _AFTERMATH.search(f"{later.error.type}: {later.error.message[:300]}")
     if aftermath and concerns_tvm(earlier) and not concerns_tvm(later):
         return _merged(earlier, later, earlier)
@@ -86,6 +88,11 @@ def _merged(earlier: Report, later: Report, root: Report) -> Report:
     root.notices = list(dict.fromkeys(root.notices + (other.notices if other.frames else [])))
     root.traceback = shorten(f"{earlier.traceback}\n\n{later.traceback}", MAX_TEXT)
     return root
+
+
+def _is_cleanup(report: Report) -> bool:
+    """Python prints, and ignores, the error of a destructor, which mostly finds an object that was never finished."""
+    return any(frame.function.endswith(("__del__", "__dealloc__")) for frame in report.frames[:1])
 
 
 def _has_python(report: Report) -> bool:

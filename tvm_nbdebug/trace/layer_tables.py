@@ -37,6 +37,7 @@ PATHS = _table(
     (HELPER, r"^/graph\.py|^/compiler/graph_attr\.py"),
     (HELPER, r"^/topi/(utils?|tag)\.py|/popen_|^/contrib/utils?\.py|^/testing/|/transform\.py:_pass_func"),
     ("rpc", r"/(min)?rpc[/_.]|/(cpp|android|ios)_rpc/"),
+    ("ir", r"^/relax/frontend/nn/"),
     ("frontend", r"/frontend/|^/relay/testing/|^/contrib/msc/"),
     ("script", r"/script/(?!printer)|/hybrid/|^/(relay/)?_?parser[/.]|^/language/"),
     ("tuning", r"/(autotvm|auto_scheduler|meta_schedule|autotuner|carver)/"),
@@ -141,9 +142,8 @@ PASSES = _table(
 
 #: Messages that name their layer better than the code that raised them does.
 DECISIVE_MESSAGES = _table(
-    # TVMScript's parser reports whatever stopped it as a diagnostic at a line of the script.
-    ("script", r"(?m)^ *--> .*(\.py|<\w[^>]*>):\d+"),
     ("runtime", r"Invoking function \S+ expects|Source module cannot execute|runtime is not linked"),
+    ("target", r"is not valid in `-mtriple"),
     ("ir", r"Reductions are only allowed at the top level"),
     # Converting an argument, finding a function or loading a library failed, whoever asked for it.
     ("ffi", r"[eE]xpect(ed)? (type )?\w\S* but get |type_code_? ==|(Object|Node)TypeChecker"),
@@ -164,6 +164,7 @@ MESSAGES = _table(
     ("type-inference", r"type checker|Incompatible broadcast|unable to unify|[tT]ype inference|Error in operator"),
     ("type-inference", r"Error\(s\) have occurred|type relation|error diagnostics|Incorrect number of (type )?arg"),
     ("frontend", r"for frontend|operators are not (implemented|supported)|Unsupported function type|OpNotImplemented"),
+    ("frontend", r"Error converting operator"),
     ("tir", r"ScheduleError|schedule primitive|Did you forget to bind|[Mm]emory verification|Not all Vars are passed"),
     (
         "runtime",

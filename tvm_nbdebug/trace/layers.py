@@ -21,6 +21,10 @@ _CLIENTS = {
     "tuning": {"topi-compute", "topi-schedule"},
     "topi-compute": {"topi-schedule", "type-inference"},
 }
+#: The stages after parsing.
+_COMPILING = {"graph-pass", "tir", "codegen"}
+_SCRIPT_LINE = re.compile(r"(?m)^ *--> .*(\.py|<\w[^>]*>):\d+")
+_PASS_MANAGER = re.compile(r"\bir[/\\]transform\.(py|cc)$")
 _TVM_CLASSES = {"TVMError", "InternalError", "DiagnosticError", "ScheduleError"}
 _TVM_WORDS = re.compile(
     r"""(?:module|from|named|class|object) ['"](?:tvm|nnvm|topi|tvm_ffi)\b|\btvm(?:\.(?:[a-z_]+\.)+[A-Z]|::)"""
@@ -50,15 +54,21 @@ def _names_tvm(error: Error) -> bool:
 
 
 def _label(frames: list[Frame]) -> None:
-    caller = "other"
+    caller = called = "other"
     for frame in frames:
         place = place_of(frame)
         frame.plumbing = place in (layer_tables.BRIDGE, layer_tables.HELPER)
         frame.layer = "ffi" if place == layer_tables.BRIDGE else _working_for(caller, place)
-        if frame.plumbing and frame.layer == "user":  # TVM's pass manager or a visitor, called directly
-            frame.layer = "ir"
+        # TVM's pass manager, or a visitor or container, called directly.
+        called = "ir" if not frame.plumbing else "graph-pass" if _runs_passes(frame) else called
+        if frame.plumbing and frame.layer == "user":
+            frame.layer = called
         if not frame.plumbing:
             caller = frame.layer
+
+
+def _runs_passes(frame: Frame) -> bool:
+    return bool(_PASS_MANAGER.search(frame.file or ""))
 
 
 def _working_for(caller: str, place: str) -> str:
@@ -79,6 +89,8 @@ def _throw_site(error: Error) -> str | None:
 
 def _failing_layer(report: Report, error: Error) -> str:
     """A few messages decide alone. Otherwise the frames do; where they are vague, the pass, and then any message."""
+    if _is_parser_diagnostic(report, error):
+        return "script"
     if decided := layer_tables.look_up(layer_tables.DECISIVE_MESSAGES, error.message[:2000]):
         return decided
     layer = _layer_from_frames(report, error)
@@ -92,6 +104,13 @@ def _failing_layer(report: Report, error: Error) -> str:
     if by_message and (layer != "ir" or by_message in ("type-inference", "script")):
         return by_message
     return _layer_called(report, error, layer) or layer
+
+
+def _is_parser_diagnostic(report: Report, error: Error) -> bool:
+    """The parser reports whatever stopped it at a line of the script. TileLang adds such a line to a pass's error."""
+    layers = {frame.layer for frame in report.frames}
+    is_later = report.failed_pass or _COMPILING & {*layers, _throw_site(error)}
+    return bool(_SCRIPT_LINE.search(error.message[:2000])) and ("script" in layers or not is_later)
 
 
 def _raised_by_user(report: Report, error: Error) -> bool:
@@ -109,13 +128,15 @@ def _layer_called(report: Report, error: Error, layer: str) -> str | None:
         return None
     failing, *below = report.frames[report.failing_frame :]
     called = next((frame for frame in below if frame.language == "python"), None)
-    if called and re.search(r"\bir[/\\]transform\.py$", called.file or ""):
+    if called and _runs_passes(called):
         return "tir" if re.search(r"[/\\]tirx?[/\\]", failing.file or "") else "graph-pass"
     # The compiler is reached through its Python wrappers. What a program calls directly is a built function.
     directly = (
         called.layer == "ffi" and called.function.strip("_").endswith("call") if called else _is_crash(report, error)
     )
-    return "runtime" if directly and layer in ("user", "other") and error.message else None
+    if not (directly and layer in ("user", "other") and error.message):
+        return None
+    return "graph-pass" if any(map(_runs_passes, report.frames)) else "runtime"
 
 
 def _layer_from_frames(report: Report, error: Error) -> str:

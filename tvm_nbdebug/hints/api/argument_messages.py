@@ -2,10 +2,8 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, table, text_rule
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
 
 _MISMATCHES = (
     r"Expected `(?P<wanted>[^`]{1,200})` but got `(?P<got>[^`]{1,200})`",
@@ -34,40 +32,55 @@ _REMEDIES = (
 
 table(
     "ffi-arg-mismatch",
-    Row(
+    row(
         "invalid-type-code",
-        (r"Cannot find type info for type_index=(\d+)", r"[Uu]nknown type_code=(\d+)"),
         "An argument has the unexpected type tag $1",
         "A caller in C or another language must set each argument's tag to the kind that the function takes, and zero "
         "the rest of the value. If no code of yours packs arguments, the caller and the library were built against "
         "different versions of the FFI.",
+        r"Cannot find type info for type_index=(\d+)",
+        r"[Uu]nknown type_code=(\d+)",
         confidence="medium",
         fault="unknown",
     ),
-    Row(
+    row(
+        "pass-not-called",
+        "A pass must be created before it is used",
+        "Call it once to make the pass, and again to run it: `$w1()(mod)`.",
+        r"\w\.\w*transform\.(\w+)\(.{0,1000}?but got `?(?:ir\.)?IRModule",
+    ),
+    row(
+        "pass-not-called",
+        "A pass must be created before it is used",
+        "In a `Sequential`, list `SomePass()`, with the parentheses.",
+        r"FunctionHandle|\d: ffi\.Function",
+        frame=r"transform\.py:__init__",
+    ),
+    row(
         "not-a-device",
-        (r"(?:dev|ctx) (?:is expected to be Device|has to be the type of)", r"Unknown device(?: type)?: "),
         "This needs a device object",
         'Pass `tvm.cpu()`, `tvm.cuda(0)` or `tvm.device("opencl", 0)`.',
+        r"(?:dev|ctx) (?:is expected to be Device|has to be the type of)",
+        r"Unknown device(?: type)?: ",
     ),
-    Row(
+    row(
         "not-a-module",
-        r"Module has no function '(?:set_input|get_input_index)'",
         "`GraphModule` was given the library, not an executor",
         'Create the executor from the built library first: `GraphModule(lib["default"](device))`.',
+        r"Module has no function '(?:set_input|get_input_index)'",
     ),
-    Row(
+    row(
         "not-a-module",
-        r"Expect the rt_mod to be an? runtime\.Module",
         "The virtual machine needs a compiled module",
         "Compile it first: `relax.VirtualMachine(tvm.compile(mod, target), device)`.",
+        r"Expect the rt_mod to be an? runtime\.Module",
     ),
-    Row(
+    row(
         "not-a-module",
-        r"parameter mod must be tvm\.IRModule|Function input must be a PrimFunc|Inputs must be te\.Schedule",
         "The build needs an `IRModule`",
         "Unpack a `(mod, params)` pair, take a schedule's `sch.mod`, or wrap an expression with "
         "`tvm.IRModule.from_expr`.",
+        r"parameter mod must be tvm\.IRModule|Function input must be a PrimFunc|Inputs must be te\.Schedule",
     ),
 )
 
@@ -113,17 +126,3 @@ def unconvertible_value(_: Evidence, match: Match) -> Advice | None:
     else:
         remedy = "Pass numbers, strings, lists and dicts of these, or TVM's own objects."
     return Advice(f"TVM cannot take a {code(match[1])} here", remedy)
-
-
-@rule("pass-not-called", "ffi-arg-mismatch")
-def pass_not_called(evidence: Evidence) -> Advice | None:
-    """A pass's constructor was used as if it were the pass."""
-    given_module = evidence.search(r"\w\.\w*transform\.(\w+)\(.{0,1000}?but got `?(?:ir\.)?IRModule")
-    in_list = evidence.frame(r"transform\.py:__init__") and evidence.search(r"FunctionHandle|\d: ffi\.Function")
-    need(given_module or in_list)
-    name = given_module[1] if given_module else "SomePass"
-    return Advice(
-        "A pass must be created before it is used",
-        f"Call it once to make the pass, and again to run it: {code(name + '()(mod)')}. In a `Sequential`, list "
-        f"{code(name + '()')}, with the parentheses.",
-    )

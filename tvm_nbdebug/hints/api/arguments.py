@@ -3,12 +3,12 @@
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.conversions import survives
 from tvm_nbdebug.live.culprit import is_expression
 from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
@@ -23,8 +23,7 @@ _NUMBERED = (
 )
 
 
-@dataclass
-class _Argument:
+class _Argument(NamedTuple):
     """A parameter of the TVM function that the user called, its value, and the C++ type that it had to become."""
 
     name: str
@@ -56,22 +55,22 @@ def number_as_operand(evidence: Evidence, scene: Scene) -> Advice | None:
     """A Python number stands on one side of `+`, `-`, `*` or `/`, where TVM needs a constant expression."""
     need(evidence.search(r"with `const` first"))
     callee = need(scene.callee)
-    tensor, number = callee.locals.get("self"), scene.local("other")
+    tensor, number = callee.locals.get("self"), callee.locals.get("other", scene.local("rhs"))
     need(is_expression(tensor))
-    if number is None:
-        number = scene.local("rhs")
     graph = scene.graph.copy()
     node, constant = graph.read(tensor), vocabulary().constant
     graph.infer_types()
     source, written = scene.running
     edit = None
-    if source and isinstance(written, ast.BinOp):
+    fits = survives(number, str(node.dtype)) or "float" in str(node.dtype)
+    if source and isinstance(written, ast.BinOp) and fits:
         side = written.left if callee.frame.function.startswith("__r") else written.right
         edit = source.replace(side, constant(source.text_of(side), node.dtype))
     return Advice(
         f"{code(number)} must be a constant expression",
-        f"TVM does not turn Python numbers into tensors. Write {code(constant(repr(number), node.dtype))}, "
-        "with the other side's dtype.",
+        "TVM does not turn Python numbers into tensors. "
+        + ("" if fits else f"This one does not fit {node.dtype}, so first cast the other side with `astype`. ")
+        + f"Write {code(constant(repr(number), node.dtype if fits else None))}, with the other side's dtype.",
         fix=fix(scene, edit),
         frame=need(scene.user_frame).frame,
     )
@@ -100,11 +99,8 @@ def pass_the_module(evidence: Evidence, scene: Scene) -> Fix | None:
 
 def _rejected(evidence: Evidence, scene: Scene) -> Iterator[_Argument]:
     """TVM stops at one argument; any other with the same mistake is included."""
-    live = scene.callee
-    if not live or not live.module.startswith("tvm.") or live.module.startswith("tvm.script"):
-        return
-    if live.module.startswith(("tvm._ffi.", "tvm.runtime.module")):  # a compiled function, with no named parameters
-        return
+    live = need(scene.callee)
+    need(re.match(r"tvm\.(?!script|_ffi\.|runtime\.module)", live.module))  # a compiled function names no parameters
     parameters = live.site.f_code.co_varnames[: live.site.f_code.co_argcount]
     if unknown := evidence.search(r"Don't know how to handle type <class '(?:[\w.]+\.)?(\w+)'>"):
         found = (name for name in parameters if type(live.locals.get(name)).__name__ == unknown[1])
@@ -122,9 +118,7 @@ def _passed_on(scene: Scene) -> list[str]:
     """The names that TVM's Python function passes to its C++ one, by position."""
     statement = scene.callee.statement() if scene.callee else None
     calls = [node for node in ast.walk(statement) if isinstance(node, ast.Call)] if statement else []
-    call = next((c for c in calls if re.search(r"_make|_ffi_\w*api|__init_handle_by", ast.unparse(c.func))), None)
-    if not call:
-        return []
+    call = need(next((c for c in calls if re.search(r"_make|_ffi_\w*api|__init_handle_by", ast.unparse(c.func))), None))
     arguments = call.args[1:] if "__init_handle_by_constructor__" in ast.unparse(call.func) else call.args
     return [getattr(argument, "id", "") for argument in arguments]
 
@@ -149,7 +143,8 @@ def _as_expression(scene: Scene, argument: _Argument, text: str, _: object) -> t
     if kind in ("ndarray", "NDArray", "Tensor", "int", "float") or hasattr(argument.value, "itemsize"):
         dtype = next((source.dtype for source in scene.culprit.inputs), None) if scene.culprit else None
         is_index = kind == "ndarray" and argument.value.dtype.kind != "f"
-        constant = vocabulary().constant(text, None if is_index else dtype)
+        keeps_own = is_index or not ("float" in str(dtype) or survives(argument.value, str(dtype)))
+        constant = vocabulary().constant(text, None if keeps_own else dtype)
         return f"a {family.title()} expression", f"Wrap it in `{family}.const`.", constant
     return None
 

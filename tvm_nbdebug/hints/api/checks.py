@@ -7,7 +7,7 @@ from typing import Any
 
 import executing
 
-from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, live_rule, need, need_a
 from tvm_nbdebug.hints.node_names import operator
 from tvm_nbdebug.hints.phrases import choices, code, guess, listed, nearest
 from tvm_nbdebug.live.edits import fix, set_attributes
@@ -27,24 +27,18 @@ def invalid_choice(evidence: Evidence, scene: Scene) -> Advice | None:
     """A string option is none of the values that TVM's code knows. The hint lists them and picks the nearest."""
     live = need(_raising_frame(scene))
     statement = live.statement()
-    if not isinstance(statement, ast.Raise | ast.Assert) or type(scene.error) is AttributeError:
-        return None
+    need(isinstance(statement, ast.Raise | ast.Assert) and type(scene.error) is not AttributeError)
     scope: Any = statement
     while isinstance(statement, ast.Raise) and not isinstance(scope, ast.FunctionDef | ast.Module):
         scope = scope.parent
-    mentioned = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+    mentioned = {node.id for node in ast.walk(need(statement)) if isinstance(node, ast.Name)}
     options: dict[str, list[str]] = {}
     for name, value in _compared_strings(scope):
         options.setdefault(name, []).append(value)
     for name, valid in options.items():
         given = live.locals.get(name)
-        if (
-            name in mentioned
-            and isinstance(given, str)
-            and given not in valid
-            and "layout" not in name
-            and len({*valid}) > 1
-        ):
+        is_choice = name in mentioned and "layout" not in name and len({*valid}) > 1
+        if is_choice and isinstance(given, str) and given not in valid:
             meant = nearest(given, valid)
             owner = operator(scene.culprit) if scene.culprit else code(live.frame.function)
             late = " TVM checks this only when it lowers the operator." * bool(evidence.report.failed_pass)
@@ -61,23 +55,21 @@ def invalid_choice(evidence: Evidence, scene: Scene) -> Advice | None:
 def attribute_not_implemented(evidence: Evidence, scene: Scene) -> Advice | None:
     """The target's implementation of an operator asserts one value for an attribute, and the model has another."""
     live, node = need(_raising_frame(scene)), need(scene.culprit)
-    statement = live.statement() if re.search(r"\.(strategy|topi)\.", live.module) else None
-    if not isinstance(statement, ast.Assert):
-        return None
-    match statement.test:
+    need(re.search(r"\.(strategy|topi)\.", live.module))
+    match need_a(ast.Assert, live.statement()).test:
         case ast.Compare(ast.Name(name) | ast.Attribute(attr=name), [ast.Eq()], [right]):
             needed, given = look_up(right, {}), node.attributes.get(name)
         case _:
             return None
-    if needed is None or given is None or "layout" in name:
-        return None
+    need(needed is not None and given is not None and "layout" not in name)
+    edits = set_attributes(scene, node, **{name: needed})
     return Advice(
         f"{code(evidence.report.target or 'This target')} implements {operator(node)} only with "
         f"{code(f'{name}={literal(needed)}')}",
         f"The model has {code(f'{name}={literal(given)}')}. That is a valid operator, but "
         f"{code(live.frame.function)} does not cover it. Write the layer another way, or use another target.",
         fault="tvm",
-        fix=fix(scene, *set_attributes(scene, node, **{name: needed}), caveat="This is a different layer: retrain it."),
+        fix=fix(scene, edits, caveat="This is a different layer: retrain it.", alters_results=True),
         frame=live.frame,
     )
 
@@ -90,9 +82,7 @@ def argument_needed(evidence: Evidence, scene: Scene) -> Advice | None:
     code_object = callee.site.f_code
     parameters = code_object.co_varnames[: code_object.co_argcount + code_object.co_kwonlyargcount]
     used = {n.id for n in ast.walk(statement) if isinstance(n, ast.Name) and n.lineno == live.site.f_lineno}
-    unset = [
-        name for name in parameters if name in used and live.locals.get(name, 0) is callee.locals.get(name) is None
-    ]
+    unset = [n for n in parameters if n in used and live.locals.get(n, 0) is callee.locals.get(n) is None]
     need(len(unset) == 1)
     return Advice(
         f"{code(callee.frame.function)} needs {code(unset[0])} here",
@@ -105,9 +95,8 @@ def argument_needed(evidence: Evidence, scene: Scene) -> Advice | None:
 def bare_assertion(_: Evidence, scene: Scene) -> Advice | None:
     """An `assert` without a message failed in TVM's Python code. The hint shows the condition and its values."""
     live = need(_raising_frame(scene))
-    statement = live.statement() if isinstance(scene.error, AssertionError) else None
-    if not isinstance(statement, ast.Assert) or statement.msg:
-        return None
+    statement = need_a(ast.Assert, live.statement())
+    need(isinstance(scene.error, AssertionError) and not statement.msg)
     values = need(_values(statement.test, live))
     return Advice(
         f"{code(live.frame.function)} requires {code(ast.unparse(statement.test))}",
@@ -122,12 +111,10 @@ def bare_assertion(_: Evidence, scene: Scene) -> Advice | None:
 def missing_key(_: Evidence, scene: Scene) -> Advice | None:
     """A lookup in TVM's Python code raised a bare `KeyError`. The hint shows the table and its nearest key."""
     live = need(_raising_frame(scene))
-    if not isinstance(scene.error, KeyError) or len(scene.error.args) != 1:
-        return None
-    key, node = scene.error.args[0], executing.Source.executing(live.site).node  # type: ignore[arg-type]
-    table = look_up(node.value, {**live.site.f_globals, **live.locals}) if isinstance(node, ast.Subscript) else None
-    if not isinstance(node, ast.Subscript) or not isinstance(table, Mapping):
-        return None
+    key = need(need_a(KeyError, scene.error).args)[0]
+    node = need_a(ast.Subscript, executing.Source.executing(live.site).node)  # type: ignore[arg-type]
+    table = look_up(node.value, {**live.site.f_globals, **live.locals})
+    need(isinstance(table, Mapping))
     keys = [str(name) for name in table if isinstance(name, str | int)]
     meant = nearest(key, keys) if isinstance(key, str) else None
     if len(scene.stack) > 1 and scene.stack[-2] is scene.user_frame and live.frame.function == "__getitem__":

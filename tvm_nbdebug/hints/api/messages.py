@@ -1,54 +1,75 @@
 """Names that TVM does not find, and objects that are used as something else."""
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
-from tvm_nbdebug.hints.clues import failing_frame, message
-from tvm_nbdebug.hints.phrases import choices, code, names_in, quoted, respelling
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
+from tvm_nbdebug.hints import Advice, Evidence, Match, row, table, text_rule
+from tvm_nbdebug.hints.phrases import choices, code, names_in, respelling
 
 table(
     "api-misuse",
-    Row(
+    row(
         "unknown-operator",
-        r"Operator ([\w.]+) is not registered",
         "No operator is named $1",
         "Use the full name, such as `nn.conv2d` in Relay and `relax.nn.conv2d` in Relax. `tvm.ir.Op.list_op_names()` "
         "lists them. An operator added in C++ needs the library to be rebuilt.",
+        r"Operator ([\w.]+) is not registered",
         confidence="medium",
+        last_resort=True,
     ),
-    Row(
+    row(
         "unknown-function",
-        r"Module has no function '(\w+)'",
         "The module has no function $1",
         "A kernel keeps the name that it had in the `IRModule`, usually `main`. A library from `relay.build` has "
         '`lib["default"](device)`, and a Relax model\'s functions are reached through `relax.VirtualMachine`.',
+        r"Module has no function '(\w+)'",
         confidence="medium",
+        last_resort=True,
     ),
-    last_resort=True,
-)
-table(
-    "api-misuse",
-    Row(
+    row(
         "callee-is-not-an-operator",
-        r"\b(Function|GlobalVar|ExternFunc)(?:'>|'? object)? has no attributed? '?name\b",
         "This call's `op` is a $1, which has no `name`",
         "A module that was fused, partitioned or legalised calls functions as well as operators. Test "
         "`isinstance(call.op, tvm.ir.Op)` first, or run your pass before those.",
+        r"\b(Function|GlobalVar|ExternFunc)(?:'>|'? object)? has no attributed? '?name\b",
     ),
-    Row(
+    row(
         "duplicate-name",
-        r"Multiple args in the function have name (\S+)",
         "Two parameters are named $1",
         "`params` binds by name. Give each `relay.var` a name of its own, or reuse one variable for a shared weight.",
+        r"Multiple args in the function have name (\S+)",
     ),
-    Row(
+    row(
         "tensor-is-not-an-array",
-        (
-            r"'(?:NDArray|Tensor)' object (?:is not subscript|has no attribute '(?:argmax|astype|reshape|flatten)')",
-            r"unsupported operand type\(s\) for \S{1,3}: (?:'[\w.]{1,40}' and )?'(?:NDArray|Tensor)'",
-        ),
         "A TVM tensor is not a NumPy array",
         "A runtime tensor only holds data. Call `.numpy()` on it, and work with the array.",
+        r"'(?:NDArray|Tensor)' object (?:is not subscript|has no attribute '(?:argmax|astype|reshape|flatten)')",
+        r"unsupported operand type\(s\) for \S{1,3}: (?:'[\w.]{1,40}' and )?'(?:NDArray|Tensor)'",
+        confidence="medium",
+    ),
+    row(
+        "tuple-is-not-a-tensor",
+        "This is a tuple of results, not one tensor",
+        "The function has several outputs. Take one with `[0]` before `.$w1`, or unpack them all.",
+        r"\b(?:ADT|Array|TupleWrapper)(?:'>|'? object)? has no attributed? '?(\w*numpy|shape|dtype|astype)\b",
+    ),
+    row(
+        "builder-scope",
+        "An `nn.Module` cannot be run directly",
+        "Its operators only record a graph. Call `export_tvm(spec)` and compile the result, or use `jit`.",
+        r"'NoneType' object has no attribute 'emit",
+        frame=r"frontend/nn/",
+    ),
+    row(
+        "builder-scope",
+        "The builder's function is not open, or has no output",
+        'Call `bb.emit` inside `with bb.function("main", params):`, and end it with one `bb.emit_func_output`.',
+        r"no block is being built|emit_func_output must be called",
+    ),
+    row(
+        "nn-spec",
+        "The export spec does not match the module",
+        "It failed with $message The keys are method names, then that method's parameter names: "
+        '`{"forward": {"x": nn.spec.Tensor((1, 4), "float32")}}`.',
+        r"Invalid spec for argument|required positional argument|object has no attribute",
+        raised_in=r"frontend/nn/(?:spec|subroutine|exporter)\.py",
         confidence="medium",
     ),
 )
@@ -68,27 +89,3 @@ def unknown_name(_: Evidence, match: Match) -> Advice | None:
     given, valid = match[2], names_in(match[3])
     explanation = choices(given, valid) or "There is none."
     return Advice(f"There is no {kind} named {code(given)}", explanation, respelling=respelling(given, valid))
-
-
-@rule("builder-scope", "api-misuse")
-def builder_scope(evidence: Evidence) -> Advice | None:
-    """A Relax function was built outside a `BlockBuilder`'s function scope, or was never finished."""
-    if evidence.search(r"'NoneType' object has no attribute 'emit") and evidence.frame(r"frontend/nn/"):
-        remedy = "Its operators only record a graph. Call `export_tvm(spec)` and compile the result, or use `jit`."
-        return Advice("An `nn.Module` cannot be run directly", remedy)
-    need(evidence.search(r"no block is being built|emit_func_output must be called"))
-    remedy = 'Call `bb.emit` inside `with bb.function("main", params):`, and end it with one `bb.emit_func_output`.'
-    return Advice("The builder's function is not open, or has no output", remedy)
-
-
-@rule("nn-spec", "api-misuse")
-def nn_spec(evidence: Evidence) -> Advice | None:
-    """The `spec` of `export_tvm` does not describe the module's methods and their parameters."""
-    wrong = evidence.search(r"Invalid spec for argument|required positional argument|object has no attribute")
-    need(wrong and failing_frame(evidence, r"frontend/nn/(?:spec|subroutine|exporter)\.py"))
-    return Advice(
-        "The export spec does not match the module",
-        f"It failed with {quoted(message(evidence))} The keys are method names, then that method's parameter names: "
-        '`{"forward": {"x": nn.spec.Tensor((1, 4), "float32")}}`.',
-        confidence="medium",
-    )

@@ -5,13 +5,13 @@ import inspect
 import sys
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Any
 
+from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS, current_name, exists, later_names, removal_of
 from tvm_nbdebug.dialects.vocabulary import vocabulary
-from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, live_rule, need, need_a
+from tvm_nbdebug.hints.api.objects import failed_attribute
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest, respelling
-from tvm_nbdebug.hints.versions.moved_api import RENAMED_MEMBERS, later_names, removal_of
-from tvm_nbdebug.hints.versions.translation import current_name, exists, rename
+from tvm_nbdebug.hints.versions.translation import rename
 from tvm_nbdebug.live.edits import fix, last_build, top_statement
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
@@ -21,32 +21,23 @@ from tvm_nbdebug.live.user_call import look_up
 @live_rule("not-imported", "api-misuse")
 def not_imported(_: Evidence, scene: Scene) -> Advice | None:
     """The attribute is a submodule, which `import tvm` does not load."""
-    error, top = scene.error, need(top_statement(scene))
-    if not isinstance(error, AttributeError) or not isinstance(error.obj, ModuleType):
-        return None
-    name = f"{error.obj.__name__}.{error.name}"
+    error, top = need_a(AttributeError, scene.error), need(top_statement(scene))
+    name = f"{need_a(ModuleType, error.obj).__name__}.{error.name}"
     need(hasattr(error.obj, "__path__") and name not in sys.modules and find_spec(name))
     edit = top[0].insert_before(top[1], f"import {name}")
-    return Advice(
-        f"{code(name)} has not been imported", f"It needs its own {code(f'import {name}')}.", fix=fix(scene, edit)
-    )
+    return Advice(f"{code(name)} has not been imported", f"Add {code(f'import {name}')}.", fix=fix(scene, edit))
 
 
 @live_rule("misspelt-name", "api-misuse")
 def misspelt_name(_: Evidence, scene: Scene) -> Advice | None:
     """A TVM module or object has no such attribute. The hint finds it in a submodule, or finds the nearest name."""
-    error = scene.error
-    source, node = scene.running
-    if not isinstance(error, AttributeError) or not isinstance(node, ast.Attribute) or not source or error.obj is None:
-        return None
-    owner, name = error.obj, node.attr
+    source, node, owner = failed_attribute(scene)
+    name = node.attr
     home = getattr(owner, "__name__", "")
     dotted, removal = f"{home}.{name}", removal_of(f"{home}.{name}")
     is_removed = removal and removal != removal_of(home)
-    if name != error.name or any(map(current_name, later_names(dotted))) or is_removed or name in RENAMED_MEMBERS:
-        return None
-    if hasattr(owner, "__path__") and find_spec(dotted):
-        return None
+    need(not (is_removed or name in RENAMED_MEMBERS or any(map(current_name, later_names(dotted)))))
+    need(not (hasattr(owner, "__path__") and find_spec(dotted)))
     members = [member for member in dir(owner) if not member.startswith("_")]
     inner = ("nn", "op", "op.nn", "transform", "image", "vision", "analysis") if isinstance(owner, ModuleType) else ()
     found = (f"{path}.{name}" for path in inner if exists(f"{home}.{path}.{name}"))
@@ -81,8 +72,9 @@ def misspelt_keyword(evidence: Evidence, scene: Scene) -> Advice | None:
 def function_name(evidence: Evidence, scene: Scene) -> Advice | None:
     """A compiled module is asked for a function that it does not have. The hint lists those that were compiled."""
     match = need(evidence.parsed("unknown-function"))
-    if not scene.frame(r":__getitem__$") or (module := _compiled(scene)) is None:
-        return None
+    build, written = last_build(scene), scene.last_call_to("compile", "build")
+    module = build.module if build else look_up(need(written).argument(0), scene.variables)
+    need(scene.frame(r":__getitem__$") and isinstance(module, scene.tvm.IRModule))
     functions = {var.name_hint: type(function).__name__ for var, function in module.functions.items()}
     names = [name for name, kind in functions.items() if kind == "Function"] or list(functions)
     need(match[1] not in names)
@@ -98,12 +90,7 @@ def function_name(evidence: Evidence, scene: Scene) -> Advice | None:
 @live_rule("packed-function-name", "api-misuse")
 def packed_function_name(evidence: Evidence, scene: Scene) -> Advice | None:
     """A model calls a packed function by a name under which nothing is registered. The hint finds the nearest."""
-    match = need(
-        evidence.search(
-            r"Cannot find (?:ffi::Function|PackedFunc|global function) ([\w.]*\w)",
-            r"Cannot find function ([\w.]*\w) in (?:the imported modules|registry|either)",
-        )
-    )
+    match = need(evidence.search(r"Cannot find (?:ffi::Function|PackedFunc|(?:global )?function) ([\w.]*\w)"))
     need(scene.respell(match[1], ""))
     register, registry = vocabulary().register_function, sys.modules[vocabulary().registry]
     meant = nearest(match[1], registry.list_global_func_names(), cutoff=0.85)
@@ -123,18 +110,10 @@ def model_needs_a_machine(evidence: Evidence, scene: Scene) -> Advice | None:
     need(evidence.search(r"Expected \d+ arguments when calling|has no function"))
     callee = call.node.func
     written, name = (callee.value, look_up(callee.slice, {})) if isinstance(callee, ast.Subscript) else (callee, "main")
-    if type(look_up(written, scene.variables)).__name__ != "VMExecutable" or not name:
-        return None
+    need(name and type(look_up(written, scene.variables)).__name__ == "VMExecutable")
     through = f"relax.VirtualMachine({call.source.text_of(written)}, tvm.cpu())[{literal(name)}]"
     return Advice(
         "A Relax model runs in a `VirtualMachine`",
         f"Calling the executable reaches only its kernels, not the model's functions. Call {code(through)}.",
         fix=fix(scene, call.source.replace(callee, through), caveat="It runs on the CPU."),
     )
-
-
-def _compiled(scene: Scene) -> Any:
-    """The `IRModule` of the latest build, watched or not."""
-    build, written = last_build(scene), scene.last_call_to("compile", "build")
-    module = build.module if build else look_up(written.argument(0) if written else None, scene.variables)
-    return module if isinstance(module, scene.tvm.IRModule) else None

@@ -1,49 +1,44 @@
 """TVM's objects, used as if they were something else."""
 
 import ast
-import re
 from typing import Any
 
+from tvm_nbdebug.dialects.moved_api import exists
 from tvm_nbdebug.dialects.vocabulary import vocabulary
-from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, nearest
 from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, first_line, literal
+from tvm_nbdebug.live.source import Edit, Source, first_line, literal
 from tvm_nbdebug.live.user_call import look_up
+from tvm_nbdebug.report import Fix
 
 #: PyTorch's tensor methods that the `nn` frontend has under another name, with their sizes or axes in a list.
 _TORCH_METHODS = {"view": "reshape", "permute": "permute_dims"}
 _DECORATORS = {"PyExprMutator": "mutator", "PyExprVisitor": "visitor"}
 
 
-@live_rule("several-results", "api-misuse")
-def several_results(_: Evidence, scene: Scene) -> Advice | None:
-    """A function returned a tuple of tensors, which was used as one tensor."""
-    error = scene.error
-    source, node = scene.running
-    if not isinstance(error, AttributeError) or not source or not isinstance(node, ast.Attribute):
-        return None
-    results: Any = error.obj
-    need(type(results).__name__ in ("Array", "ADT", "TupleWrapper") and hasattr(results[0], node.attr))
-    return Advice(
-        f"This is a tuple of {len(results)} results, not one tensor",
-        f"Take one with `[0]` before {code(f'.{node.attr}')}, or unpack them all.",
-        fix=fix(scene, source.replace(node.value, f"{source.operand(node.value)}[0]"), caveat="It takes the first."),
-    )
+def failed_attribute(scene: Scene) -> tuple[Source, ast.Attribute, Any]:
+    """The user's `owner.name` that does not exist, and the owner."""
+    error, node = need_a(AttributeError, scene.error), need_a(ast.Attribute, scene.running[1])
+    need(error.obj is not None and error.name == node.attr)
+    return need(scene.running[0]), node, error.obj
+
+
+@fixes("tuple-is-not-a-tensor")
+def take_the_first_output(_: Evidence, scene: Scene) -> Fix | None:
+    source, node, results = failed_attribute(scene)
+    need(hasattr(results[0], node.attr))
+    edit = source.replace(node.value, f"{source.operand(node.value)}[0]")
+    return fix(scene, edit, caveat=f"It takes the first of {len(results)} results.")
 
 
 @live_rule("tensor-method", "api-misuse")
 def tensor_method(_: Evidence, scene: Scene) -> Advice | None:
     """A PyTorch method was called on a tensor of the `nn` frontend, which has it as a function, if at all."""
-    error = scene.error
-    source, node = scene.running
-    if not isinstance(error, AttributeError) or not source or not isinstance(node, ast.Attribute):
-        return None
-    need(re.match(r"tvm\.relax\.frontend\.nn\.core$", type(error.obj).__module__))
-    function, call = _TORCH_METHODS.get(node.attr, node.attr), source.parent(node)
-    if not hasattr(scene.tvm.relax.frontend.nn.op, function) or not isinstance(call, ast.Call):
-        return None
+    source, node, tensor = failed_attribute(scene)
+    function, call = _TORCH_METHODS.get(node.attr, node.attr), need_a(ast.Call, source.parent(node))
+    need(type(tensor).__module__ == "tvm.relax.frontend.nn.core" and exists(f"tvm.relax.frontend.nn.op.{function}"))
     arguments = [source.text_of(argument) for argument in call.args]
     if node.attr in _TORCH_METHODS and len(arguments) > 1:
         arguments = [f"[{', '.join(arguments)}]"]
@@ -58,9 +53,8 @@ def tensor_method(_: Evidence, scene: Scene) -> Advice | None:
 @live_rule("visitor-not-decorated", "api-misuse")
 def visitor_not_decorated(evidence: Evidence, scene: Scene) -> Advice | None:
     """A subclass of `PyExprMutator` or `PyExprVisitor` lacks the decorator that connects it to TVM."""
-    if not isinstance(scene.error, AttributeError) or not evidence.search(r"no attribute '_outer'"):
-        return None
-    kind = type(scene.error.obj)
+    need(evidence.search(r"no attribute '_outer'"))
+    kind = type(need_a(AttributeError, scene.error).obj)
     name = need(next((_DECORATORS[b.__name__] for b in kind.__mro__ if b.__name__ in _DECORATORS), None))
     decorator = f"@relax.expr_functor.{name}"
     classes = ((source, node) for source in reversed(scene.program.sources) for node in source.tree.body)
@@ -110,18 +104,11 @@ def state_dict_of_arrays(evidence: Evidence, scene: Scene) -> Advice | None:
 @live_rule("option-as-text", "ffi-arg-mismatch")
 def option_as_text(evidence: Evidence, scene: Scene) -> Advice | None:
     """A pass option that is a number or a flag was given as a string."""
-    match, call = (
-        need(evidence.search(r"config (\S+) to have type (?:\w+\.)?(?:Int|Box|Bool|int|bool)")),
-        need(scene.user_call),
-    )
-    table = call.argument("config")
-    if not isinstance(table, ast.Dict):
-        return None
-    written = need(
-        next((v for key, v in zip(table.keys, table.values, strict=True) if look_up(key, {}) == match[1]), None)
-    )
-    if not isinstance(text := look_up(written, scene.variables), str):
-        return None
+    match = need(evidence.search(r"config (\S+) to have type (?:\w+\.)?(?:Int|Box|Bool|int|bool)"))
+    call = need(scene.user_call)
+    table = need_a(ast.Dict, call.argument("config"))
+    written = need({look_up(k, {}): v for k, v in zip(table.keys, table.values, strict=True)}.get(match[1]))
+    text = need_a(str, look_up(written, scene.variables))
     value = {"true": True, "false": False}.get(text.lower(), int(text) if text.isdecimal() else None)
     return Advice(
         f"{code(match[1])} takes a number or a flag, not {code(literal(text))}",

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.targets import parse_target
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.edits import fix, last_build
@@ -16,10 +17,9 @@ from tvm_nbdebug.report import Fix
 @fixes("wrong-linker")
 def link_for_the_target(_: Evidence, scene: Scene) -> Fix | None:
     call, build = need(scene.user_call), last_build(scene)
-    if call.name != "export_library" or not (path := call.argument(0)):
-        return None
-    triple = re.search(r"-mtriple=([\w-]+)", target_text(build.arguments.get("target")) or "") if build else None
-    if triple and shutil.which(compiler := f"{triple[1]}-g++"):
+    path = need(call.argument(0) if call.name == "export_library" else None)
+    target = parse_target(target_text(build.arguments.get("target")) or "") if build else None
+    if target and shutil.which(compiler := f"{target.get('mtriple')}-g++"):
         return fix(scene, call.set("cc", literal(compiler)))
     text = call.source.text_of(path)
     archive = re.sub(r"\.so(?=[\"'])", ".tar", text) if re.search(r"\.so[\"']", text) else f'f"{{{text}}}.tar"'
@@ -35,9 +35,8 @@ def not_uploaded(evidence: Evidence, scene: Scene) -> Advice | None:
     name = Path(live.locals["path"]).name
     paths = {key: value for key, value in scene.program.namespace.items() if isinstance(value, str | Path)}
     named = (key for key, path in paths.items() if not key.startswith("_") and str(path).endswith(name))
-    local = need(
-        next((key for key in named if Path(paths[key]).is_file()), literal(name) if Path(name).is_file() else None)
-    )
+    here = literal(name) if Path(name).is_file() else None
+    local = need(next((key for key in named if Path(paths[key]).is_file()), here))
     session = call.source.text_of(call.node.func).removesuffix(".load_module")
     upload = f"{session}.upload({local if isinstance(paths.get(local, ''), str) else f'str({local})'})"
     return Advice(

@@ -2,42 +2,92 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
-from tvm_nbdebug.hints.clues import error_type
+from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table, unless
+from tvm_nbdebug.hints.clues import error_type, outside_user_code
 from tvm_nbdebug.hints.phrases import code, listed
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
-from tvm_nbdebug.hints.targets.backend_messages import flag_for
 
 table(
     "library-load",
-    Row(
+    row(
         "missing-dependency",
-        (
-            r"(?<![^\s:])([^\s:]{1,300}): cannot open shared object file",
-            r"Library not loaded: '?([^\s']+)",
-            r"Could not find module '([^']{1,300})'",
-            r'dlopen failed: library "([^"]{1,300})" not found',
-            r"Cannot open (libOpenCL)",
-            r"\[(?:Win)?Error 126\]|DLL load failed",
-        ),
         "The system cannot find $1|a DLL that the library needs|",
         "The file, or a library that it needs, is not on the loader's path: `ldd`, `otool -L` or `dumpbin /dependents` "
         "lists what it needs. Install that version, or add its folder to `LD_LIBRARY_PATH` (`DYLD_LIBRARY_PATH` on "
         "macOS, `os.add_dll_directory` on Windows) before TVM is imported.",
+        r"(?<![^\s:])([^\s:]{1,300}): cannot open shared object file",
+        r"Library not loaded: '?([^\s']+)",
+        r"Could not find module '([^']{1,300})'",
+        r'dlopen failed: library "([^"]{1,300})" not found',
+        r"Cannot open (libOpenCL)",
+        r"\[(?:Win)?Error 126\]|DLL load failed",
         fault="environment",
     ),
-    Row(
+    row(
         "wrong-binary",
-        (
-            r"invalid ELF header|wrong ELF class: \w+|file too short|only ET_DYN and ET_EXEC can be loaded",
-            r"incompatible architecture|not a (?:valid )?mach-o file|not a valid Win32 application|has bad ELF magic",
-            r"unexpected e_machine: \d+|is (?:32|64)-bit instead of (?:32|64)-bit",
-        ),
         "The library is not for this machine",
         "The loader said: $said Run `file` on it: it was compiled for another architecture, is damaged, or was not "
         "written by `export_library`. Compile with this machine's `mtriple`, or run it on the device that it was built "
         "for, over RPC.",
+        r"invalid ELF header|wrong ELF class: \w+|file too short|only ET_DYN and ET_EXEC can be loaded",
+        r"incompatible architecture|not a (?:valid )?mach-o file|not a valid Win32 application|has bad ELF magic",
+        r"unexpected e_machine: \d+|is \d\d-bit instead of \d\d-bit",
+    ),
+    row(
+        "file-not-found",
+        "The RPC server has no $1",
+        "`remote.load_module` reads from the server's own temporary folder, which is new for each session. Call "
+        "`remote.upload(path)` in the same session first, then load the bare file name.",
+        r"(?:cannot find file|fs\.fail\(\).{0,20}?Cannot open(?: file)?) (?:\S*/)?(\S+)",
+        when=lambda evidence: evidence.frame(r"rpc/(?:server|client)") or evidence.search(r"RPC call"),
+    ),
+    row(
+        "file-not-found",
+        "There is no file at $1",
+        "A relative path starts from the process's working directory, `os.getcwd()`. Write the file with "
+        "`export_library` first, and load that same path.",
+        r"(?:cannot find file|fs\.fail\(\).{0,20}?Cannot open(?: file)?) (\S+)",
+    ),
+    row(
+        "not-a-module-file",
+        "These bytes are not TVM parameters",
+        "`load_params` takes the whole output of `save_param_dict`, written and read in binary mode. The file is cut "
+        "short, was opened as text, or is in another format such as NumPy's or a framework's.",
+        r"Invalid (?:parameters|DLTensor) file format",
+    ),
+    row(
+        "not-a-module-file",
+        "This runtime has no loader for `.$w1` files",
+        "`load_module` picks a loader by the file's extension, and reads the `.so`, `.dylib`, `.dll` or `.tar` that "
+        "`export_library` wrote. A framework's model must be imported and compiled first.",
+        r"(?:loadfile_|load_from_file\.)(\w{0,20})\)",
+        when=unless("loader-not-built"),
+    ),
+    row(
+        "shard-damaged",
+        "$1|A weight shard| is incomplete",
+        "Download the weights again. A shard of about 130 bytes is a Git LFS pointer: run `git lfs install` and "
+        "`git lfs pull` in the model's folder.",
+        r"(?s)loading parameters from ([^\s:]{1,300}).{0,2000}?corrupted parameter shard",
+        r"corrupted parameter shard",
+        fault="environment",
+    ),
+    row(
+        "package-missing",
+        "Python cannot find TVM",
+        "It is not installed in the environment that runs this code, which for a notebook is its kernel's: see "
+        "`sys.executable`. Install it there, or for a source build put its `python` folder on `PYTHONPATH`.",
+        r"(?m)No module named '?tvm'?$",
+        fault="environment",
+    ),
+    row(
+        "package-missing",
+        "This part of TVM needs the package $1",
+        "TVM does not install the frameworks that it imports from, nor the packages behind RPC and tuning. Install it "
+        "in the environment that runs TVM.",
+        r"No module named '(?!xgboost|tvm|topi|nnvm|vta)(\w+)'",
+        frame=r"/tvm/\w+/",
+        when=outside_user_code,
+        fault="environment",
     ),
 )
 
@@ -66,9 +116,8 @@ def undefined_symbol(evidence: Evidence) -> Advice | None:
             "`libstdc++`, update `libstdcxx-ng`; otherwise build TVM on this system.",
             fault="environment",
         )
-    match = evidence.search(r"(?:undefined symbol:|Symbol not found:|cannot locate symbol) \"?(\w+)")
-    if not match or evidence.advice("tvm-symbol") or evidence.search(r"Compilation error"):
-        return None
+    match = need(evidence.search(r"(?:undefined symbol:|Symbol not found:|cannot locate symbol) \"?(\w+)"))
+    need(not evidence.advice("tvm-symbol") and not evidence.search(r"Compilation error"))
     if "llvm" in match[1].lower():
         abi = " and the same C++ ABI (`_GLIBCXX_USE_CXX11_ABI`)" if "cxx11" in match[1] else ""
         remedy = f"It is LLVM's: rebuild TVM from a clean folder with one `llvm-config` in `USE_LLVM`{abi}."
@@ -78,43 +127,6 @@ def undefined_symbol(evidence: Evidence) -> Advice | None:
         "A library needs a symbol that its dependencies do not provide",
         f"{code(match[1])} was declared at build time but is in no loaded library. {remedy}",
         fault="environment",
-    )
-
-
-@text_rule(
-    "file-not-found", "library-load", r"cannot find file (\S+)", r"fs\.fail\(\).{0,20}?Cannot open (?:file )?(\S+)"
-)
-def file_not_found(evidence: Evidence, match: Match) -> Advice | None:
-    """A compiled model's file is not at the path given. Over RPC, it has to be uploaded first."""
-    if evidence.frame(r"rpc/(?:server|client)") or evidence.search(r"RPC call"):
-        return Advice(
-            f"The RPC server has no {code(match[1].rpartition('/')[2])}",
-            "`remote.load_module` reads from the server's own temporary folder, which is new for each session. "
-            "Call `remote.upload(path)` in the same session first, then load the bare file name.",
-        )
-    return Advice(
-        f"There is no file at {code(match[1])}",
-        "A relative path starts from the process's working directory, `os.getcwd()`. Write the file with "
-        "`export_library` first, and load that same path.",
-    )
-
-
-@rule("not-a-module-file", "library-load")
-def not_a_module_file(evidence: Evidence) -> Advice | None:
-    """`load_module` or `load_params` was given a file of another kind."""
-    if evidence.search(r"Invalid (?:parameters|DLTensor) file format"):
-        return Advice(
-            "These bytes are not TVM parameters",
-            "`load_params` takes the whole output of `save_param_dict`, written and read in binary mode. The file is "
-            "cut short, was opened as text, or is in another format such as NumPy's or a framework's.",
-        )
-    match = need(evidence.search(r"(?:loadfile_|load_from_file\.)(\w{0,20})\)"))
-    if flag_for(match[1]):
-        return None
-    return Advice(
-        f"This runtime has no loader for {code('.' + match[1])} files",
-        "`load_module` picks a loader by the file's extension, and reads the `.so`, `.dylib`, `.dll` or `.tar` that "
-        "`export_library` wrote. A framework's model must be imported and compiled first.",
     )
 
 
@@ -130,17 +142,4 @@ def library_not_loaded(evidence: Evidence) -> Advice | None:
         "it needs is installed. Pass an absolute path.",
         fault="environment",
         confidence="medium",
-    )
-
-
-@rule("shard-damaged", "library-load")
-def shard_damaged(evidence: Evidence) -> Advice | None:
-    """A file of weights does not have the size that its index states."""
-    need(evidence.search(r"corrupted parameter shard"))
-    shard = evidence.search(r"loading parameters from ([^\s:]{1,300})")
-    return Advice(
-        f"{code(shard[1]) if shard else 'A weight shard'} is incomplete",
-        "Download the weights again. A shard of about 130 bytes is a Git LFS pointer: run `git lfs install` and "
-        "`git lfs pull` in the model's folder.",
-        fault="environment",
     )

@@ -1,14 +1,14 @@
 """The external compilers and linkers that TVM runs."""
 
-import re
-
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
 from tvm_nbdebug.hints.clues import failing_frame, line_of
-from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
+from tvm_nbdebug.hints.phrases import quoted
 
 _DRIVERS = r"(?:contrib|support)/(?:cc|ndk|nvcc|xcode|emcc|rocm|clang|tar)\.py|/libgen\.py|:build_ninja$"
+_INSTALL = (
+    "What is missing is a tool that TVM runs, not your model or output file. Install it, and put it on the `PATH` of "
+    "the process that runs TVM: a notebook kernel may not have your shell's."
+)
 #: ELF's `e_machine` numbers, with the usual Debian cross compiler.
 _MACHINES = {
     "3": ("32-bit x86", "i686-linux-gnu-g++"),
@@ -21,25 +21,56 @@ _MACHINES = {
 
 table(
     "export-toolchain",
-    Row(
+    row(
         "gpu-architecture-unknown",
-        (
-            r"Unsupported gpu architecture '(\w+)'",
-            r"invalid value for --gpu-architecture",
-            r"Value '(\w+)' is not defined for option 'gpu-(?:architecture|name)'",
-        ),
         "This CUDA toolkit does not know $1|the architecture|",
         "The toolkit is older than the GPU, or has dropped so old an architecture; TVM assumes an old one when it "
         "detects no GPU. Set the target's `arch` to one from `nvcc --list-gpu-code` that your GPU runs, or put another "
         "toolkit first on the `PATH`.",
+        r"Unsupported gpu architecture '(\w+)'",
+        r"invalid value for --gpu-architecture",
+        r"Value '(\w+)' is not defined for option 'gpu-(?:architecture|name)'",
         fault="environment",
     ),
-    Row(
+    row(
+        "compiler-missing",
+        "`TVM_NDK_CC` is not set",
+        "Set it to the NDK's compiler for your API level, such as `aarch64-linux-android28-clang++`.",
+        r"Require environment variable TVM_NDK_CC",
+        fault="environment",
+    ),
+    row(
+        "compiler-missing",
+        "TVM cannot find the CUDA toolkit's $1|compiler|",
+        f"{_INSTALL} That is the toolkit's `bin` folder; also set `CUDA_PATH`.",
+        r"Cannot find (?:(?:cuda|CUDA) (?:include )?path|CUDA (headers))",
+        r"(?:[Cc]an ?not find |No such file or directory: '(?:\S{1,300}/)?)(libdevice|nvcc)\b",
+        fault="environment",
+    ),
+    row(
+        "compiler-missing",
+        "TVM cannot find $1",
+        _INSTALL,
+        r"[Cc]an ?not find (?:the LLVM |compiler ')?(clang|cl\.exe|ld\.lld|emcc)",
+        r'unable to find utility "(metal\w*)"',
+        fault="environment",
+    ),
+    row(
+        "compiler-missing",
+        "TVM cannot find $1|the external compiler|",
+        _INSTALL,
+        r"No such file or directory: '([^']{1,300})'",
+        r"\[WinError 2\]|\[Errno 2\]",
+        frame=_DRIVERS,
+        when=lambda evidence: evidence.frame(r"subprocess\.py"),
+        fault="environment",
+    ),
+    row(
         "not-linked",
-        r"Do not know how to save file|Module has no function '__tvm_main__'",
         "This module has to be linked first",
         "A module writes only its own source or object formats, and one built for the `c` target cannot run as it is. "
         "Call `export_library(path)`, then `tvm.runtime.load_module(path)`.",
+        r"Do not know how to save file|Module has no function '__tvm_main__'",
         confidence="medium",
     ),
 )
@@ -58,36 +89,6 @@ def wrong_linker(_: Evidence, match: Match) -> Advice | None:
         f"The code is for {machine}, but the linker is not",
         f'Name the cross compiler for the target\'s `mtriple`: `export_library(path, cc="{compiler}")`, or '
         "`fcompile=ndk.create_shared` for Android. Or export to a `.tar`, which the device links when it loads it.",
-    )
-
-
-@rule("compiler-missing", "export-toolchain")
-def compiler_missing(evidence: Evidence) -> Advice | None:
-    """An external compiler that TVM needs is not installed, or not on the `PATH`."""
-    if evidence.search(r"Require environment variable TVM_NDK_CC"):
-        remedy = "Set it to the NDK's compiler for your API level, such as `aarch64-linux-android28-clang++`."
-        return Advice("`TVM_NDK_CC` is not set", remedy, fault="environment")
-    absent = evidence.search(r"No such file or directory: '([^']{1,300})'", r"\[WinError 2\]|\[Errno 2\]")
-    started = evidence.frame(_DRIVERS) and evidence.frame(r"subprocess\.py")
-    match = need(
-        (absent if started else None)
-        or evidence.search(
-            r"Cannot find (cuda) (?:include )?path",
-            r"Cannot find (libdevice)",
-            r"[Cc]an ?not find (?:the LLVM )?(clang|cl\.exe|ld\.lld|nvcc|emcc)",
-            r"Cannot find compiler '(cl\.exe)' in PATH",
-            r'unable to find utility "(metal\w*)"',
-        )
-    )
-    tool = match[1] if match.lastindex else ""
-    cuda = " For CUDA, that is the toolkit's `bin` folder; also set `CUDA_PATH`." * bool(
-        re.search("nvcc|cuda|libd", tool)
-    )
-    return Advice(
-        f"TVM cannot find {code(tool) if tool else 'the external compiler'}",
-        "What is missing is a tool that TVM runs, not your model or output file. Install it, and put it on the `PATH` "
-        f"of the process that runs TVM: a notebook kernel may not have your shell's.{cuda}",
-        fault="environment",
     )
 
 

@@ -2,44 +2,50 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, text_rule
-from tvm_nbdebug.hints.clues import line_of
-from tvm_nbdebug.hints.phrases import choices, code, listed, quoted, respelling
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
+from tvm_nbdebug.hints import Advice, Evidence, Match, row, table, text_rule
+from tvm_nbdebug.hints.phrases import choices, code, listed, respelling
+
+_DTYPES = {"float": (32, 16, 64), "bfloat": (16,), "int": (8, 16, 32, 64), "uint": (8, 16, 32), "bool": ("",)}
 
 table(
     "shape-type-mismatch",
-    Row(
+    row(
         "type-arguments",
-        r"Incorrect number of type args in .{0,200}?Expected (\d+) but got (\d+)",
         "A call has $2 type arguments where its function takes $1",
         "`type_args` belong on the call of the polymorphic function itself, not on a call of the function that it "
         "returns. Leave `type_args` out and let inference fill them in.",
+        r"Incorrect number of type args in .{0,200}?Expected (\d+) but got (\d+)",
     ),
-    Row(
+    row(
         "type-arguments",
-        r"function is provided too (?:many|few) arguments.{0,20}?expected (\d+), found (\d+)",
         "A call has $2 arguments where its function takes $1",
         "Pass one argument for each parameter. `IRModule.from_expr` makes each free variable a parameter.",
+        r"function is provided too (?:many|few) arguments.{0,20}?expected (\d+), found (\d+)",
     ),
-    Row(
+    row(
         "tuple-for-tensor",
-        r"TupleGetItem expect input type to be TupleType",
         "A tensor was indexed as a tuple",
         "Take elements of a tensor with `take` or `strided_slice`.",
+        r"TupleGetItem expect input type to be TupleType",
     ),
-    Row(
+    row(
         "tuple-for-tensor",
-        r"to be a tensor\. +However, the argument .{1,200}? is instead of type \w\.Tuple",
         "A tuple was passed where a tensor is needed",
         "The operator before returns several results, as `split` and `batch_norm` do. Take one, as in `y[0]`.",
+        r"to be a tensor\. +However, the argument .{1,200}? is instead of type \w\.Tuple",
     ),
-    Row(
+    row(
+        "dtype-not-accepted",
+        "This operator needs $w1 values",
+        'TVM said: $said Declare that input with such a dtype, or convert it: `astype("float32")`, `astype("int64")`.',
+        r"must be tensor of (integer)",
+        r"requires the input [\w ]{1,30}? to have (float|integer|bool\w*) dtype",
+    ),
+    row(
         "variable-without-type",
-        r"Var (\w+) does not have (?:struct info|type)\.",
         "$1 has no type",
         'Give one when you make it: `relax.Var(name, R.Tensor((1, 4), "float32"))`.',
+        r"Var (\w+) does not have (?:struct info|type)\.",
     ),
 )
 
@@ -74,21 +80,6 @@ def mixed_dtypes(evidence: Evidence, match: Match) -> Advice | None:
 
 
 @text_rule(
-    "dtype-not-accepted",
-    "shape-type-mismatch",
-    r"must be tensor of (integer)",
-    r"requires the input [\w ]{1,30}? to have (float|integer|bool\w*) dtype",
-)
-def dtype_not_accepted(_: Evidence, match: Match) -> Advice | None:
-    """An operator needs integers where it got floats, or the reverse."""
-    dtype = {"integer": "int64", "float": "float32"}.get(match[1], "bool")
-    return Advice(
-        f"This operator needs {match[1]} values",
-        f'TVM said: {quoted(line_of(match))} Declare that input with such a dtype, or convert it: `astype("{dtype}")`.',
-    )
-
-
-@text_rule(
     "free-variables",
     "shape-type-mismatch",
     r"(?:contains|There are) free variables:? ?(.*)",
@@ -119,22 +110,8 @@ def array_dtype(_: Evidence, match: Match) -> Advice | None:
             "NumPy makes such an array from strings, ragged lists, `None`, or another library's tensor. Convert the "
             'value to a numeric NumPy array first (`.numpy()`, `.asnumpy()`, or `np.asarray(x, "float32")`).',
         )
-    dtypes = [
-        "float32",
-        "float16",
-        "float64",
-        "bfloat16",
-        "int8",
-        "int16",
-        "int32",
-        "int64",
-        "uint8",
-        "uint16",
-        "uint32",
-        "bool",
-    ]
-    spelt_out = {"half": "float16", "double": "float64"}.get(
-        match[1], match[1].replace("fp", "float").replace("bf", "bfloat")
-    )
+    spelt_out = re.sub("^fp?(?=\\d)", "float", match[1].replace("bf16", "bfloat16"))
+    spelt_out = {"half": "float16", "double": "float64"}.get(spelt_out, spelt_out)
+    dtypes = [f"{kind}{bits}" for kind, sizes in _DTYPES.items() for bits in sizes]
     meant = (match[1], spelt_out) if spelt_out in dtypes else respelling(match[1], dtypes)
     return Advice(f"TVM has no dtype {code(match[1])}", choices(match[1], dtypes), respelling=meant)

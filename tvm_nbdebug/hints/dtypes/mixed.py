@@ -5,10 +5,12 @@ import re
 from collections import Counter
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
-from tvm_nbdebug.hints.declarations import redeclare
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence
 from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.conversions import survives
+from tvm_nbdebug.live.declarations import redeclare
 from tvm_nbdebug.live.edits import change_model, change_operand, fix, importer_call, written_operand
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
@@ -27,18 +29,16 @@ def odd_dtype(evidence: Evidence, scene: Scene) -> Advice | None:
     """One operand's dtype is not the rest of the model's. The hint follows it back to its weight or input."""
     node = need(scene.culprit)
     text = f"{evidence.text} {scene.graph.complaint}"
-    if node not in scene.graph.nodes or not re.search(
-        r"data ?types?\b|same dtype|dtype mismatch|does not match `Tensor", text
-    ):
-        return None
+    need(node in scene.graph.nodes and re.search(r"data ?types?\b|same dtype|dtype mismatch|not match `Tensor", text))
     operands = [source for _, source in node.operands if source.dtype and source.dtype != "bool"]
     dtypes = list(dict.fromkeys(str(source.dtype) for source in operands))
-    if len(dtypes) != 2 or not all(dtype in text for dtype in dtypes) or node.label.startswith(("qnn.", "take")):
-        return None
+    need(len(dtypes) == 2 and all(dtype in text for dtype in dtypes) and not node.label.startswith(("qnn.", "take")))
     usual = _usual_dtype(scene, operands)
     odd = next(source for source in operands if source.dtype != usual)
     origin = odd.dtype_source
     edit, remedy = _cast(scene, node, odd, origin, usual)
+    if not _is_lossless(odd, usual):
+        edit, remedy = None, f"A cast to {usual} can lose values: rescale them, or use a dtype that holds both."
     subject = named(origin).removeprefix("the ")
     return Advice(
         f"{subject[0].upper()}{subject[1:]} is {odd.dtype} where the rest is {usual}",
@@ -54,9 +54,7 @@ def quantization_parameter(evidence: Evidence, scene: Scene) -> Advice | None:
     """A QNN operator's scale is not a float32 constant, or its zero point not an int32 one."""
     node = need(scene.culprit)
     need(node.label.startswith("qnn."))
-    wanted = {
-        i: "float32" if "scale" in r else "int32" for i, r in enumerate(node.roles) if "scale" in r or "zero" in r
-    }
+    wanted = {i: "float32" if "scale" in r else "int32" for i, r in enumerate(node.roles) if re.search("scale|zero", r)}
     wrong = [index for index, dtype in wanted.items() if node.inputs[index].dtype not in (dtype, None)]
     if wrong and scene.ill_typed():
         first = wrong[0]
@@ -64,8 +62,8 @@ def quantization_parameter(evidence: Evidence, scene: Scene) -> Advice | None:
         for index in wrong:
             source, written = written_operand(scene, node, index) or (None, None)
             if source and isinstance(written, ast.Call) and ast.unparse(written.func).endswith(".const"):
-                value = source.text_of(written.args[0])
-                edits.append(source.replace(written, f"relay.const({value}, {literal(wanted[index])})"))
+                edit = source.replace(written, vocabulary().constant(source.text_of(written.args[0]), wanted[index]))
+                edits += [edit] * _is_lossless(node.inputs[index], wanted[index])
         return Advice(
             f"{code(node.roles[first])} of {operator(node)} must be {wanted[first]}, not {node.inputs[first].dtype}",
             "Scales are float32 and zero points int32, whatever the dtype of the data. `relay.const` takes its dtype "
@@ -94,14 +92,23 @@ def _usual_dtype(scene: Scene, operands: list[Node]) -> str:
     return str(max([data, *operands], key=lambda source: votes[source.dtype]).dtype)
 
 
+def _is_lossless(node: Node, dtype: str) -> bool:
+    """Whether casting keeps the values, but for a float's rounding."""
+    import numpy as np
+
+    if node.kind == "constant" and not dtype.startswith("bfloat"):
+        return survives(node.value, dtype)
+    is_numpys = all(re.fullmatch(r"u?int(8|16|32|64)", name) for name in (str(node.dtype), dtype))
+    # An int64 beside an int32 is NumPy's default, and seldom needs its range.
+    return "float" in dtype or (is_numpys and (np.can_cast(str(node.dtype), dtype) or dtype == "int32"))
+
+
 def _cast(scene: Scene, node: Node, odd: Node, origin: Node, dtype: str) -> tuple[Edit | None, str]:
     astype = f"astype({literal(dtype)})"
     if scene.frame(r":export_tvm$") and origin.kind == "input" and "." in (origin.name or ""):
         call = scene.last_call_to("export_tvm")
         path = "".join(f"[{p}]" if p.isdigit() else f".{p}" for p in str(origin.name).split(".")[:-1])
-        remedy = (
-            f"Convert that layer with `.to({literal(dtype)})`; one that is replaced after `.to` keeps its own dtype."
-        )
+        remedy = f"Convert that layer with `.to({literal(dtype)})`; one that is replaced after `.to` keeps its own."
         if call and isinstance(call.node.func, ast.Attribute) and re.fullmatch(r"[\w.\[\]]+", path):
             owner = call.node.func.value
             edit = call.source.insert_before(call.node, f"{call.source.text_of(owner)}{path}.to({literal(dtype)})")

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
-from tvm_nbdebug.hints.declarations import redeclare
 from tvm_nbdebug.hints.node_names import operator, origin_sentence
 from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.declarations import redeclare
 from tvm_nbdebug.live.edits import change_model, change_operand, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
@@ -28,15 +28,14 @@ def integers_only(evidence: Evidence, scene: Scene) -> Advice | None:
     node = need(scene.culprit)
     match = need(evidence.search(r"Expected (integer|boolean) argument", r"\.is_(int|bool)\(\)"))
     floats = need([i for i, source in enumerate(node.inputs) if "float" in (source.dtype or "")])
-    if evidence.search(_INDICES):
-        return None
+    need(not evidence.search(_INDICES))
     dtype = "bool" if "bool" in match[1] else "int32"
-    origin = node.inputs[floats[0]].dtype_source
+    origin, edit = node.inputs[floats[0]].dtype_source, _through_dtype(scene, node, floats, dtype)
     return Advice(
         f"{operator(node)} needs {'booleans' if dtype == 'bool' else 'integers'}, not {origin.dtype}",
         f"{origin_sentence(scene, origin, f'The {origin.dtype}')} Cast the operands with "
         f"`astype({literal(dtype)})`, and the result back if floats are needed after it.",
-        fix=fix(scene, _through_dtype(scene, node, floats, dtype), caveat=f"The operands are converted to {dtype}."),
+        fix=fix(scene, edit, caveat=f"The operands become {dtype}, and lose any fractions.", alters_results=True),
         origin=origin,
     )
 
@@ -44,9 +43,7 @@ def integers_only(evidence: Evidence, scene: Scene) -> Advice | None:
 @live_rule("dtype-not-on-target", "codegen-failure")
 def dtype_not_on_target(evidence: Evidence, scene: Scene) -> Advice | None:
     """The target's code generator has no type for one of the model's dtypes. The hint finds where that dtype began."""
-    match = need(
-        evidence.search(r"Cannot convert type ([a-z]+\d\w*?) to", r"(?:only|not) supports? .{0,20}?\b[fiu]\w*\d()")
-    )
+    match = need(evidence.search(r"Cannot convert type (\w+) to", r"(?:only|not) supports? .{0,20}?\b[fiu]\w*\d()"))
     need(evidence.report.layer == "codegen")
     unusual = (n for n in scene.graph.nodes if n.dtype == match[1] or (not match[1] and _is_unusual(n.dtype)))
     origin = need(next(unusual, None))
@@ -56,7 +53,7 @@ def dtype_not_on_target(evidence: Evidence, scene: Scene) -> Advice | None:
         f"The model is valid, but this code generator cannot emit that type. "
         f"{origin_sentence(scene, origin, f'The {origin.dtype}')} Use `{usual}` there.",
         fault="tvm",
-        fix=fix(scene, *scene.respell(str(origin.dtype), usual), caveat=f"The model works in {usual}."),
+        fix=fix(scene, scene.respell(str(origin.dtype), usual), caveat=f"It works in {usual}.", alters_results=True),
         culprit=next((n for n in scene.graph.operators() if n is origin or origin in n.inputs), None),
         origin=origin,
     )

@@ -2,37 +2,41 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule
+from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table
 from tvm_nbdebug.hints.clues import error_type, failing_frame, message, statement, user_statement
 from tvm_nbdebug.hints.phrases import code, listed, names_in, quoted
-from tvm_nbdebug.hints.rows import Row, table
 
-_FRAMEWORKS = {
-    "onnx": "ONNX",
-    "torch": "PyTorch",
-    "tflite": "TFLite",
-    "tensorflow": "TensorFlow",
-    "keras": "Keras",
-    "mxnet": "MXNet",
-    "caffe": "Caffe",
-    "coreml": "Core ML",
-    "paddle": "PaddlePaddle",
-    "darknet": "Darknet",
-}
+_FRAMEWORKS = ("ONNX", "PyTorch", "TFLite", "TensorFlow", "Keras", "MXNet", "Caffe", "CoreML", "Paddle", "Darknet")
+#: What `torch.jit.script` makes of Python's own constructs. Other names with underscores are operators on tensors.
+_SCRIPTED = re.compile(r"prim::(?!PythonOp)|aten::__(?:is|isnot|not|contains|getitem|range_length)(?:__|$)")
 
 
 table(
     "frontend-converter",
-    Row(
+    row(
         "importer-input-name",
-        (
-            r"User specified the shape for inputs that weren't found in the graph",
-            r"PyTorch has \d+ inputs and input_infos lists \d+",
-            r"Graph inputs input_infos should be a list|Must provide an input shape for",
-        ),
         "The shapes given to the importer do not match the model's inputs",
         "It said: $said Give one entry for each input. ONNX takes a dict with the names in `model.graph.input`, and "
         "PyTorch a list of `(name, shape)` in the order of `forward`.",
+        r"User specified the shape for inputs that weren't found in the graph",
+        r"PyTorch has \d+ inputs and input_infos lists \d+",
+        r"Graph inputs input_infos should be a list|Must provide an input shape for",
+    ),
+    row(
+        "unpacked-module",
+        "This call returns only a module, so there is nothing to unpack",
+        "Relay's importers returned `mod, params`; Relax's return the module with its weights inside. Write "
+        "`mod = ...`. For separate weights, import with `keep_params_in_input=True` (PyTorch: `keep_params_as_input`) "
+        "and call `relax.frontend.detach_params(mod)`.",
+        raised_in=r"ir/module\.py:__getitem__",
+        when=lambda evidence: re.match(r"\w+, *\w+ *=", user_statement(evidence)),
+    ),
+    row(
+        "importer-given-a-path",
+        "The importer takes a model, not a path",
+        "Load the file with its framework first, as in `from_onnx(onnx.load(path))`.",
+        r"'(?:str|\w*Path)' object has no attribute",
+        raised_in=r"frontend/.*:from_",
     ),
 )
 
@@ -41,24 +45,20 @@ table(
 def no_converter(evidence: Evidence) -> Advice | None:
     """The importer has no converter for some of the model's operators."""
     match = evidence.search(
-        r"The following operators are not (?:implemented|supported (?:for|in) frontend ?\w*):\s*(.+)",
+        r"The following operators are not (?:implemented|supported[\w ]{0,40}):?\s*(.*)",
         r"Unsupported (?:function|module) types?:? (?:<class )?(.+)",
         r"Operator:? \"?([\w.:]+)\"? (?:is )?not (?:supported (?:for|in) frontend|implemented)",
         r"(?:Keras layer|Layer|Unsupported operator:?) (\w+) (?:is )?not supported",
         r"NotImplementedError: (?:Operator|Unsupported op\w*):? ([\w.:]+)",
         r"KeyError: '((?:aten|prim|quantized)::\w+)'",
     )
-    if not match and error_type(evidence) != "OpNotImplemented":
-        return None
+    need(match or error_type(evidence) == "OpNotImplemented")
     names = names_in(match[1]) if match else []
     framework = _framework(evidence)
-    if framework == "PyTorch":
-        scripted = any(name.startswith("prim::") or "__" in name for name in names)
-        remedy = (
-            "These come from Python control flow or containers, so use `torch.jit.trace` instead of `torch.jit.script`."
-            if scripted
-            else "Rewrite that part of the model with other operators, or pass a converter in `custom_convert_map`."
-        )
+    if any(map(_SCRIPTED.match, names)):
+        remedy = "These come from Python control flow or containers: use `torch.jit.trace`, not `torch.jit.script`."
+    elif framework == "PyTorch":
+        remedy = "Rewrite that part of the model with other operators, or pass a converter in `custom_convert_map`."
     elif framework == "ONNX":
         remedy = (
             "Export again with that part decomposed into simpler operators (unroll a recurrent layer), try another "
@@ -80,8 +80,7 @@ def unsupported_attribute(evidence: Evidence) -> Advice | None:
         r"(?i)not (?:yet |currently )?(?:supported|implemented)|unsupported|only supports?|must be a? ?constant",
         message(evidence),
     )
-    if not (refused or error_type(evidence).startswith("OpAttribute")) or evidence.advice("no-converter"):
-        return None
+    need((refused or error_type(evidence).startswith("OpAttribute")) and not evidence.advice("no-converter"))
     return Advice(
         f"The {_framework(evidence)} importer does not handle this form of the operator",
         f"Its converter said: {quoted(message(evidence))} Change that setting in the model and export again. Where an "
@@ -91,23 +90,12 @@ def unsupported_attribute(evidence: Evidence) -> Advice | None:
     )
 
 
-@rule("unpacked-module", "frontend-converter")
-def unpacked_module(evidence: Evidence) -> Advice | None:
-    """An `IRModule` was unpacked as `mod, params`, but Relax importers return the module alone."""
-    need(failing_frame(evidence, r"ir/module\.py:__getitem__") and re.match(r"\w+, *\w+ *=", user_statement(evidence)))
-    return Advice(
-        "This call returns only a module, so there is nothing to unpack",
-        "Relay's importers returned `mod, params`; Relax's return the module with its weights inside. Write "
-        "`mod = ...`. For separate weights, import with `keep_params_in_input=True` (PyTorch: `keep_params_as_input`) "
-        "and call `relax.frontend.detach_params(mod)`.",
-    )
-
-
 @rule("converter-broke", "frontend-converter", last_resort=True)
 def converter_broke(evidence: Evidence) -> Advice | None:
     """An importer's own code failed while it converted the model."""
-    frame = need(evidence.frame(r"(?:relay|relax|nnvm)/frontend/(?!nn/)"))
-    need(error_type(evidence) and evidence.report.layer not in ("user", "type-inference"))
+    frame = evidence.frame(r"(?:relay|relax|nnvm)/frontend/(?!nn/)")
+    named = evidence.search(r"Error converting operator (\w+)")
+    need((frame or named) and error_type(evidence) and evidence.report.layer not in ("user", "type-inference"))
     line = f" at {code(statement(frame))}" if statement(frame) else ""
     key = evidence.search(r"KeyError: (.+)")
     cause = (
@@ -116,7 +104,7 @@ def converter_broke(evidence: Evidence) -> Advice | None:
         else "The model has a form that the converter does not expect, often from a newer framework or opset."
     )
     return Advice(
-        f"The {_framework(evidence)} importer broke in {code(frame.function)}",
+        f"The {_framework(evidence)} importer broke in {code(frame.function if frame else need(named)[1])}",
         f"It raised {code(error_type(evidence))}{line}. {cause} Validate the model with the framework's own tools, "
         "then export it with fixed input shapes and a framework version or opset of about this TVM's age.",
         fault="unknown",
@@ -125,19 +113,9 @@ def converter_broke(evidence: Evidence) -> Advice | None:
     )
 
 
-@rule("importer-given-a-path", "frontend-converter")
-def importer_given_a_path(evidence: Evidence) -> Advice | None:
-    """An importer was given a file's name, where it takes the loaded model."""
-    if not (
-        evidence.search(r"'(?:str|\w*Path)' object has no attribute") and failing_frame(evidence, r"frontend/.*:from_")
-    ):
-        return None
-    remedy = "Load the file with its framework first, as in `from_onnx(onnx.load(path))`."
-    return Advice("The importer takes a model, not a path", remedy)
-
-
 def _framework(evidence: Evidence) -> str:
-    frame = evidence.frame(rf"frontend/.{{0,20}}(?:{'|'.join(_FRAMEWORKS)})")
+    words = {title.lower().removeprefix("py"): title for title in _FRAMEWORKS}
+    frame = evidence.frame(rf"frontend/.{{0,20}}(?:{'|'.join(words)})")
     named = evidence.search(r"frontend:? (\w+)|aten::")
     place = (frame.file or "").partition("frontend")[2] if frame else (named[1] or "torch") if named else ""
-    return next((title for word, title in _FRAMEWORKS.items() if word in place.lower()), "model")
+    return next((title for word, title in words.items() if word in place.lower()), "model")

@@ -5,7 +5,8 @@ import math
 import re
 from typing import Any
 
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest, quoted, respelling
 from tvm_nbdebug.live.edits import change_model, fix, top_statement
 from tvm_nbdebug.live.scene import Scene
@@ -28,6 +29,7 @@ def unconverted_nodes(evidence: Evidence, scene: Scene) -> Advice | None:
     missing, known = sorted(live.locals["unsupported_ops"]), live.locals.get("convert_map", {})
     nodes = {kind: [n for n in live.locals["graph"].node if n.op_type == kind] for kind in missing}
     first = nodes[missing[0]][0]
+    rows = [[kind, ", ".join(n.name or n.output[0] for n in found[:6])] for kind, found in nodes.items()]
     meant = nearest(missing[0], known, cutoff=0.9)
     origin = f" It is from the domain {code(first.domain)}, which another runtime added." if first.domain else ""
     return Advice(
@@ -36,40 +38,32 @@ def unconverted_nodes(evidence: Evidence, scene: Scene) -> Advice | None:
         + guess(meant)
         + "Decompose or unroll it into simpler operators before you export, use another opset, or add a converter.",
         fault="tvm",
-        table=[
-            ["operator", "nodes"],
-            *([kind, ", ".join(n.name or n.output[0] for n in found[:6])] for kind, found in nodes.items()),
-        ],
+        table=[["operator", "nodes"], *rows],
     )
 
 
 @live_rule("converter-ignores-attribute", "frontend-converter")
 def converter_ignores_attribute(evidence: Evidence, scene: Scene) -> Advice | None:
-    """An ONNX converter failed on a node with an attribute that it never reads: it was written for an older opset."""
+    """An ONNX converter failed on a node that sets a recent attribute, which it never reads."""
     live, node = need(scene.frame(r"\.frontend\.onnx\w*(\.\w+)?:_impl_v\d+$")), need(scene.culprit)
     converting = need(scene.frame(r"onnx\w*:_construct_nodes"))
     need(node.label == converting.locals["node"].op_type)
-    converter, opset = live.locals.get("cls"), getattr(converting.locals["self"], "opset", "?")
-    read = _strings_in(converter)
-    ignored = need([name for name in node.attributes if name not in read])
-    version = live.frame.function.removeprefix("_impl_v")
-    inner = scene.graph.ill_typed
-    symptom = (
-        f" Inside it, {code(inner.label)} failed: {quoted(scene.graph.complaint.splitlines()[0])}"
-        if inner and scene.graph.complaint
-        else ""
-    )
-    if not isinstance(opset, int) or opset <= int(version):
-        return None
+    opset, version = getattr(converting.locals["self"], "opset", None), int(live.frame.function.removeprefix("_impl_v"))
+    need(need_a(int, opset) >= version and not evidence.advice("unsupported-attribute"))
+    unread = set(node.attributes) - _strings_in(live.locals.get("cls"))
+    ignored = need([name for name in sorted(unread) if _is_new(converting.locals["node"], name, version - 1, opset)])
+    # An attribute that is not read makes no Python error of its own: it only leads to shapes that do not fit.
+    inner, complaint = scene.graph.ill_typed, scene.graph.complaint.partition("\n")[0]
+    need(inner or all(source.kind == "constant" for source in node.inputs[1:]))
+    symptom = f" Inside it, {code(inner.label)} failed: {quoted(complaint)}" if inner and complaint else ""
+    is_axes = ignored == ["axes"] and node.label == "Resize"
     return Advice(
         f"The {code(node.label)} converter ignores {listed(ignored)}",
-        f"Node {code(node.name)} is of opset {opset}, but TVM converts it as opset {version} and never reads that "
-        f"attribute.{symptom} Export at opset {version}, or rewrite the node without it.",
+        f"Node {code(node.name)} is of opset {opset}, and TVM's converter for opset {version} never reads that "
+        f"attribute.{symptom} Export at an opset that lacks it, or rewrite the node without it.",
         fault="tvm",
         confidence="high" if inner else "medium",
-        fix=_spell_out_axes(scene, converting.locals["node"])
-        if ignored == ["axes"] and node.label == "Resize"
-        else None,
+        fix=_spell_out_axes(scene, node, converting.locals["node"].output[0]) if is_axes else None,
         frame=live.frame,
     )
 
@@ -78,8 +72,7 @@ def converter_ignores_attribute(evidence: Evidence, scene: Scene) -> Advice | No
 def shape_for_no_input(evidence: Evidence, scene: Scene) -> Advice | None:
     """`from_onnx` was given a shape under a name that is not an input's. The hint lists the model's inputs."""
     match = need(evidence.search(r"inputs that weren't found in the graph: \{'([^']*)'"))
-    if (graph := scene.local("graph", r"onnx\w*:")) is None:
-        return None
+    graph = need(scene.local("graph", r"onnx\w*:"))
     weights = {tensor.name for tensor in graph.initializer}
     names = [value.name for value in graph.input if value.name not in weights]
     return Advice(
@@ -91,16 +84,11 @@ def shape_for_no_input(evidence: Evidence, scene: Scene) -> Advice | None:
 
 @fixes("unpacked-module")
 def take_the_module_alone(_: Evidence, scene: Scene) -> Fix | None:
-    source, statement = top_statement(scene) or (None, None)
-    if not source or not isinstance(statement, ast.Assign) or not isinstance(statement.value, ast.Call):
-        return None
-    target = statement.targets[0]
-    if not isinstance(target, ast.Tuple) or len(target.elts) != 2:
-        return None
+    source, statement = need(top_statement(scene))
+    call = need_a(ast.Call, need_a(ast.Assign, statement).value)
+    need(len(need_a(ast.Tuple, need_a(ast.Assign, statement).targets[0]).elts) == 2)
     # Weights stay in the module as constants, so there are none to detach and the rest of the cell need not pass any.
-    return fix(
-        scene, source.replace(statement.value, f"relax.frontend.detach_params({source.text_of(statement.value)})")
-    )
+    return fix(scene, source.replace(call, f"relax.frontend.detach_params({source.text_of(call)})"))
 
 
 @live_rule("reduce-axes-dropped", "frontend-converter", on_success=True)
@@ -131,8 +119,21 @@ def shape_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
         if key := next((key for key in shapes if key not in inputs), None):
             free = [name for name in inputs if name not in shapes]
             explanation = f"The importer ignored its shape and kept the model's own. The inputs are {listed(inputs)}."
-            return Advice(f"The model has no input named {code(key)}", explanation, respelling=respelling(key, free))
+            edits = scene.respell(*pair) if (pair := respelling(key, free)) else None
+            applied = fix(scene, edits, caveat="The input gets that shape.", alters_results=True)
+            return Advice(f"The model has no input named {code(key)}", explanation, fix=applied)
     return None
+
+
+def _is_new(node: Any, name: str, version: int, opset: Any) -> bool:
+    """Whether an attribute came after that version of its operator, and is set to something other than its default."""
+    from onnx import defs, helper
+
+    given = next(attribute for attribute in node.attribute if attribute.name == name)
+    default = defs.get_schema(node.op_type, opset).attributes[name].default_value
+    is_default = default.name and helper.get_attribute_value(default) == helper.get_attribute_value(given)
+    is_old = defs.has(node.op_type, version) and name in defs.get_schema(node.op_type, version).attributes
+    return not is_default and not is_old
 
 
 def _strings_in(converter: object) -> set[str]:
@@ -148,10 +149,9 @@ def _strings_in(converter: object) -> set[str]:
     return found
 
 
-def _spell_out_axes(scene: Scene, onnx_node: object) -> Fix | None:
+def _spell_out_axes(scene: Scene, node: Node, output: str) -> Fix | None:
     """Scales or sizes for every axis, which is what `axes` abbreviates."""
-    node = scene.culprit
-    if not node or node.inputs[-1].kind != "constant":
+    if node.inputs[-1].kind != "constant":
         return None
     shape, given = node.inputs[0].shape or (), node.inputs[-1].value
     index = int(re.sub(r"\D", "", node.roles[-1]))
@@ -160,6 +160,5 @@ def _spell_out_axes(scene: Scene, onnx_node: object) -> Fix | None:
         values[axis] = value
     if not all(isinstance(value, int | float) and math.isfinite(value) for value in values):
         return None
-    output = onnx_node.output[0]  # type: ignore[attr-defined]
     texts = {"output": output, "name": f"{output}_all_axes", "values": values, "dtype": str(given.dtype)}
     return fix(scene, change_model(scene, _SPELL_OUT_AXES, index=index, **texts))

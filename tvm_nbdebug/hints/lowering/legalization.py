@@ -19,7 +19,7 @@ _SKIPPED = "`LegalizeOps` silently skips an operator with an unknown shape"
 def unknown_shape(evidence: Evidence, scene: Scene) -> Advice | None:
     """An operator was not lowered because a shape is unknown. The hint finds where the shape was lost."""
     node = need(scene.culprit)
-    need(evidence.search(r"CodeGenVM cannot (?:emit|handle)") and _is_unshaped(node))
+    need(evidence.parsed("not-legalized") and _is_unshaped(node))
     lost = node
     while earlier := next((source for source in lost.inputs if _is_unshaped(source)), None):
         lost = earlier
@@ -51,8 +51,7 @@ def pipeline_does_not_lower(evidence: Evidence, scene: Scene) -> Advice | None:
     """The build was given the user's own Relax pipeline, which replaces the one that lowers the model."""
     call, node = need(build_call(scene)), scene.culprit
     written = need(call.argument("relax_pipeline") or call.argument("pipeline"))
-    if not evidence.search(r"CodeGenVM cannot") or (node and _is_unshaped(node)):
-        return None
+    need(evidence.parsed("not-legalized") and not (node and _is_unshaped(node)))
     text, default = call.source.text_of(written), 'relax.get_pipeline("default_build")'
     own = f"relax.get_pipeline({text})" if isinstance(look_up(written, scene.variables), str) else text
     need("default" not in text and text != "None")
@@ -68,11 +67,9 @@ def pipeline_does_not_lower(evidence: Evidence, scene: Scene) -> Advice | None:
 def no_lowering_for_layout(evidence: Evidence, scene: Scene) -> Advice | None:
     """`LegalizeOps` ran, and skipped an operator because its lowering covers only channels-first data."""
     node = need(scene.culprit)
-    if not evidence.search(r"CodeGenVM cannot") or any(map(_is_unshaped, [node, *node.inputs])):
-        return None
+    need(evidence.parsed("not-legalized") and not any(map(_is_unshaped, [node, *node.inputs])))
     layout = node.attributes.get("data_layout") or node.attributes.get("layout") or "NC"
-    if layout.startswith("NC") or not any(run.name == "LegalizeOps" for run in scene.recording.passes):
-        return None
+    need(not layout.startswith("NC") and any(run.name == "LegalizeOps" for run in scene.recording.passes))
     wanted = f"NC{layout[1:].replace('C', '')}"
     return Advice(
         f"TVM has no lowering for this {operator(node)} in {layout}",
@@ -99,6 +96,4 @@ def _share_variable(scene: Scene, name: str) -> Fix | None:
     first, shared = calls[-1], f"shared_{name}"
     above: list[ast.stmt] = [s for s in first.source.tree.body if first_line(s) <= first.node.lineno]
     definition = first.source.insert_before(above[-1], f"{shared} = {first.source.text_of(first.node)}")
-    return fix(
-        scene, definition, *(call.replace(shared) for call in calls), caveat="Both sizes must be equal at run time."
-    )
+    return fix(scene, definition, *(call.replace(shared) for call in calls), caveat="Both sizes must be equal.")

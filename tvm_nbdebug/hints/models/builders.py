@@ -4,9 +4,9 @@ import ast
 import inspect
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, respelling
-from tvm_nbdebug.live.edits import fix
+from tvm_nbdebug.live.edits import fix, written_anywhere
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Located
 from tvm_nbdebug.live.user_call import look_up
@@ -17,8 +17,7 @@ from tvm_nbdebug.report import Fix
 def spec_names(_: Evidence, scene: Scene) -> Advice | None:
     """An export spec names a method that the `nn.Module` lacks, or leaves out one of a method's parameters."""
     live = need(scene.frame(r"frontend\.nn\.core:(export_tvm|jit)$"))
-    if not isinstance(scene.error, AttributeError | TypeError) or scene.stack[-1] is scene.user_frame:
-        return None
+    need(isinstance(scene.error, AttributeError | TypeError) and scene.stack[-1] is not scene.user_frame)
     module, call = live.locals["self"], scene.user_call
     spec = _keys(scene, call.argument("spec") or call.argument(0)) if call else None
     owner = type(module).__name__
@@ -50,18 +49,15 @@ def spec_names(_: Evidence, scene: Scene) -> Advice | None:
 def layers_in_a_list(evidence: Evidence, scene: Scene) -> Advice | None:
     """An `nn.Module` keeps layers in a Python list, so their weights never become the function's parameters."""
     need(evidence.search(r"Var param is not defined|[Uu]ndefined.{0,30}\bparam\b"))
-    for source in reversed(scene.program.sources):
-        for node in ast.walk(source.tree) if "self." in source.text else ():
-            match node:
-                case ast.Assign([ast.Attribute(ast.Name("self"), name)], ast.List() | ast.ListComp() as layers) if (
-                    _holds_layers(scene, source.text, name, layers)
-                ):
-                    return Advice(
-                        f"The layers in {code(f'self.{name}')} are not registered",
-                        "`export_tvm` does not look inside a Python list, so their weights are used but never "
-                        "declared. Keep them in an `nn.ModuleList`.",
-                        fix=fix(scene, source.replace(layers, f"nn.ModuleList({source.text_of(layers)})")),
-                    )
+    for source, layers in reversed(written_anywhere(scene, lambda node: isinstance(node, ast.List | ast.ListComp))):
+        match source.parent(layers):
+            case ast.Assign([ast.Attribute(ast.Name("self"), name)]) if _holds_layers(scene, source.text, name, layers):
+                return Advice(
+                    f"The layers in {code(f'self.{name}')} are not registered",
+                    "`export_tvm` does not look inside a Python list, so their weights are used but never declared. "
+                    "Keep them in an `nn.ModuleList`.",
+                    fix=fix(scene, source.replace(layers, f"nn.ModuleList({source.text_of(layers)})")),
+                )
     return None
 
 
@@ -93,9 +89,7 @@ def output_outside_dataflow(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         "`emit_output` belongs inside `with bb.dataflow():`",
         "It marks a value that leaves a dataflow block. Outside one, `emit` is enough.",
-        fix=fix(
-            scene, call.source.replace(call.node.func, call.source.text_of(call.node.func).removesuffix("_output"))
-        ),
+        fix=fix(scene, call.source.replace(call.node.func, ast.unparse(call.node.func).removesuffix("_output"))),
     )
 
 
@@ -103,15 +97,10 @@ def output_outside_dataflow(evidence: Evidence, scene: Scene) -> Advice | None:
 def emit_the_output(evidence: Evidence, scene: Scene) -> Fix | None:
     """A function that was never finished returns the last value that it named."""
     call = need(scene.last_call_to("function"))
-    block = call.source.statement_of(call.node)
-    if not isinstance(block, ast.With) or not evidence.search(r"emit_func_output must be called"):
-        return None
-    last = block.body[-1]
-    assignment = last.body[-1] if isinstance(last, ast.With) else last
-    if "emit_func_output" in call.source.text or not isinstance(assignment, ast.Assign):
-        return None
-    if isinstance(last, ast.With) and "emit_output" not in ast.unparse(assignment):
-        return None
+    need(evidence.search(r"emit_func_output must be called") and "emit_func_output" not in call.source.text)
+    last = need_a(ast.With, call.source.statement_of(call.node)).body[-1]
+    assignment = need_a(ast.Assign, last.body[-1] if isinstance(last, ast.With) else last)
+    need(assignment is last or "emit_output" in ast.unparse(assignment))
     builder, result = ast.unparse(call.node.func).removesuffix(".function"), ast.unparse(assignment.targets[0])
     end = call.source.span(last)[1]
     edit = Edit(call.source, end, end, f"\n{' ' * last.col_offset}{builder}.emit_func_output({result})")

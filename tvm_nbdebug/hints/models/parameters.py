@@ -4,15 +4,16 @@ import ast
 from typing import Any
 
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, nearest
-from tvm_nbdebug.hints.running.arrays import conversion
+from tvm_nbdebug.live.conversions import conversion, obstacle
 from tvm_nbdebug.live.edits import build_call, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import UserCall, look_up
+from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 
+_STAND_INS = "The module's parameters hold no data, so random values stand in: load your own."
 _RANDOM = "np.random.rand(*map(int, p.shape)).astype(str(p.dtype))"
 
 
@@ -23,35 +24,27 @@ def params_mismatch(evidence: Evidence, scene: Scene) -> Advice | None:
     call = binder or build_call(scene)
     params = scene.call.arguments.get("params") if scene.call else scene.local("params")
     params = look_up(binder.argument("params"), scene.program.namespace) if binder else params
-    if not isinstance(params, dict) or evidence.report.layer in ("codegen", "target", "ffi"):
-        return None
-    bound = [
-        (node, params[node.name]) for node in scene.graph.inputs() if node.name in params and node.shape is not None
-    ]
-    wrong = need(
-        [(node, value) for node, value in bound if (shape_of(value), dtype_of(value)) != (node.shape, node.dtype)]
-    )
+    params = need_a(dict, params)
+    need(evidence.report.layer not in ("codegen", "target", "ffi"))
+    bound = {node: params[node.name] for node in scene.graph.inputs() if node.name in params and node.shape is not None}
+    wrong = need([(n, value) for n, value in bound.items() if (shape_of(value), dtype_of(value)) != (n.shape, n.dtype)])
     node, value = wrong[0]
-    users = (n for n in scene.graph.operators() if not n.leaf and any(source.leaf is node for source in n.inputs))
+    users = {source.leaf: n for n in reversed(scene.graph.operators()) if not n.leaf for source in n.inputs}
     written = call.argument("params") if call else None
-    changes = {n.name: conversion(v, n.shape, n.dtype, unwrap=True) for n, v in wrong}
+    changes = {n: conversion(v, n.shape, n.dtype, users.get(n, n)) for n, v in wrong}
     edit = None
     if call and isinstance(written, ast.Name) and all(changes.values()):
-        entries = ((f"{written.id}[{literal(name)}]", change) for name, change in changes.items())
-        edit = call.source.insert_before(
-            call.node, "\n".join(f"{entry} = {entry}{change}" for entry, change in entries)
-        )
+        entries = {n: f"{written.id}[{literal(n.name)}]" for n in changes}
+        steps = (f"{e} = {e}{'.numpy()' * hasattr(bound[n], 'numpy')}{changes[n]}" for n, e in entries.items())
+        edit = call.source.insert_before(call.node, "\n".join(steps))
+    rows = [[str(n.name), str(n.type_text), _type_text(v)] for n, v in wrong[:20]]
     return Advice(
         f"{code(f'params[{literal(node.name)}]')} does not match its variable",
         f"The model declares {code(node.name)} as {code(node.type_text)}, but the value is {code(_type_text(value))}. "
-        "TVM binds it unchecked, so the operator that uses it is what fails.",
-        table=[
-            ["parameter", "declared", "given"],
-            *([str(n.name), str(n.type_text), _type_text(v)] for n, v in wrong[:20]),
-        ]
-        if wrong[1:]
-        else [],
-        culprit=next(users, None),
+        "TVM binds it unchecked, so the operator that uses it is what fails."
+        + ("" if changes[node] else f" {obstacle(value, node.shape, node.dtype)}"),
+        table=[["parameter", "declared", "given"], *rows] if rows[1:] else [],
+        culprit=users.get(node),
         origin=node,
         fix=fix(scene, edit),
     )
@@ -61,17 +54,16 @@ def params_mismatch(evidence: Evidence, scene: Scene) -> Advice | None:
 def declare_free_variables(evidence: Evidence, scene: Scene) -> Fix | None:
     need(evidence.search("free variables"))
     call = need(scene.last_call_to("Function"))
-    if not isinstance(body := call.argument("body"), ast.Name):
-        return None
-    return fix(
-        scene, call.set("params", f"relay.analysis.free_vars({body.id})"), caveat="The function takes more inputs."
-    )
+    edit = call.set("params", f"relay.analysis.free_vars({need_a(ast.Name, call.argument('body')).id})")
+    return fix(scene, edit, caveat="The function takes more inputs.")
 
 
 @fixes("type-arguments")
 def drop_type_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
-    calls = [call for call in scene.calls_named("Call") if any(k.arg == "type_args" for k in call.node.keywords)]
-    return fix(scene, calls[0].drop("type_args")) if len(calls) == 1 and evidence.search("type args") else None
+    """Inference fills them in, so every call can do without."""
+    need(evidence.search("type args"))
+    given = ((call, call.argument("type_args") or call.argument(3)) for call in scene.calls_named("Call"))
+    return fix(scene, *(call.source.replace(written, "None") for call, written in given if written))
 
 
 @live_rule("params-key-ignored", "runtime-input-mismatch", on_success=True, dialect="relay")
@@ -87,7 +79,7 @@ def params_key_ignored(_: Evidence, scene: Scene) -> Advice | None:
                     f"{code(key)} in `params` names no variable, so {code(meant)} has no value",
                     "TVM ignores a key that it does not know. Unless you set that input later, the model reads "
                     "uninitialised memory.",
-                    respelling=(key, meant),
+                    fix=fix(scene, scene.respell(key, meant), caveat=f"{meant} gets its value.", alters_results=True),
                 )
     return None
 
@@ -95,9 +87,8 @@ def params_key_ignored(_: Evidence, scene: Scene) -> Advice | None:
 @live_rule("weights-not-passed", "runtime-input-mismatch")
 def weights_not_passed(evidence: Evidence, scene: Scene) -> Advice | None:
     """A Relax function was called without its weights, or with all of them in one list. The hint finds them."""
-    match = need(evidence.search(r"Invoking function (\w+) expects \d+ arguments \(([^)]*)\), but (\d+) arguments"))
-    call = need(scene.user_call)
-    need(call.node.args)
+    match, call = need(evidence.parsed("input-count")), need(scene.user_call)
+    need(call.node.args and match.lastindex == 3)
     function, names, given = match[1], match[2].split(", "), int(match[3])
     last = call.node.args[-1]
     packed = look_up(last, scene.variables)
@@ -112,23 +103,22 @@ def weights_not_passed(evidence: Evidence, scene: Scene) -> Advice | None:
     device = next((c.text(1) or c.text("device") for c in scene.calls_named("VirtualMachine")), None) or "tvm.cpu()"
     found = (_as_arguments(name, value, function, missing, device) for name, value in scene.variables.items())
     weights = need(next(filter(None, found), None))
+    edit = call.source.replace(last, f"{call.source.text_of(last)}, *{weights}")
     return Advice(
         f"{code(function)} was called without its {len(missing)} weights",
         f"It also takes {listed(missing)}. `export_tvm` and `detach_params` leave weights out of the module, so "
         "they follow the data in every call: `vm[name](x, *params)`.",
-        fix=_append(scene, call, weights),
+        fix=fix(scene, edit, caveat=_STAND_INS if _RANDOM in weights else None, alters_results=_RANDOM in weights),
     )
 
 
 @fixes("free-variables")
 def add_relax_parameter(evidence: Evidence, scene: Scene) -> Fix | None:
-    match, call = evidence.search(r"Var (\w+) is not defined"), scene.last_call_to("function")
-    declared = call.argument("params") if call else None
-    free = [node.expr for node in scene.graph.inputs() if match and node.name == match[1]]
-    names = (name for name, value in scene.program.namespace.items() if any(var.same_as(value) for var in free))
-    name = next(names, None)
-    if not call or not name or not isinstance(declared, ast.List):
-        return None
+    match, call = need(evidence.parsed("free-variables")), need(scene.last_call_to("function"))
+    declared = need_a(ast.List, call.argument("params"))
+    free = [node.expr for node in scene.graph.inputs() if f"Var {node.name}" == match[1]]
+    names = (name for name, value in scene.variables.items() if any(var.same_as(value) for var in free))
+    name = need(next(names, None))
     parameters = ", ".join([*map(call.source.text_of, declared.elts), name])
     return fix(scene, call.set("params", f"[{parameters}]"), caveat="The function takes one more input.")
 
@@ -152,10 +142,3 @@ def _as_arguments(name: str, value: Any, function: str, missing: list[str], devi
     if kinds == {"ndarray"}:
         return f"[tvm.runtime.tensor(array, {device}) for array in {name}]"
     return name if all(hasattr(item, "numpy") for item in value) else None
-
-
-def _append(scene: Scene, call: UserCall, weights: str) -> Fix | None:
-    last = call.node.args[-1]
-    caveat = "The module's parameters hold no data, so random values stand in: load your own."
-    edit = call.source.replace(last, f"{call.source.text_of(last)}, *{weights}")
-    return fix(scene, edit, caveat=caveat if _RANDOM in weights else None)

@@ -40,8 +40,7 @@ def declare_schedulable(scene: Scene) -> list[Edit]:
 def ill_formed_reason(evidence: Evidence, scene: Scene) -> Advice | None:
     """The parser says only that the program is not well-formed. The hint gives the reason that it dropped."""
     module = scene.local("ret", r"^tvm\.script\.parser\.core\.entry:")
-    if not evidence.search(r"Program is not well-formed") or not isinstance(module, scene.tvm.IRModule):
-        return None
+    need(evidence.search(r"Program is not well-formed") and isinstance(module, scene.tvm.IRModule))
     graph = scene.graph.copy()
     graph.read_module(module)
     for node in graph.operators("call_tir"):
@@ -57,11 +56,11 @@ def ill_formed_reason(evidence: Evidence, scene: Scene) -> Advice | None:
 @fixes("script-undefined")
 def output_dataflow_variable(evidence: Evidence, scene: Scene) -> Fix | None:
     """A variable of a dataflow block is visible after it only through `R.output`."""
-    name, source = evidence.search(r"Undefined variable: (\w+)"), scene.program.sources[-1]
-    for block in (node for node in ast.walk(source.tree) if isinstance(node, ast.With) and name):
+    name, source = need(evidence.parsed("script-undefined")), scene.program.sources[-1]
+    for block in (node for node in ast.walk(source.tree) if isinstance(node, ast.With)):
         opening = ast.unparse(block.items[0].context_expr)
         stored = {n.id for n in ast.walk(block) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-        if name and opening.endswith(".dataflow()") and name[1] in stored:
+        if opening.endswith(".dataflow()") and name[1] in stored:
             last, output = block.body[-1], opening.replace("dataflow()", "output")
             if isinstance(last, ast.Expr) and ast.unparse(last).startswith(f"{output}("):
                 return fix(scene, source.replace(last, f"{source.text_of(last).removesuffix(')')}, {name[1]})"))
@@ -114,7 +113,7 @@ def _ill_formed(scene: Scene, reason: str) -> Advice:
             f"The annotation on {code(wrong[1])} is wrong",
             f"It says {code(wrong[2])}, but the result is {code(wrong[3])}. Correct the annotation, or leave it for "
             f"TVM to infer. {_NOT_THE_FIX}",
-            fix=fix(scene, *map(source.replace, annotated, bare), caveat="The result keeps the type that TVM infers."),
+            fix=fix(scene, *map(source.replace, annotated, bare), caveat="TVM infers the type.", alters_results=True),
         )
     return Advice("The program is not well-formed", f"The check says {quoted(reason)} {_NOT_THE_FIX}")
 
@@ -122,9 +121,7 @@ def _ill_formed(scene: Scene, reason: str) -> Advice:
 def _call_tir_mismatch(scene: Scene, node: Node, function: object) -> Advice | None:
     buffers = [(shape_of(t), dtype_of(t)) for t in getattr(getattr(function, "ty", None), "params", ())]
     results = list(getattr(node.type, "fields", None) or [node.type])
-    passed = [(source.shape, source.dtype) for source in node.inputs[1].inputs] + [
-        (shape_of(t), dtype_of(t)) for t in results
-    ]
+    passed = [(shape_of(t), dtype_of(t)) for t in (*(source.type for source in node.inputs[1].inputs), *results)]
     callee = code(node.inputs[0].name)
     if len(buffers) != len(passed):
         explanation = f"{callee} has {len(buffers)} buffers, but inputs and outputs make {len(passed)}. {_NOT_THE_FIX}"
@@ -136,10 +133,11 @@ def _call_tir_mismatch(scene: Scene, node: Node, function: object) -> Advice | N
         call = scene.made_by(node) if is_output and len(results) == 1 else None
         written = call and (call.argument(2) or call.argument("out_ty") or call.argument("out_sinfo"))
         declared = f"{ast.unparse(written.func)}({shape}, {literal(dtype)})" if isinstance(written, ast.Call) else ""
+        edit = call.source.replace(written, declared) if call and written and declared else None
         return Advice(
             f"`call_tir` declares another {'output shape' if is_output else f'input {index}'} than {callee} has",
             f"The call says {code(f'{shape_text(given[0] or ())} {given[1]}')}, and the function's buffer is "
             f"{code(f'{shape_text(shape or ())} {dtype}')}. {_NOT_THE_FIX}",
-            fix=fix(scene, call.source.replace(written, declared) if call and written and declared else None),
+            fix=fix(scene, edit, caveat="The result takes the buffer's type.", alters_results=True),
         )
     return None

@@ -2,64 +2,67 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule
+from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table
 from tvm_nbdebug.hints.clues import failing_frame, line_of, message, raised_in
 from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.hints.rows import Row, table
 
 table(
     "pass-internal-check",
-    Row(
+    row(
         "types-not-inferred",
-        r"type checker has not populated the checked_type",
         "Types have not been inferred yet",
         "Run `mod = relay.transform.InferType()(mod)` first, and read expressions from the module that it returns. A "
         "pass called on its own does not run its prerequisites, and every rewrite makes nodes without types.",
+        r"type checker has not populated the checked_type",
     ),
-    Row(
+    row(
+        "layout-list-too-short",
+        "`ConvertLayout` needs a kernel layout too",
+        'Give each convolution two layouts, data then kernel: `["NHWC", "OHWI"]` in Relax, `["NHWC", "default"]` in '
+        "Relay.",
+        r"A desired layout is expected for both|Index 1 out of bounds 1|indexing 1 on an array of size 1",
+        when=lambda e: e.report.failed_pass == "ConvertLayout" or e.frame("InferLayoutConv") or e.search("A desired"),
+    ),
+    row(
+        "returned-none",
+        "TVM got `None` in place of IR",
+        "A pass, a `visit_*` method, a pattern's `callback` and `forward` must return their result on every path, even "
+        "when nothing changed. Look for one that returns None.",
+        r"return value of a module pass must be set|Expect a not null value of|Found null pointer node while",
+        r"Unsupported return type: <class 'NoneType'>",
+        when=lambda evidence: not evidence.frame(r"/frontend/(?!nn/)"),
+        confidence="medium",
+    ),
+    row(
         "divide-by-zero",
-        r"Check failed: .{0,80}?Divide by zero",
         "An index expression divides by zero",
         "A size became 0 while TVM was simplifying. Look for an empty axis, a stride or split factor of 0, or a tile "
         "smaller than the threads or vector lanes that share it. If there is none, the pass is at fault: report it.",
+        r"Check failed: .{0,80}?Divide by zero",
         fault="unknown",
         confidence="medium",
     ),
 )
 table(
     "byoc",
-    Row(
+    row(
         "external-codegen-missing",
-        (r"Failed to find the (?:external )?codegen tool for ([\w.-]*\w)", r"Codegen is not found: ([\w.-]*\w)"),
         "No code generator is registered as $1",
         "Partitioning sent part of the model to that compiler. Build TVM with its `USE_*` flag, or register your own "
         "under exactly that name with `register_func` (`register_global_func` from 0.22). To build without it, leave "
         "out the partitioning: `AnnotateTarget` and `PartitionGraph`, or `RunCodegen` in Relax.",
+        r"Failed to find the (?:external )?codegen tool for ([\w.-]*\w)",
+        r"Codegen is not found: ([\w.-]*\w)",
     ),
 )
-
-
-@rule("layout-list-too-short", "pass-internal-check")
-def layout_list_too_short(evidence: Evidence) -> Advice | None:
-    """`ConvertLayout` was given a data layout for a convolution, but no kernel layout."""
-    in_pass = evidence.report.failed_pass == "ConvertLayout" or evidence.frame(r"InferLayoutConv")
-    short = in_pass and evidence.search(r"Index 1 out of bounds 1|indexing 1 on an array of size 1")
-    need(short or evidence.search(r"A desired layout is expected for both"))
-    return Advice(
-        "`ConvertLayout` needs a kernel layout too",
-        'Give each convolution two layouts, data then kernel: `["NHWC", "OHWI"]` in Relax, `["NHWC", "default"]` in '
-        "Relay.",
-    )
 
 
 @rule("internal-check", "pass-internal-check", last_resort=True)
 def internal_check(evidence: Evidence) -> Advice | None:
     """One of TVM's internal assumptions failed inside a pass."""
     report = evidence.report
-    if report.layer not in ("graph-pass", "tir", "te-compiler") or not evidence.search(
-        r"Check failed|InternalError|Downcast from|Do not have a default for|out of bounds|indexing \d+ on an array"
-    ):
-        return None
+    need(evidence.search(r"Check failed|InternalError|Downcast from|have a default for|out of bounds|indexing \d+ on"))
+    need(report.layer in ("graph-pass", "tir", "te-compiler"))
     name = report.failed_pass or raised_in(evidence, r"::|\.(?:cc|h)\b")
     if name and re.search(r"\b(?:must|requires?|expects?|only supports?)\b", words := quoted(message(evidence))):
         explanation = f"It said: {words} Change the program so that this holds. If it does already, report it."
@@ -72,22 +75,6 @@ def internal_check(evidence: Evidence) -> Advice | None:
         f"{disable} in the `PassContext`, and report it with a reduced model.",
         fault="tvm",
         confidence="low",
-    )
-
-
-@rule("returned-none", "pass-internal-check")
-def returned_none(evidence: Evidence) -> Advice | None:
-    """A pass, a rewrite or a `forward` method left `None` where TVM needs IR."""
-    if not evidence.search(
-        r"return value of a module pass must be set|Expect a not null value of|Found null pointer node while",
-        r"Unsupported return type: <class 'NoneType'>",
-    ) or evidence.frame(r"/frontend/(?!nn/)"):
-        return None
-    return Advice(
-        "TVM got `None` in place of IR",
-        "A pass, a `visit_*` method, a pattern's `callback` and `forward` must return their result on every path, even "
-        "when nothing changed. Look for one that returns None.",
-        confidence="medium",
     )
 
 

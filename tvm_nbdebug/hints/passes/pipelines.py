@@ -12,6 +12,7 @@ from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 
+_INFER = "relay.transform.InferType()"
 _NO_OFFLOAD = "Nothing is offloaded: TVM compiles these operators itself."
 _PARTITIONING = (
     *("MergeComposite", "AnnotateTarget", "MergeCompilerRegions", "PartitionGraph"),
@@ -39,8 +40,7 @@ def needed_pass_disabled(evidence: Evidence, scene: Scene) -> Advice | None:
 @live_rule("pass-skipped", "pass-internal-check", on_success=True)
 def pass_skipped(_: Evidence, scene: Scene) -> Advice | None:
     """`ConvertLayout` stood in a `Sequential` that ran below its `opt_level`, so it did nothing."""
-    if any(run.name == "ConvertLayout" for run in scene.recording.passes):
-        return None
+    need(not any(run.name == "ConvertLayout" for run in scene.recording.passes))
     for call in scene.recording.calls_to("pass"):
         members = [member.info for member in getattr(call.args[0], "passes", ())]
         level = next((int(info.opt_level) for info in members if info.name == "ConvertLayout"), 0)
@@ -60,17 +60,24 @@ def pass_skipped(_: Evidence, scene: Scene) -> Advice | None:
 def disabled_pass_misspelt(_: Evidence, scene: Scene) -> Advice | None:
     """A name in `disabled_pass` is a near miss for a pass that then ran."""
     contexts = (call.context for call in scene.recording.calls.values() if call.context is not None)
-    for name in {str(name) for context in contexts for name in context.disabled_pass}:
+    ran = {run.name for run in scene.recording.passes}
+    program = "".join(source.text for source in scene.program.all_sources)
+    passes = [call.args[0] for call in scene.recording.calls_to("pass")]
+    for outer in passes:
+        passes += getattr(outer, "passes", ())
+    own = {*(str(each.info.name) for each in passes), *re.findall(r"(?:def |class |name ?= ?[\"'])([\w.]+)", program)}
+    homes = ("relay._transform", "relax.transform", "tir.transform", "tirx.transform", "s_tir.transform")
+    for name in sorted({str(name) for context in contexts for name in context.disabled_pass} - own):
         short = name.rpartition(".")[2]
-        homes = ("relay._transform", "relax.transform", "tir.transform", "tirx.transform", "s_tir.transform")
         is_known = any(scene.tvm.get_global_func(f"{home}.{short}", allow_missing=True) is not None for home in homes)
-        ran = {run.name for run in scene.recording.passes}
         unprefixed = next((other for other in ran if other.endswith(f".{name}")), None)
-        if meant := (None if is_known else unprefixed or nearest(name, ran, cutoff=0.85)):
+        meant = None if is_known else unprefixed or nearest(name, ran, cutoff=0.85)
+        if meant and re.sub(r"\d", "", meant) != re.sub(r"\d", "", name):  # another number is another pass
+            title = f"{code(name)} is not a pass, so {code(meant)} still ran"
             explanation = f"TVM ignores a name in `disabled_pass` that it does not know. Did you mean {code(meant)}?"
-            return Advice(
-                f"{code(name)} is not a pass, so {code(meant)} still ran", explanation, respelling=(name, meant)
-            )
+            changes = f"{meant} no longer runs." if meant in own else None  # TVM's own keep the results
+            edits = scene.respell(name, meant)
+            return Advice(title, explanation, fix=fix(scene, edits, caveat=changes, alters_results=bool(changes)))
     return None
 
 
@@ -97,9 +104,7 @@ def composite_left_over(evidence: Evidence, scene: Scene) -> Advice | None:
         "`MergeComposite` only wraps matched operators in functions, which TVM's own code generators cannot lower. "
         f"To offload them, go on with `AnnotateTarget` for {code(compiler)}, `MergeCompilerRegions` "
         "and `PartitionGraph`. To let TVM compile them, inline them again with `DefuseOps`.",
-        fix=fix(
-            scene, with_passes(scene, "relay.transform.InferType()", "relay.transform.DefuseOps()"), caveat=_NO_OFFLOAD
-        ),
+        fix=fix(scene, with_passes(scene, _INFER, "relay.transform.DefuseOps()"), caveat=_NO_OFFLOAD),
     )
 
 
@@ -142,4 +147,4 @@ def convert_layout(evidence: Evidence, scene: Scene) -> Fix | None:
     channels_first = {3: "NCW", 4: "NCHW", 5: "NCDHW"}.get(len(data))
     layouts = [data, needed[1]] if needed else [channels_first, "default"]
     convert = f"relay.transform.ConvertLayout({literal({node.label: layouts})})"
-    return fix(scene, with_passes(scene, "relay.transform.InferType()", convert)) if layouts[0] else None
+    return fix(scene, with_passes(scene, _INFER, convert)) if layouts[0] else None

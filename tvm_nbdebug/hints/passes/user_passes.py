@@ -4,9 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.edits import fix, operators_of, with_passes
+from tvm_nbdebug.live.edits import fix, operators_of, with_passes, written_anywhere
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.live.user_call import look_up
@@ -16,10 +16,11 @@ from tvm_nbdebug.report import Fix
 @live_rule("pass-returns-none", "segfault")
 def pass_returns_none(evidence: Evidence, scene: Scene) -> Advice | None:
     """A pass of the user's has no `return`. TVM stores the `None` as a function, and whatever reads it next crashes."""
-    if evidence.report.origin != "crash" and not evidence.search(r"None|null|not defined|defined\(\)"):
-        return None
+    is_none = evidence.advice("returned-none") or evidence.search(r"\bNone|\bnull|\bNULL|\.defined\(\)")
+    need(is_none or evidence.report.origin == "crash")
+    used = {node.id for _, node in written_anywhere(scene, lambda node: isinstance(node, ast.Name))}
     for source, name, function in _user_passes(scene):
-        if not any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(function)):
+        if name in used and not any(isinstance(node, ast.Return | ast.Raise) for node in ast.walk(function)):
             last = function.body[-1]
             parameter = next(a.arg for a in function.args.args if a.arg != "self")
             rewrites = isinstance(last, ast.Expr) and re.search(r"\b(visit\w*|rewrite|with_\w+)\(", ast.unparse(last))
@@ -54,9 +55,7 @@ def pass_not_created(_: Evidence, scene: Scene) -> Advice | None:
     given_module = len(call.node.args) == 1 and isinstance(scene.error, TypeError | scene.tvm.error.InternalError)
     if _is_constructor(call.function) and given_module and _is_module(scene, call.node.args[0]):
         uncalled = [call.node.func]
-    if not uncalled:
-        return None
-    name = call.source.text_of(uncalled[0])
+    name = call.source.text_of(need(uncalled)[0])
     return Advice(
         f"{code(name)} makes a pass; it is not one",
         f"Call it first, and give the module to the result: {code(f'{name}()(mod)')}.",
@@ -66,9 +65,7 @@ def pass_not_created(_: Evidence, scene: Scene) -> Advice | None:
 
 @fixes("callee-is-not-an-operator")
 def guard_the_callee(_: Evidence, scene: Scene) -> Fix | None:
-    source, node = scene.running
-    if not source or not isinstance(node, ast.Attribute):
-        return None
+    source, node = need(scene.running[0]), need_a(ast.Attribute, scene.running[1])
     callee, test = source.text_of(node.value), source.parent(node)
     if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq | ast.In):
         guarded = f"isinstance({callee}, tvm.ir.Op) and {source.text_of(test)}"
@@ -82,9 +79,8 @@ def guard_the_callee(_: Evidence, scene: Scene) -> Fix | None:
 def infer_types_first(_: Evidence, scene: Scene) -> Fix | None:
     if scene.call:
         return fix(scene, with_passes(scene, "relay.transform.InferType()"))
-    source, node = scene.running
-    if not source or not isinstance(node, ast.Attribute) or node.attr != "checked_type":
-        return None
+    source, node = need(scene.running[0]), need_a(ast.Attribute, scene.running[1])
+    need(node.attr == "checked_type")
     return fix(scene, source.replace(node, f"relay.transform.InferTypeLocal({source.text_of(node.value)})"))
 
 
@@ -99,7 +95,7 @@ def loss_not_scalar(evidence: Evidence, scene: Scene) -> Advice | None:
         "The loss must be a float scalar",
         f"The function returns {code(match[1])}. Reduce it over every axis with `sum` or `mean`, or choose a scalar "
         "among several results with `target_index`.",
-        fix=fix(scene, edit, caveat="The loss becomes the sum of its elements."),
+        fix=fix(scene, edit, caveat="The loss becomes the sum of its elements.", alters_results=True),
     )
 
 
@@ -122,12 +118,8 @@ def _user_passes(scene: Scene) -> Iterator[tuple[Source, str, ast.FunctionDef]]:
         for node in reversed(source.tree.body if "_pass" in source.text else ()):
             if isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name not in seen:
                 seen.add(node.name)
-                methods = [node] if isinstance(node, ast.FunctionDef) else node.body
-                functions = [
-                    f
-                    for f in methods
-                    if isinstance(f, ast.FunctionDef) and (f is node or f.name.startswith("transform_"))
-                ]
+                inner = (f for f in ast.walk(node) if isinstance(f, ast.FunctionDef))
+                functions = [f for f in inner if f is node or (f in node.body and f.name.startswith("transform_"))]
                 if any(re.search(r"_pass\b", ast.unparse(decorator)) for decorator in node.decorator_list):
                     yield from ((source, node.name, function) for function in functions)
 

@@ -2,15 +2,14 @@
 
 import ast
 import re
-from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
-from tvm_nbdebug.dialects.plain import Shape, dtype_of, shape_of, shape_text
+from tvm_nbdebug.dialects.plain import Shape, dtype_of, element_count, shape_of, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed
-from tvm_nbdebug.hints.running.arrays import conversion, convert
+from tvm_nbdebug.live.conversions import conversion, convert, survives
 from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
@@ -18,8 +17,7 @@ from tvm_nbdebug.live.user_call import UserCall, look_up
 from tvm_nbdebug.report import Fix
 
 
-@dataclass
-class _Buffer:
+class _Buffer(NamedTuple):
     name: str
     shape: Shape | None
     dtype: str | None
@@ -28,9 +26,7 @@ class _Buffer:
 @fixes("kernel-argument", "model-input")
 def convert_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
     call = need(scene.user_call)
-    wanted = evidence.search(
-        r"(?:dtype is expected to be|Tensor with dtype|\.dtype[^`]{0,40}`[^`]*`,\s+expected) (\w+)"
-    )
+    wanted = evidence.search(r"(?:dtype is expected to be|with dtype|\.dtype[^`]{0,40}`[^`]*`,\s+expected) (\w+)")
     annotation = evidence.search(r"annotation=R\.Tensor\(\(([\d, ]*)\)")
     position = evidence.search(r"loc=param\[(\d+)\]", r"on argument #(\d+)")
     need(wanted or annotation)
@@ -41,34 +37,27 @@ def convert_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
         is_named = position is not None and index == int(position[1])
         # TVM stops at the first, but NumPy's default dtype has usually reached them all.
         is_alike = dtype is not None and (dtype_of(value) or "").rstrip("0123456789") == dtype.rstrip("0123456789")
-        if (is_named or is_alike) and (steps := conversion(value, shape if is_named else None, dtype)):
-            edits.append(convert(call, written, value, steps))
+        if (is_named or is_alike) and (steps := conversion(value, shape if is_named else None, dtype)) != "":
+            edits.append(convert(call, written, value, steps) if steps else None)
     return fix(scene, *edits)
 
 
 @live_rule("input-not-a-tensor", "runtime-input-mismatch")
 def input_not_a_tensor(evidence: Evidence, scene: Scene) -> Advice | None:
     """A Relax function was given a Python list or number where it takes a tensor."""
-    match = need(
-        evidence.search(
-            r'loc=param\[(\d+)\], param=(\S+), annotation=R\.Tensor\(.*?dtype="(\w+)".*expect a Tensor but get'
-        )
-    )
-    call = need(scene.user_call)
+    pattern = r'param\[(\d+)\], param=(\S+), annotation=R\.Tensor\(.*?dtype="(\w+)".*expect a Tensor but get'
+    match, call = need(evidence.search(pattern)), need(scene.user_call)
     written = need(call.argument(int(match[1])))
     value, text = look_up(written, scene.variables), call.source.text_of(written)
     tensor = f"tvm.runtime.tensor(np.array({text}, {literal(match[3])}))"
     if isinstance(value, list | tuple) and any(hasattr(item, "numpy") for item in value):
         explanation = f"Each tensor is an argument of its own. Unpack them: {code(f'*{text}')}."
-        return Advice(
-            f"{code(text)} is a list, not a tensor",
-            explanation,
-            fix=fix(scene, call.source.replace(written, f"*{text}")),
-        )
+        unpacked = fix(scene, call.source.replace(written, f"*{text}"))
+        return Advice(f"{code(text)} is a list, not a tensor", explanation, fix=unpacked)
     return Advice(
         f"{code(match[2])} must be a tensor",
         f"TVM does not convert Python lists or numbers. Pass {code(tensor)}.",
-        fix=fix(scene, call.source.replace(written, tensor) if isinstance(value, list | tuple | int | float) else None),
+        fix=fix(scene, call.source.replace(written, tensor) if survives(value, match[3]) else None),
     )
 
 
@@ -85,12 +74,11 @@ def make_tensors(evidence: Evidence, scene: Scene) -> Fix | None:
 def kernel_argument_order(evidence: Evidence, scene: Scene) -> Advice | None:
     """A kernel was given the right tensors in the wrong order."""
     call = need(scene.user_call)
-    need(evidence.search(r"unsatisfied constraint|is expected to (?:be|equal)|on argument #\d"))
+    need(evidence.parsed("kernel-argument"))
     buffers = _signature(evidence, scene)
     given = [(shape_of(value), dtype_of(value)) for value in (look_up(a, scene.variables) for a in call.node.args)]
     wanted = need([(buffer.shape, buffer.dtype) for buffer in buffers])
-    if given == wanted or len(given) != len(wanted) or any(given.count(kind) != 1 for kind in wanted):
-        return None
+    need(given != wanted and len(given) == len(wanted) and all(given.count(kind) == 1 for kind in wanted))
     texts = [call.source.text_of(call.node.args[given.index(kind)]) for kind in wanted]
     need(len({*texts}) >= len(texts))
     reordered = f"{call.source.text_of(call.node.func)}({', '.join(texts)})"
@@ -107,11 +95,8 @@ def allocate_the_output(evidence: Evidence, scene: Scene) -> Fix | None:
     """`c = kernel(a, b)` becomes `kernel(a, b, c)`."""
     call, buffers = need(scene.user_call), _signature(evidence, scene)
     need(call.node.args and len(buffers) == len(call.node.args) + 1)
-    statement, output = call.source.statement_of(call.node), buffers[-1]
-    if not isinstance(statement, ast.Assign) or statement.value is not call.node or not output.shape:
-        return None
-    if not all(isinstance(size, int) for size in output.shape):
-        return None
+    statement, output = need_a(ast.Assign, call.source.parent(call.node)), buffers[-1]
+    need(element_count(need(output.shape)))
     name, given = call.source.text_of(statement.targets[0]), [*map(call.source.text_of, call.node.args)]
     allocation = f"{name} = {vocabulary().empty}({output.shape}, {literal(output.dtype)}, {given[0]}.device)"
     run = f"{call.source.text_of(call.node.func)}({', '.join([*given, name])})"

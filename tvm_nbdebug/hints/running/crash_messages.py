@@ -1,6 +1,8 @@
 """Processes that die of a signal."""
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule
+import re
+
+from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table
 from tvm_nbdebug.hints.clues import user_statement
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.trace.layers import is_tvm_frame
@@ -13,60 +15,70 @@ _SIGNALS = {
 }
 
 
-@rule("index-out-of-bounds", "segfault")
-def index_out_of_bounds(evidence: Evidence) -> Advice | None:
-    """The process crashed in a model whose `take` does not check its indices."""
-    need(_signal(evidence) == "SIGSEGV" and evidence.search(r"Fast mode segfaults when there are out-of-bounds"))
-    return Advice(
+#: Libraries that TVM calls, whose crashes have causes of their own.
+_LIBRARIES = r"(?i)nccl|rccl|nvshmem|cudnn|cublas|libcuda|nvinfer|dnnl|libmkl|openblas|libOpenCL|libvulkan|amdhip"
+
+table(
+    "segfault",
+    row(
+        "index-out-of-bounds",
         "An index is probably out of range",
         'The model has a `take` or an embedding in `mode="fast"`, which reads wherever an index points. Check the '
         'indices against the table\'s size, such as token ids against the vocabulary, or use `mode="clip"`.',
+        r"Fast mode segfaults when there are out-of-bounds",
+        when=lambda evidence: evidence.search(_SIGNALS["SIGSEGV"]) and not _library(evidence),
         confidence="medium",
-    )
-
-
-@rule("illegal-instruction", "segfault")
-def illegal_instruction(evidence: Evidence) -> Advice | None:
-    """The code uses an instruction that this CPU does not have."""
-    need(_signal(evidence) == "SIGILL")
-    return Advice(
+    ),
+    row(
+        "illegal-instruction",
         "The code was compiled for another CPU",
         "The target's `mcpu` or `mattr` enables instructions that this machine lacks. Compile for the CPU that runs "
         "the model, or for plain `llvm`. If it happens on import, TVM itself was built for a newer CPU.",
+        _SIGNALS["SIGILL"],
         confidence="medium",
-    )
-
-
-@rule("integer-division", "segfault")
-def integer_division(evidence: Evidence) -> Advice | None:
-    """The process died of an integer division by zero."""
-    need(_signal(evidence) == "SIGFPE")
-    return Advice(
+    ),
+    row(
+        "integer-division",
         "An integer was divided by zero",
         "Despite its name, this signal comes from integer arithmetic. Look for a stride, step, group count or size of "
         "0, or an integer divisor that holds a 0, which constant folding evaluates during the build.",
+        _SIGNALS["SIGFPE"],
         confidence="medium",
-    )
+    ),
+    row(
+        "stack-overflow",
+        "The native stack overflowed",
+        "TVM's passes recurse once for each operator, so a deep model needs a large stack. Raise `ulimit -s`, or build "
+        "in a thread started after `threading.stack_size(200 << 20)`, which works on Windows too.",
+        r"exception: stack overflow",
+        fault="tvm",
+        confidence="medium",
+    ),
+)
 
 
 @rule("native-crash", "segfault", last_resort=True)
 def native_crash(evidence: Evidence) -> Advice | None:
     """The process died in native code. The hint says what it was doing, and the usual causes of a crash there."""
-    signal = need(_signal(evidence))
+    signal = need(next((name for name, words in _SIGNALS.items() if evidence.search(words)), None))
     # An uncaught C++ error aborts too, but then the error is the cause.
-    if signal == "SIGABRT" and evidence.search(r"Check failed|terminate called|TVMError"):
-        return None
+    need(signal != "SIGABRT" or not evidence.search(r"Check failed|terminate called|TVMError"))
     during, causes = _activity(evidence)
     return Advice(f"The process died of `{signal}` {during}", causes, fault="unknown", confidence="medium")
 
 
-def _signal(evidence: Evidence) -> str | None:
-    return next((name for name, words in _SIGNALS.items() if evidence.search(words)), None)
+def _library(evidence: Evidence) -> str | None:
+    """The one that the failing frame is in, or was calling."""
+    frames = evidence.report.frames[evidence.report.failing_frame or 0 :]
+    found = re.search(_LIBRARIES, " ".join(f"{f.function} {f.library}" for f in frames if f.language == "native"))
+    return found[0] if found else None
 
 
 def _activity(evidence: Evidence) -> tuple[str, str]:
     """What the process was doing, and what usually crashes it there."""
     report = evidence.report
+    if library := _library(evidence):
+        return f"inside {code(library)}", "Check that it is the version that TVM was built with, and suits the driver."
     if evidence.frame(r"/tvm/(?:\w+/)*__init__\.py:<module>"):
         return "while importing TVM", (
             "The usual cause is a second LLVM or TVM in the process, as PyTorch and TensorFlow bring, or a library "

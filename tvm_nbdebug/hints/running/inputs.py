@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
-from tvm_nbdebug.hints.phrases import code, listed, nearest
-from tvm_nbdebug.hints.running.arrays import conversion, convert
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
+from tvm_nbdebug.hints.phrases import code, guess, listed, nearest
+from tvm_nbdebug.live.conversions import conversion, convert, obstacle, regroups
 from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import UserCall
 from tvm_nbdebug.report import Fix
 
@@ -27,42 +26,40 @@ def graph_input(_: Evidence, scene: Scene) -> Advice | None:
     shapes = {str(name): tuple(shape) for name, shape in module.get_input_info()[0].items()}
     fitting = [name for name, shape in shapes.items() if shape == shape_of(value)]
     meant = nearest(str(key), shapes) or (fitting[0] if len(fitting) == 1 else None)
-    call = scene.user_call
     return Advice(
         f"The model has no input named {code(key)}",
-        f"Its inputs are {listed(shapes)}." + (f" Did you mean {code(meant)}?" if meant else ""),
-        fix=fix(scene, call.source.replace(name, literal(meant)))
-        if call and meant and (name := call.argument(0))
-        else None,
+        f"{guess(meant)}Its inputs are {listed(shapes)}.",
+        respelling=(str(key), meant) if meant else None,
     )
 
 
 def wrong_input(scene: Scene, call: UserCall | None, module: Any, key: str | int, value: Any) -> Advice | None:
-    expected = module._get_input(key)
+    expected, ran = module._get_input(key), scene.error is None
     shape, dtype = shape_of(expected), dtype_of(expected)
     given_shape, given_dtype = shape_of(value), dtype_of(value)
     is_cast_for_us = not hasattr(value, "numpy")  # a NumPy array is cast; a TVM one is copied byte by byte
     if given_shape is None or (given_shape == shape and (given_dtype == dtype or is_cast_for_us)):
         return None
     written = call and (call.argument(str(key)) or call.argument("value") or call.argument(1))
-    advice = "Resize it, or compile for that shape."
-    if steps := conversion(value, shape, dtype):
-        advice = f"Convert the NumPy array with {code(steps.removesuffix('.copy()'))}."
+    steps = conversion(value, shape, dtype)
+    advice = f"Convert the NumPy array with {code(steps)}." if steps else obstacle(value, shape, dtype)
+    caveat = "The model gets the converted values, not their bytes as they lay." if ran else None
+    edit = convert(call, written, value, steps) if call and written and steps else None
     why = " NumPy makes float64 unless told otherwise, as in `pixels / 255.0`." * (given_dtype == "float64" != dtype)
     return Advice(
         f"Input {code(key)} must be {shape_text(shape or ())} {dtype}",
         f"It was given {code(f'{shape_text(given_shape)} {given_dtype}')}.{why} {advice}",
-        fix=fix(scene, convert(call, written, value, steps) if call and written and steps else None),
+        fix=fix(scene, edit, caveat=caveat, alters_results=ran),
     )
 
 
 @fixes("input-name")
 def take_last_output(evidence: Evidence, scene: Scene) -> Fix | None:
     """An index that equals the count was counted from 1."""
-    call, match = need(scene.user_call), need(evidence.search(r"< outputs_\.size\(\) \((\d+) vs\. \1\)"))
-    if not isinstance(written := call.argument(0), ast.Constant):
-        return None
-    return fix(scene, call.source.replace(written, str(int(match[1]) - 1)), caveat="It takes the last output.")
+    call, match = need(scene.user_call), need(evidence.parsed("input-name"))
+    need(match.groups()[:1] == ("output",) and match[2] == match[3])
+    edit = call.source.replace(need_a(ast.Constant, call.argument(0)), str(int(match[2]) - 1))
+    return fix(scene, edit, caveat="It takes the last output.")
 
 
 @live_rule("input-name-ignored", "runtime-input-mismatch", on_success=True)
@@ -84,7 +81,7 @@ def input_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
                 return Advice(
                     f"The model has no input named {code(key)}, so it ran without that data",
                     f"`run` ignores a name that it does not know. The inputs are {listed(inputs)}.",
-                    fix=fix(scene, edit),
+                    fix=fix(scene, edit, caveat=f"The model gets that data as {meant}.", alters_results=True),
                 )
     return None
 
@@ -93,12 +90,12 @@ def input_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
 def input_reinterpreted(_: Evidence, scene: Scene) -> Advice | None:
     """`set_input` checks only a TVM array's byte count, so another shape or dtype of that size is misread."""
     for call, module, key, value in _settings(scene):
-        is_input = hasattr(value, "numpy") and module._get_input(key) is not None
-        if is_input and (advice := wrong_input(scene, scene.written(call), module, key, value)):
-            sizes = [[size for size in shape_of(array) or () if size != 1] for array in (value, module._get_input(key))]
-            if sizes[0] != sizes[1] or str(value.dtype) != str(module._get_input(key).dtype):
-                advice.explanation += " TVM compared only the byte counts, and copied the bytes as they lie."
-                return advice
+        if not hasattr(value, "numpy") or (expected := module._get_input(key)) is None:
+            continue
+        is_read_right = dtype_of(value) == dtype_of(expected) and regroups(tuple(value.shape), tuple(expected.shape))
+        if not is_read_right and (advice := wrong_input(scene, scene.written(call), module, key, value)):
+            advice.explanation += " TVM compared only the byte counts, and copied the bytes as they lie."
+            return advice
     return None
 
 

@@ -2,11 +2,56 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
 from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.hints.rules import Match
 
 _RECOMPILE = "Pass an input of that kind, or compile again for the one that you have."
+
+table(
+    "runtime-input-mismatch",
+    row(
+        "input-count",
+        "The kernel takes $1 arguments",
+        "A kernel returns nothing: allocate its outputs and pass them after the inputs, as in $2|its declaration|. To "
+        "call a Relax model, go through `relax.VirtualMachine` instead.",
+        r"num_args should be (\d+)",
+        r"Expected (\d+) arguments when calling:\s+`([^`]{0,2000})",
+    ),
+    row(
+        "input-count",
+        "The model did not get all of its inputs, or got too many",
+        "TVM said: $said Pass one value for each parameter. Weights that were not bound into the module are parameters "
+        "too, and follow the data: `vm[name](x, *params)`.",
+        r"Invoking function (\w+) (?:expects|requires) \d+(?: arguments \(([^)]{0,9000})\), but (\d+) arguments)?",
+        r"No inputs set for stateful call of \w+|Input has not been set for function \w+",
+        r"The number of provided parameters doesn't match the number of arguments",
+    ),
+    row(
+        "input-name",
+        "The model has no $w1 $2",
+        "They count from 0, and there are $3.",
+        r"< (input|output)(?:s|_nodes)_\.size\(\) \((\d+) vs\. (\d+)\)",
+    ),
+    row(
+        "input-name",
+        "The model has no input $1|of that name|",
+        "Inputs keep the names that they had in the imported model, and bound weights are no longer inputs. "
+        "`module.get_input_info()` lists them.",
+        r"Could not find '([^']{0,200})' in (?:graph|model)'s inputs",
+        r"(?<!\S)(\S{1,200}) is not a valid input name",
+        r'cannot find "([^"]{0,200})" among input',
+        r"'NoneType' object has no attribute 'copyfrom'",
+    ),
+    row(
+        "tensor-check",
+        "A tensor is not what the kernel expects",
+        "The kernel said: $said Tensors that share a named size must agree on it, so look for one that was padded, "
+        "sliced or converted apart from the others.",
+        r"Root cause: \w+ mismatch",
+        r"Tensor match failed|Check failed: (?:old_t|internal)->(?:shape|ndim|device|ctx)",
+        r"input \w+ (?:shape|dtype|ndim|device_\w+|strides)\S{0,8} (?:mismatch, )?expected",
+    ),
+)
 
 
 @text_rule(
@@ -58,32 +103,6 @@ def model_input(evidence: Evidence, match: Match) -> Advice | None:
     )
 
 
-@rule("input-count", "runtime-input-mismatch")
-def input_count(evidence: Evidence) -> Advice | None:
-    """A compiled function was called with too few or too many inputs."""
-    if match := evidence.search(
-        r"num_args should be (\d+)", r"Expected (\d+) arguments when calling:\s+`([^`]{0,2000})"
-    ):
-        signature = f" It is {code(match[2])}." if match.lastindex == 2 else ""
-        return Advice(
-            f"The kernel takes {match[1]} arguments",
-            f"A kernel returns nothing: allocate its outputs and pass them after the inputs.{signature} To call a "
-            "Relax model, go through `relax.VirtualMachine` instead.",
-        )
-    match = need(
-        evidence.search(
-            r"Invoking function \w+ (?:expects|requires) \d+.+",
-            r"No inputs set for stateful call of \w+|Input has not been set for function \w+",
-            r"The number of provided parameters doesn't match the number of arguments",
-        )
-    )
-    return Advice(
-        "The model did not get all of its inputs, or got too many",
-        f"TVM said: {quoted(match[0])} Pass one value for each parameter. Weights that were not bound into the module "
-        "are parameters too, and follow the data: `vm[name](x, *params)`.",
-    )
-
-
 @rule("copy-size", "runtime-input-mismatch")
 def copy_size(evidence: Evidence) -> Advice | None:
     """An array was copied into a tensor of another size, as `set_input` does."""
@@ -92,10 +111,7 @@ def copy_size(evidence: Evidence) -> Advice | None:
             f"The array has shape {code(match[1])}, but the tensor has {code(match[2])}",
             f"Check for a missing batch axis, the image size, and NHWC against NCHW. {_RECOMPILE}",
         )
-    if not evidence.search(
-        r"CopyFromTo: The size (?:in bytes )?must exactly match|Copy(?:From|To)Bytes: size mismatch"
-    ):
-        return None
+    need(evidence.search(r"CopyFromTo: The size (?:in bytes )?must exactly match|Copy(?:From|To)Bytes: size mismatch"))
     sizes = evidence.search(r"\w_size == \w+ \((\d{1,20}) vs\. (\d{1,20})\)")
     given, wanted = map(int, sizes.groups()) if sizes else (0, 0)
     causes = {2.0: "twice as large, as `float64` is against `float32`", 0.25: "a quarter, as `uint8` is of `float32`"}
@@ -106,40 +122,4 @@ def copy_size(evidence: Evidence) -> Advice | None:
     return Advice(
         f"{given} bytes were copied into a tensor of {wanted}" if sizes else "A copy's two sides differ in size",
         f"The input or weight does not have the shape or dtype that the model was compiled for. {remedy}",
-    )
-
-
-@rule("input-name", "runtime-input-mismatch")
-def input_name(evidence: Evidence) -> Advice | None:
-    """The executor has no input or output under that name or index."""
-    if match := evidence.search(r"< (in|out)put(?:s|_nodes)_\.size\(\) \((\d+) vs\. (\d+)\)"):
-        return Advice(f"The model has no {match[1]}put {match[2]}", f"They count from 0, and there are {match[3]}.")
-    unnamed = evidence.search(r"'NoneType' object has no attribute 'copyfrom'")
-    match = evidence.search(
-        r"Could not find '([^']{0,200})' in (?:graph|model)'s inputs",
-        r"(?<!\S)(\S{1,200}) is not a valid input name",
-        r'cannot find "([^"]{0,200})" among input',
-    )
-    need(match or unnamed)
-    return Advice(
-        f"The model has no input named {code(match[1])}" if match else "The model has no input of that name",
-        "Inputs keep the names that they had in the imported model, and bound weights are no longer inputs. "
-        "`module.get_input_info()` lists them.",
-    )
-
-
-@text_rule(
-    "tensor-check",
-    "runtime-input-mismatch",
-    r"Root cause: (\w+ mismatch.+)",
-    r"(Tensor match failed.+)",
-    r"(input \w+ (?:shape|dtype|ndim|device_\w+|strides)\S{0,8} (?:mismatch, )?expected.+)",
-    r"(Check failed: (?:old_t|internal)->(?:shape|ndim|device|ctx).+)",
-)
-def tensor_check(_: Evidence, match: Match) -> Advice | None:
-    """A kernel library, or a zero-copy input, checked a tensor and rejected it."""
-    return Advice(
-        "A tensor is not what the kernel expects",
-        f"The kernel said: {quoted(match[1])} Tensors that share a named size must agree on it, so look for one that "
-        "was padded, sliced or converted apart from the others.",
     )

@@ -2,11 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
+from tvm_nbdebug.dialects.tir import reading
+from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, respelling
 from tvm_nbdebug.live.edits import comment_out, fix
 from tvm_nbdebug.live.scene import Scene
@@ -23,9 +23,8 @@ _ON_INNER_LOOPS = ("vectorize", "unroll", "tensorize")
 def reduction_loop(evidence: Evidence, scene: Scene) -> Advice | None:
     """`parallel`, `vectorize` or `bind` was applied to a reduction loop. The hint names the loops that can take it."""
     call, schedule = need(scene.user_call), scene.local("self", _SCHEDULE)
-    if not evidence.search(r"not a data parallel block iter") or not (loop := call.argument(0)):
-        return None
-    spatial = list(_free_spatial_loops(scene, schedule))
+    need(evidence.search(r"not a data parallel block iter"))
+    loop, spatial = need(call.argument(0)), _free_spatial_loops(scene, schedule)
     edit, caveat = comment_out(call), "The loop stays serial."
     if spatial and call.name != "vectorize":
         edit, caveat = call.source.replace(loop, spatial[0]), f"It applies {call.name} to {spatial[0]} instead."
@@ -44,7 +43,7 @@ def block_name(evidence: Evidence, scene: Scene) -> Advice | None:
     live = need(scene.frame(rf"{_SCHEDULE}get_s?block$"))
     need(evidence.search(r"Cannot find a block with the name"))
     given = live.locals["name"]
-    blocks = [name for name in re.findall(r'T\.s?block\("([^"]*)"', str(live.locals["self"].mod)) if name != "root"]
+    blocks = [name for f in reading.functions_in(live.locals["self"].mod).values() for name in reading.block_names(f)]
     return Advice(
         f"No block is named {code(given)}",
         f"The blocks are {listed(blocks)}. A block from `te.compute` takes that call's `name`, not the variable's.",
@@ -55,9 +54,8 @@ def block_name(evidence: Evidence, scene: Scene) -> Advice | None:
 @fixes("schedule-precondition")
 def infer_outer_factor(evidence: Evidence, scene: Scene) -> Fix | None:
     call = need(scene.user_call)
-    factors = call.argument("factors") or call.argument(1) if call.name == "split" else None
-    if not isinstance(factors, ast.List) or not evidence.search(r"product of factors"):
-        return None
+    need(call.name == "split" and evidence.search(r"product of factors"))
+    factors = need_a(ast.List, call.argument("factors") or call.argument(1))
     return fix(scene, call.source.replace(factors.elts[0], "None"), caveat="TVM works out the outer factor.")
 
 
@@ -76,7 +74,7 @@ def reorder_before_fusing(evidence: Evidence, scene: Scene) -> Fix | None:
     call = need(scene.user_call)
     need(call.name == "fuse" and evidence.search(r"is not the parent of the inner loop"))
     fused = [call.source.text_of(argument) for argument in call.node.args]
-    loops = list(_free_spatial_loops(scene, scene.local("self", _SCHEDULE)))
+    loops = _free_spatial_loops(scene, scene.local("self", _SCHEDULE))
     need({*fused} <= {*loops})
     places = [loops.index(name) for name in fused]
     order = ", ".join([*fused, *(name for name in loops[min(places) : max(places)] if name not in fused)])
@@ -89,8 +87,7 @@ def list_the_factors(_: Evidence, scene: Scene) -> Fix | None:
     """`split(loop, 8)`, as in TE, names the inner size."""
     call = need(scene.user_call)
     written = need(call.argument("factors") or call.argument(1) if call.name == "split" else None)
-    if not isinstance(look_up(written, scene.variables), int):
-        return None
+    need_a(int, look_up(written, scene.variables))
     return fix(scene, call.source.replace(written, f"[None, {call.source.text_of(written)}]"))
 
 
@@ -98,8 +95,8 @@ def list_the_factors(_: Evidence, scene: Scene) -> Fix | None:
 def work_on_its_function(_: Evidence, scene: Scene) -> Fix | None:
     """The one function that has a block of the name that was asked for."""
     live, call = need(scene.frame(rf"{_SCHEDULE}get_s?block$")), need(scene.user_call)
-    functions = live.locals["self"].mod.functions.items()
-    names = [var.name_hint for var, function in functions if f'block("{live.locals["name"]}")' in str(function)]
+    functions = reading.functions_in(live.locals["self"].mod)
+    names = [name for name, function in functions.items() if live.locals["name"] in reading.block_names(function)]
     schedule = call.source.text_of(call.node.func).rpartition(".")[0]
     edits = (call.source.insert_before(call.node, f"{schedule}.work_on({literal(name)})") for name in names)
     return fix(scene, *edits) if len(names) == 1 else None
@@ -117,35 +114,24 @@ def consumed_loop(evidence: Evidence, scene: Scene) -> Advice | None:
         consumer, heirs = found
         heir = ", ".join(heirs) if call.name == "reorder" else heirs[-1 if call.name in _ON_INNER_LOOPS else 0]
         is_new = not {*heirs} & {ast.unparse(argument) for argument in call.node.args}
+        edit = call.source.replace(written, heir) if is_new else None
         return Advice(
             f"{code(name)} was replaced by {listed(heirs)}",
             f"{code(consumer.source.text_of(consumer.node))} consumed it, so {code(call.name)} must be given what "
             "that call returned.",
-            fix=fix(
-                scene,
-                call.source.replace(written, heir) if is_new else None,
-                caveat=f"It applies {call.name} to {heir}.",
-            ),
+            fix=fix(scene, edit, caveat=f"It applies {call.name} to {heir}."),
         )
     return None
 
 
-def _free_spatial_loops(scene: Scene, schedule: Any) -> Iterator[str]:
+def _free_spatial_loops(scene: Scene, schedule: Any) -> list[str]:
     """The user's names for the schedule's serial, spatial loops, outermost first."""
-    script = str(schedule.mod)
-    reduced = set()
-    for kinds, loops in re.findall(r'axis\.remap\("([SR]+)", \[(.*)\]', script):
-        reduced |= {loop for kind, loop in zip(kinds, loops.split(", "), strict=True) if kind == "R"}
-    reduced |= {name for binding in re.findall(r"axis\.reduce\((.*)", script) for name in re.findall(r"\w+", binding)}
-    nesting = [name for names in re.findall(r"for (.*) in ", script) for name in names.split(", ")]
-    loops = {}
-    for name, value in scene.program.namespace.items():
+    names: dict[int, str] = {}
+    for name, value in scene.variables.items():
         with suppress(Exception):  # a handle of another schedule, or of a loop that is gone
-            if type(value).__name__ == "LoopRV" and not name.startswith("_"):
-                loop = schedule.get(value)
-                if int(loop.kind) == 0 and str(loop.loop_var) not in reduced:
-                    loops[name] = nesting.index(str(loop.loop_var))
-    yield from sorted(loops, key=loops.__getitem__)
+            names |= {hash(schedule.get(value).loop_var): name} if type(value).__name__ == "LoopRV" else {}
+    loops = (loop for f in reading.functions_in(schedule.mod).values() for loop in reading.spatial_loops(f))
+    return [names[hash(loop.loop_var)] for loop in loops if hash(loop.loop_var) in names]
 
 
 def _consumer(scene: Scene, failed: UserCall, name: str) -> tuple[UserCall, list[str]] | None:

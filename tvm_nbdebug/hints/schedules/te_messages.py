@@ -1,10 +1,8 @@
 """Mistakes in the body of a `te.compute`, and TE schedules that cannot be lowered."""
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
-from tvm_nbdebug.hints.clues import message, raised_in
-from tvm_nbdebug.hints.phrases import code, listed, names_in, quoted
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
+from tvm_nbdebug.hints.clues import message
+from tvm_nbdebug.hints.phrases import code, listed, names_in
 
 #: TVM's words, a title and the remedy.
 _BROKEN_RULES = (
@@ -50,7 +48,7 @@ _BROKEN_RULES = (
         "The body below the tensorised axis must have the intrinsic's own extents, dtypes and expression.",
     ),
     (
-        r"Bind have an unmet assertion|match iteration to the same thread|should have the same extent",
+        r"Bind have an unmet assertion|should have the same extent",
         "Two bound extents disagree",
         "All loops bound to one thread axis, and every buffer bound to an intrinsic, must have equal extents. Choose "
         "split factors that divide the axes.",
@@ -65,11 +63,22 @@ _BROKEN_RULES = (
 
 table(
     "schedule-lowering",
-    Row(
+    row(
         "nested-reduction",
-        r"Reductions are only allowed at the top level of compute",
         "A reduction must be the whole body of its `te.compute`",
         "Compute the `te.sum` in one tensor, and add, scale or divide it in a second.",
+        r"Reductions are only allowed at the top level of compute",
+    ),
+    row(
+        "schedule-not-lowered",
+        "The schedule cannot be lowered: a check failed in $place",
+        "It said: $message Call `tvm.lower(s, args)` after each primitive to find the one that breaks it. Usual causes "
+        "are inlining a reduction or an output, and `compute_at` on an axis that has gone.",
+        raised_in=r"src/(?:te/)?schedule/|/tensorize\.cc|::(?:Stage::|InferBound|ScheduleOps|PassDown)",
+        when=message,
+        fault="unknown",
+        confidence="medium",
+        last_resort=True,
     ),
 )
 
@@ -110,20 +119,6 @@ def tensor_not_an_argument(evidence: Evidence, match: Match) -> Advice | None:
     )
 
 
-@rule("schedule-not-lowered", "schedule-lowering", last_resort=True)
-def schedule_not_lowered(evidence: Evidence) -> Advice | None:
-    """A check failed while a TE schedule was built or turned into loops."""
-    place = raised_in(evidence, r"src/(?:te/)?schedule/|/tensorize\.cc|::(?:Stage::|InferBound|ScheduleOps|PassDown)")
-    need(place and message(evidence))
-    return Advice(
-        f"The schedule cannot be lowered: a check failed in {code(place)}",
-        f"It said: {quoted(message(evidence))} Call `tvm.lower(s, args)` after each primitive to find the one that "
-        "breaks it. Usual causes are inlining a reduction or an output, and `compute_at` on an axis that has gone.",
-        fault="unknown",
-        confidence="medium",
-    )
-
-
 @rule("python-in-compute", "api-misuse")
 def python_in_compute(evidence: Evidence) -> Advice | None:
     """Python's or NumPy's own operations were applied to a symbolic expression."""
@@ -131,28 +126,9 @@ def python_in_compute(evidence: Evidence) -> Advice | None:
         return Advice("`/` is not defined on integer expressions", "Use `//` and `%` for indices, or cast to a float.")
     if match := evidence.search(r"of type (?:TensorSlice|Var|Add|Mul) which has no callable (\w+) method"):
         return Advice("NumPy cannot compute on a symbolic value", f"Use TVM's own function, {code('te.' + match[1])}.")
-    if not evidence.search(r"Cannot use and / or / not operator to Expr") or evidence.advice("symbolic-size"):
-        return None
+    need(evidence.search(r"Cannot use and / or / not operator to Expr") and not evidence.advice("symbolic-size"))
     return Advice(
         "Python needs a truth value that is known only at run time",
         "`if`, `and`, `or`, `not`, `min`, `max` and `a < b < c` all run while the expression is being built. Use "
         "`te.if_then_else`, `te.all`, `te.any`, `te.min` and `te.max` instead.",
-    )
-
-
-@rule("index-count", "shape-type-mismatch")
-def index_count(evidence: Evidence) -> Advice | None:
-    """A tensor or buffer was indexed with another number of indices than it has axes."""
-    if evidence.search(r"(?:Tensor|Buffer)Region is not a primitive operand"):
-        remedy = "With an index left out, or a slice, it is a region and not one value. Give one index for each axis."
-        return Advice("A buffer has fewer indices than axes", remedy)
-    match = need(
-        evidence.search(
-            r"Need to provide (\d+) index in tensor(?: slice| but (\d+))",
-            r"is (\d+)-dimensional, cannot be indexed with the (\d+)-dimensional",
-        )
-    )
-    return Advice(
-        f"A tensor with {match[1]} axes got {match[2] or 'another number of'} indices",
-        "Give one index for each axis: there is no slicing or broadcasting inside a kernel.",
     )

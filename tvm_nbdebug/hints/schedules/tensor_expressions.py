@@ -3,7 +3,8 @@
 import ast
 import re
 
-from tvm_nbdebug.hints import Evidence, fixes, need
+from tvm_nbdebug.dialects.moved_api import exists
+from tvm_nbdebug.hints import Evidence, fixes, need, need_a
 from tvm_nbdebug.live.edits import comment_out, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
@@ -13,7 +14,7 @@ from tvm_nbdebug.report import Fix
 
 @fixes("tensor-not-an-argument")
 def pass_the_tensor(evidence: Evidence, scene: Scene) -> Fix | None:
-    call, match = need(scene.user_call), need(evidence.search(r"op\.name=(\w+)", r"tensor (\w+)", r"[Bb]uffer (\w+)"))
+    call, match = need(scene.user_call), need(evidence.parsed("tensor-not-an-argument"))
     arguments = need(next((a for a in call.node.args if isinstance(a, ast.List)), None))
     need(arguments.elts)
     tensors = {name: value for name, value in scene.program.namespace.items() if isinstance(value, scene.tvm.te.Tensor)}
@@ -28,31 +29,26 @@ def use_symbolic_operation(evidence: Evidence, scene: Scene) -> Fix | None:
     live = need(scene.user_frame)
     source = need(scene.program.source_of(live.site.f_code.co_filename))
     _, running = running_at(scene.program, live.site) or (None, None)
-    if isinstance(running, ast.Call) and (
-        function := re.fullmatch(r"(?:np|numpy|math)\.(\w+)", ast.unparse(running.func))
-    ):
-        is_known = hasattr(scene.tvm.te, function[1])
-        return fix(scene, source.replace(running.func, f"te.{function[1]}") if is_known else None)
+    function = re.match(r"(?:np|numpy|math)\.(\w+)\(", ast.unparse(running)) if running else None
+    if isinstance(running, ast.Call) and function:
+        need(exists(f"tvm.te.{function[1]}"))
+        return fix(scene, source.replace(running.func, f"te.{function[1]}"))
     if isinstance(running, ast.BinOp) and isinstance(running.op, ast.Div):
         return fix(scene, source.replace(running, f"{source.operand(running.left)} // {source.operand(running.right)}"))
     on_line = [node for node in ast.walk(source.tree) if getattr(node, "lineno", None) == live.site.f_lineno]
     choice = next((node for node in on_line if isinstance(node, ast.IfExp)), None)
     if choice and evidence.search(r"and / or / not"):
-        parts = [
-            _condition(source.text_of(choice.test), choice.test),
-            *map(source.text_of, (choice.body, choice.orelse)),
-        ]
+        parts = [_condition(choice.test), *map(source.text_of, (choice.body, choice.orelse))]
         return fix(scene, source.replace(choice, f"te.if_then_else({', '.join(parts)})"))
     logic = next((node for node in on_line if isinstance(node, ast.BoolOp)), None)
-    return fix(scene, source.replace(logic, _condition("", logic))) if logic else None
+    return fix(scene, source.replace(logic, _condition(logic))) if logic else None
 
 
 @fixes("nested-reduction")
 def reduce_in_own_stage(_: Evidence, scene: Scene) -> Fix | None:
     call = need(scene.user_call)
-    body = call.argument("fcompute") if call.name == "compute" else None
-    if not isinstance(body, ast.Lambda) or body.args.vararg:
-        return None
+    body = need_a(ast.Lambda, call.argument("fcompute"))
+    need(call.name == "compute" and not body.args.vararg)
     sums = [n for n in ast.walk(body) if isinstance(n, ast.Call) and any(k.arg == "axis" for k in n.keywords)]
     stage = f"{look_up(call.argument('name'), {}) or 'stage'}_reduced"
     need(len(sums) == 1 and stage.isidentifier() and stage not in scene.variables)
@@ -67,19 +63,17 @@ def obey_the_schedule_rule(evidence: Evidence, scene: Scene) -> Fix | None:
     call = scene.user_call
     if call and evidence.search(r"Cannot \w+ on CommReduce"):
         return fix(scene, comment_out(call), caveat="The reduction stays serial.")
-    source, stage = scene.running
+    need(evidence.search(r"Cannot find the op"))
+    source, stage = need(scene.running[0]), need_a(ast.Subscript, scene.running[1])
     creation = need(scene.last_call_to("create_schedule"))
-    if not source or not isinstance(stage, ast.Subscript) or not evidence.search(r"Cannot find the op"):
-        return None
     tensor = source.text_of(stage.slice)
     stores = (n for n in ast.walk(creation.source.tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
     is_defined = any(node.id == tensor and node.lineno < creation.node.lineno for node in stores)
     edit = creation.set("ops", f"{tensor}.op") if is_defined else None
-    return fix(scene, edit, caveat=f"{tensor} becomes the schedule's output.")
+    return fix(scene, edit, caveat=f"{tensor} becomes the schedule's output.", alters_results=True)
 
 
-def _condition(text: str, node: ast.expr) -> str:
+def _condition(node: ast.expr) -> str:
     if not isinstance(node, ast.BoolOp):
-        return text
-    parts = (_condition(ast.unparse(value), value) for value in node.values)
-    return f"te.{'all' if isinstance(node.op, ast.And) else 'any'}({', '.join(parts)})"
+        return ast.unparse(node)
+    return f"te.{'all' if isinstance(node.op, ast.And) else 'any'}({', '.join(map(_condition, node.values))})"

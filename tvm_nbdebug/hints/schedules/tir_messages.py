@@ -2,11 +2,9 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
 from tvm_nbdebug.hints.clues import error_type
 from tvm_nbdebug.hints.phrases import choices, code, quoted
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
 
 #: Words of TVM's reason, and the remedy. The first that fits wins.
 _REMEDIES = {
@@ -34,26 +32,26 @@ _REMEDIES = {
 
 table(
     "schedule-primitive",
-    Row(
+    row(
         "stale-handle",
-        r"The (loop|block) no longer exists in the IRModule",
         "An earlier primitive replaced this $w1",
         "`split`, `fuse` and the inlining primitives consume what they are given. Use the loops that they return, or "
         "call `sch.get_loops(block)` again.",
+        r"The (loop|block) no longer exists in the IRModule",
     ),
-    Row(
+    row(
         "unknown-intrinsic",
-        r"TensorIntrin '([^']{1,200})' is not registered",
         "No tensor intrinsic is named $1",
         "TVM's own are registered when their module is imported, such as `tvm.s_tir.tensor_intrin.cuda` "
         "(`tvm.tir.tensor_intrin.cuda` before 0.24). Register yours with `TensorIntrin.register`.",
+        r"TensorIntrin '([^']{1,200})' is not registered",
     ),
-    Row(
+    row(
         "which-function",
-        r"does not know which function to be working on",
         "The schedule does not know which function you mean",
         "Call `sch.work_on(name)` first; `sch.mod.get_global_vars()` lists the names. A Relax module has TIR functions "
         "to schedule only after `LegalizeOps`.",
+        r"does not know which function to be working on",
     ),
 )
 

@@ -8,15 +8,16 @@ from tvm_nbdebug.dialects.graph import Graph, Node
 from tvm_nbdebug.dialects.plain import Shape, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
-from tvm_nbdebug.hints.declarations import redeclare, resize_weight
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.declarations import redeclare, resize_weight
 from tvm_nbdebug.live.edits import change_operand, fix, importer_call, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.user_call import look_up
 
 _DATA_LAYOUTS, _KERNEL_LAYOUTS = ("NCHW", "NHWC"), ("OIHW", "HWIO", "OHWI", "HWOI")
+_ATTRIBUTES = ("data_layout", "kernel_layout")
 _EXAMPLE_SIZE = 32
 
 
@@ -27,8 +28,7 @@ def input_rank(_: Evidence, scene: Scene) -> Advice | None:
     layout = need(node.attributes.get("data_layout") or node.attributes.get("layout"))
     need(layout.isupper() and layout.isalpha())
     data, shape = node.inputs[0], node.inputs[0].shape
-    if (shape is None and data.kind != "input") or len(shape or ()) == len(layout):
-        return None
+    need((shape is not None or data.kind == "input") and len(shape or ()) != len(layout))
     origin = data.source_of(lambda other: other.shape is None or len(other.shape) == len(shape or ()))
     has = "has no shape" if shape is None else f"has shape {code(shape_text(shape))}"
     problem = f"{operator(node)} reads its data as {layout}, with {len(layout)} axes, but {named(data)} {has}."
@@ -41,7 +41,7 @@ def input_rank(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{named(origin)} has {len(shape or ())} axes where {code(node.label)} needs {len(layout)}",
         f"{problem} Give it a whole shape, such as {code(shape_text(example))}.",
-        fix=fix(scene, edit, caveat=f"{_EXAMPLE_SIZE} stands for each spatial size: put in your own."),
+        fix=fix(scene, edit, caveat=f"Each spatial size becomes {_EXAMPLE_SIZE}: use your own.", alters_results=True),
         culprit=node,
         origin=origin,
     )
@@ -55,20 +55,13 @@ def convolution_shapes(_: Evidence, scene: Scene) -> Advice | None:
     data, weight = node.inputs
     layouts = node.attributes["data_layout"], node.attributes["kernel_layout"]
     if weight.type is None:
-        explanation = (
-            f"{named(weight)} has no shape, so {operator(node)} needs `channels` and `kernel_size` to infer it."
-        )
+        explanation = f"{named(weight)} has no shape, so {operator(node)} needs `channels` and `kernel_size`."
         return Advice("The weight's shape cannot be inferred", explanation)
-    if [len(data.shape or ()), len(weight.shape or ())] != [len(layout) for layout in layouts] or _fits(node, *layouts):
-        return None
+    need([len(data.shape or ()), len(weight.shape or ())] == [*map(len, layouts)] and not _fits(node, *layouts))
     both = f"The data is {shaped(data)}, and the weight is {shaped(weight)}."
-    others = sorted(
-        product(_DATA_LAYOUTS, _KERNEL_LAYOUTS), key=lambda pair: (pair[1] != layouts[1], pair[0] != layouts[0])
-    )
+    others = sorted(product(_DATA_LAYOUTS, _KERNEL_LAYOUTS), key=lambda p: (p[1] != layouts[1], p[0] != layouts[0]))
     if scene.made_by(node) and (fitting := next((pair for pair in others if _fits(node, *pair)), None)):
-        changes = {
-            k: new for k, new, old in zip(("data_layout", "kernel_layout"), fitting, layouts, strict=True) if new != old
-        }
+        changes = {name: new for name, new in zip(_ATTRIBUTES, fitting, strict=True) if new != node.attributes[name]}
         return Advice(
             f"These shapes are {'/'.join(fitting)}, but the convolution reads them as {'/'.join(layouts)}",
             f"{both} Say so with {code(', '.join(f'{name}={literal(value)}' for name, value in changes.items()))}.",
@@ -114,28 +107,26 @@ def channels_last_input(scene: Scene, convolution: Node) -> Advice:
     tables = [node for node in ast.walk(call.node) if isinstance(node, ast.Dict)] if call else []
     written = [v for t in tables for key, v in zip(t.keys, t.values, strict=True) if look_up(key, {}) == data.name]
     edit = call.source.replace(written[0], literal(vocabulary().importer_shape(shape))) if call and written else None
+    edit = edit or redeclare(scene, data, "shape", shape)
     return Advice(
         f"{operator(convolution)} takes {channels} channels, but gets {sizes[0]}",
         f"{named(data)} has the shape {code(shape_text(data.shape or ()))}, which is channels-last, but the model and "
         f"its weight are NCHW. Declare it as {code(shape_text(shape))}.",
-        fix=fix(scene, edit or redeclare(scene, data, "shape", shape), caveat="Transpose your data to NCHW too."),
+        fix=fix(scene, edit, caveat="Transpose your data to NCHW too.", alters_results=True),
         origin=data,
     )
 
 
 def _channels(scene: Scene, node: Node, both: str) -> Advice | None:
-    have, take, groups = _size(node, 0, "C"), _size(node, 1, "I"), node.attributes["groups"]
-    if not have or not take:
-        return None
+    have, take, groups = need(_size(node, 0, "C")), need(_size(node, 1, "I")), node.attributes["groups"]
     if have == take * groups:
         declared = {name: node.attributes.get(name) for name in ("channels", "kernel_size")}
         actual = _described(node)
         wrong = {name: actual[name] for name, value in declared.items() if value not in (None, actual[name])}
         stated = " and ".join(code(f"{name}={declared[name]}") for name in wrong)
-        advice = Advice(
-            f"{stated} does not describe the weight", both, fix=fix(scene, *set_attributes(scene, node, **wrong))
-        )
-        return advice if wrong and node.label == "nn.conv2d" else None
+        edits = set_attributes(scene, node, **need(wrong if node.label == "nn.conv2d" else None))
+        restated = fix(scene, edits, caveat="The layer takes the weight's sizes.", alters_results=True)
+        return Advice(f"{stated} does not describe the weight", both, fix=restated)
     if take == 1 and (_size(node, 1, "O") or 1) % have == 0:
         return Advice(
             f"This is a depthwise weight, but `groups` is {groups}",
@@ -147,19 +138,14 @@ def _channels(scene: Scene, node: Node, both: str) -> Advice | None:
     weight = node.inputs[1]
     inputs = node.attributes["kernel_layout"].index("I")
     resized = tuple(have // groups if axis == inputs else size for axis, size in enumerate(weight.shape or ()))
+    edit = resize_weight(scene, weight, inputs, have) if groups == 1 else redeclare(scene, weight, "shape", resized)
     may_be_grouped = have % take == 0 and (_size(node, 1, "O") or 1) % (have // take) == 0
     grouped = f" If it is meant to be grouped, pass `groups={have // take}`." * may_be_grouped
     return Advice(
         f"{operator(node)} takes {take * groups} channels, but gets {have}",
         f"{both} {origin_sentence(scene, origin, f'The width of {have}')} Give {named(weight)} the shape "
         f"{code(shape_text(resized))}, or restore that width.{grouped}",
-        fix=fix(
-            scene,
-            resize_weight(scene, weight, inputs, have // groups)
-            if groups == 1 or (weight.leaf is weight and "." not in str(weight.name))
-            else None,
-            caveat="The weight's declared shape changes, so its values must have the new one too.",
-        ),
+        fix=fix(scene, edit, caveat="The weight's declared shape changes, so its values must.", alters_results=True),
         origin=origin,
     )
 
@@ -170,19 +156,17 @@ def _described(node: Node) -> dict[str, object]:
 
 
 def _fits(node: Node, data_layout: str, kernel_layout: str) -> bool:
-    data, weight = (
-        _axes(layout, source.shape) for layout, source in zip((data_layout, kernel_layout), node.inputs, strict=True)
-    )
+    data, weight = _axes(data_layout, node.inputs[0].shape), _axes(kernel_layout, node.inputs[1].shape)
     if not data or not weight or not isinstance(weight["I"], int):
         return False
     window = tuple(size for axis, size in weight.items() if axis in "DHW")
-    stated = node.attributes.get("channels") in (None, weight["O"]) and node.attributes.get("kernel_size") in (
-        None,
-        window,
-    )
+    implied = {"channels": weight["O"], "kernel_size": window}
+    stated = all(node.attributes.get(name) in (None, value) for name, value in implied.items())
     is_changed = kernel_layout != node.attributes["kernel_layout"]
     # Without `kernel_size`, only a square window is evidence for another kernel layout.
     is_plausible = not is_changed or node.attributes.get("kernel_size") or len(set(window)) == 1
+    # Only a depthwise weight is HWOI.
+    is_plausible = is_plausible and (not is_changed or kernel_layout != "HWOI" or node.attributes["groups"] > 1)
     return bool(stated and is_plausible and data["C"] == weight["I"] * node.attributes["groups"])
 
 
@@ -191,7 +175,7 @@ def _axes(layout: str, shape: Shape | None) -> dict[str, int | str]:
 
 
 def _size(node: Node, index: int, axis: str) -> int | None:
-    layout = node.attributes.get(("data_layout", "kernel_layout")[index], "")
+    layout = node.attributes.get(_ATTRIBUTES[index], "")
     size = _axes(layout, node.inputs[index].shape).get(axis) if index < len(node.inputs) else None
     return size if isinstance(size, int) else None
 

@@ -2,41 +2,47 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
 from tvm_nbdebug.hints.clues import error_type, in_operator, line_of, message
 from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
 
 _FIX_SHAPE = "Give every input a static shape (the importer's `shape=` or `shape_dict=`)"
 
 
 table(
     "shape-type-mismatch",
-    Row(
+    row(
         "type-not-inferred",
-        r"unable to infer a type for this expression|Cannot resolve type of|could not solve",
         "Relay cannot work out a type",
         "No operator reported a conflict, so something is undeclared. Give every input `relay.var` a `shape`, give a "
         "convolution `channels` and `kernel_size` when its weight has no shape, and index an operator that returns a "
         "tuple, such as `batch_norm(...)[0]`.",
+        r"unable to infer a type for this expression|Cannot resolve type of",
         confidence="low",
+        last_resort=True,
     ),
-    last_resort=True,
+    row(
+        "diagnostics-missing",
+        "Type inference failed, and the reason is not in the exception",
+        "Relay prints the reason to stderr (stdout up to 0.11): above the traceback, or in the terminal that started "
+        "Jupyter. Look there for two shapes or dtypes that disagree.",
+        r"one or more error diagnostics were emitted|an internal invariant was violated while",
+        when=lambda evidence: evidence.report.layer == "type-inference" and not evidence.parsed("type-not-inferred"),
+        fault="unknown",
+        confidence="low",
+        last_resort=True,
+    ),
 )
 table(
     "dynamic-shape",
-    Row(
+    row(
         "graph-executor-control-flow",
-        (
-            r"(?m)(?:^|: )(?:if|If|[Mm]atch|[Rr]ef) is not supported",
-            r"(?:[Gg]raph (?:executor|runtime)|GraphExecutorCodegen) (?:does not|doesn't) support",
-            r"only support calls to primitive functions",
-        ),
         "The graph executor cannot run control flow",
         "The model has a branch, a loop or a call of another function. Compile it for the virtual machine with "
         '`relay.vm.compile`, or `create_executor("vm", ...)`. A branch between two cheap values can also become '
         "`relay.where`.",
+        r"(?m)(?:^|: )if (?:is )?not supported",
+        r"Graph executor does not support|only support calls to primitive functions",
     ),
 )
 
@@ -66,7 +72,7 @@ def shapes_disagree(evidence: Evidence) -> Advice | None:
     """An operator's type rule rejected its inputs, in a way that no other hint covers."""
     match = evidence.search(
         r"requires all tensors have the same|only support \w+ layouts that|cannot squeeze axis",
-        r"Shape inconsistent|(?:expects|requires) [^\n]{1,300}?\. +However, |Error in operator \w+:",
+        r"[Ss]hape inconsistent|(?:expects|requires) [^\n]{1,300}?\. +However, |Error in operator \w+:",
         r"Incompatible attr in node|Invalid layout \w+: |Expected (?:type is|quantized) \w+",
     )
     words = need(line_of(match) if match else _type_rule_message(evidence))
@@ -78,24 +84,15 @@ def shapes_disagree(evidence: Evidence) -> Advice | None:
     )
 
 
-@rule("diagnostics-missing", "shape-type-mismatch", last_resort=True)
-def diagnostics_missing(evidence: Evidence) -> Advice | None:
-    """Relay's type inference failed, and printed its reason apart from the exception."""
-    emitted = evidence.search(r"one or more error diagnostics were emitted|an internal invariant was violated while")
-    need(emitted and evidence.report.layer == "type-inference" and not evidence.parsed("type-not-inferred"))
-    return Advice(
-        "Type inference failed, and the reason is not in the exception",
-        "Relay writes the reason to the process's stderr, above the traceback or in the terminal that started Jupyter. "
-        "Look there for two shapes or dtypes that disagree, or run the cell under `%%tvmdebug`, which captures it.",
-        fault="unknown",
-        confidence="low",
-    )
-
-
-@text_rule("graph-executor-dynamic", "dynamic-shape", r"Cannot allocate memory symbolic tensor shape ?(.*)")
+@text_rule(
+    "graph-executor-dynamic",
+    "dynamic-shape",
+    r"Cannot allocate memory symbolic tensor shape ?(.*)",
+    r"(?:Executor|Runtime) only supports static graphs(?:.{0,80}?TensorType\((\[[^\]]{0,200}\]))?",
+)
 def graph_executor_dynamic(_: Evidence, match: Match) -> Advice | None:
     """`relay.build` plans memory ahead of time, so it cannot compile a tensor of unknown size."""
-    shape = re.sub(r"T\.Any\(\)|\(nullptr\)", "?", match[1])
+    shape = re.sub(r"T\.Any\(\)|\(nullptr\)", "?", match[1] or "")
     return Advice(
         f"The graph executor cannot allocate a tensor of shape {code(shape or '?')}",
         f"{_FIX_SHAPE}, and run `relay.transform.DynamicToStatic()` to fold the sizes that follow from it. If a size "

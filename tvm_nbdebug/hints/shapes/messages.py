@@ -2,76 +2,68 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
 from tvm_nbdebug.hints.clues import failing_frame, in_operator, statement
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
 
 table(
     "shape-type-mismatch",
-    Row(
+    row(
         "matmul-inner",
-        (
-            r"reduction length of the operands.{0,200}?has shape R\.shape\((\[.{0,200}?\])\), while the RHS \S+ "
-            r"has shape R\.shape\((\[[^\]]{0,200}\])",
-            r"shapes of x and y is inconsistent, +x shape=(\[[^\]]{0,200}\]), y shape=(\[[^\]]{0,200}\])",
-            r"input dimension doesn't match, +data shape=(\[[^\]]{0,200}\]), weight shape=(\[[^\]]{0,200}\])",
-        ),
         "$1 cannot be multiplied by $2",
         "`matmul` takes (M, K) and (K, N), while `dense`, `linear` and Relay's `batch_matmul` take the second operand "
         "transposed, as (N, K). Transpose the weight, or correct the width of the layer or flatten before it.",
+        r"reduction length of the operands.{0,200}?has shape R\.shape\((\[.{0,200}?\])\), while the RHS \S+ "
+        r"has shape R\.shape\((\[[^\]]{0,200}\])",
+        r"shapes of x and y is inconsistent, +x shape=(\[[^\]]{0,200}\]), y shape=(\[[^\]]{0,200}\])",
+        r"input dimension doesn't match, +data shape=(\[[^\]]{0,200}\]), weight shape=(\[[^\]]{0,200}\])",
     ),
-    Row(
+    row(
         "reshape-size",
-        (
-            r"Input tensor shape(\(.{0,200}?\)) and reshaped shape(\([^)]{0,200}\))",
-            r"old shape is R\.shape\((\[.{0,200}?\])\), with product \S+ "
-            r"while the new shape is R\.shape\((\[[^\]]{0,200}\])",
-        ),
         "$1 cannot be reshaped to $2",
         "The two shapes hold different numbers of elements. Use -1 for the axis that should follow the input. An "
         "exported model often has its batch or image size fixed in a reshape, so give it that same size.",
+        r"Input tensor shape(\(.{0,200}?\)) and reshaped shape(\([^)]{0,200}\))",
+        r"old shape is R\.shape\((\[.{0,200}?\])\), with product \S+ "
+        r"while the new shape is R\.shape\((\[[^\]]{0,200}\])",
     ),
-    Row(
+    row(
         "axis-out-of-range",
-        (
-            r"the input axis -?\d+ is out of range.+",
-            r"Axis out of bounds.+",
-            r"only accepts `axis` in \[.+",
-            r"Wrong axis \(.+",
-        ),
         "The axis is out of range$operator",
         "TVM said: $said A tensor with n axes takes -n to n - 1. A reduction without `keepdims`, a `squeeze` or a "
         "flatten before this operator may have removed the axis.",
+        r"the input axis -?\d+ is out of range.+",
+        r"Axis out of bounds.+",
+        r"only accepts `axis` in \[.+",
+        r"Wrong axis \(.+",
     ),
-    Row(
+    row(
+        "broadcast",
+        "Sizes $1 and $2 do not broadcast$operator",
+        "Shapes are aligned from the last axis, and each pair of sizes must be equal or hold a 1. Reshape a "
+        "per-channel operand so that its size lands on the channel axis. In an imported model, check the input shape "
+        "that you gave and the opset: sizes that differ by one usually come from padding or rounding further up.",
+        r"Incompatible broadcast type TensorType\((\[[^\]]{0,200}\]), \w+\) and TensorType\((\[[^\]]{0,200}\])",
+        r"Incompatible broadcast dims: \S+ and \S+ in: (.{1,200}?) and (.+)",
+        r"first input shape at dim \d+ is (\S+) and the second input shape at dim \d+ is (\S+), which are not broad",
+    ),
+    row(
+        "index-count",
+        "A tensor with $1|several| axes got $2|another number of| indices",
+        "Give one index for each axis: there is no slicing or broadcasting inside a kernel.",
+        r"Need to provide (\d+) index in tensor(?: slice| but (\d+))",
+        r"is (\d+)-dimensional, cannot be indexed with the (\d+)-dimensional",
+        r"(?:Tensor|Buffer)Region is not a primitive operand",
+    ),
+    row(
         "negative-shape",
-        r"tensor with negative shape ?(-\d+)",
         "A tensor has the size $w1",
         "A convolution's kernel or a `pool_size` is larger than its input, which type inference lets through: use a "
         "larger input, padding, or `global_avg_pool2d`. A -1 in an input's shape does the same, since it does not mean "
         "a dynamic size here: give the real one.",
+        r"tensor with negative shape ?(-\d+)",
     ),
 )
-
-
-@text_rule(
-    "broadcast",
-    "shape-type-mismatch",
-    r"Incompatible broadcast type TensorType\((\[[^\]]{0,200}\]), \w+\) and TensorType\((\[[^\]]{0,200}\])",
-    r"Incompatible broadcast dims: \S+ and \S+ in: (.{1,200}?) and (.+)",
-    r"first input shape at dim \d+ is (\S+) and the second input shape at dim \d+ is (\S+), which are not broad",
-)
-def broadcast(evidence: Evidence, match: Match) -> Advice | None:
-    """The operands of an elementwise operator have shapes that do not broadcast."""
-    return Advice(
-        f"{'Shapes' if match[1][0] in '[(' else 'Sizes'} {code(match[1])} and {code(match[2])} do not broadcast"
-        f"{in_operator(evidence)}",
-        "Shapes are aligned from the last axis, and each pair of sizes must be equal or hold a 1. Reshape a "
-        "per-channel operand so that its size lands on the channel axis. In an imported model, check the input shape "
-        "that you gave and the opset: sizes that differ by one usually come from padding or rounding further up.",
-    )
 
 
 @text_rule(

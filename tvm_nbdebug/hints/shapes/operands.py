@@ -22,19 +22,15 @@ _FREE_ONE_SIZE = """
 def operands_do_not_broadcast(evidence: Evidence, scene: Scene) -> Advice | None:
     """An elementwise operator's shapes disagree. The hint names the axis, and the operator that changed its size."""
     node = need(scene.ill_typed())
-    if (
-        len(node.inputs) != 2 + (node.label == "where")
-        or "broadcast" not in f"{evidence.text} {scene.graph.complaint}".lower()
-    ):
-        return None
+    need(len(node.inputs) == 2 + (node.label == "where"))
+    need("broadcast" in f"{evidence.text} {scene.graph.complaint}".lower())
     # `where` has a condition, and a value that is often a scalar.
     sides = sorted(sorted(range(len(node.inputs)), key=lambda i: not node.inputs[i].shape)[:2])
     first, second = (node.inputs[index] for index in sides)
     left, right = first.shape or (), second.shape or ()
     pairs = enumerate(zip(reversed(left), reversed(right), strict=False), 1)
-    back = need(
-        next((n for n, sizes in pairs if len({*sizes} - {1}) == 2 and all(isinstance(s, int) for s in sizes)), None)
-    )
+    clashes = (n for n, sizes in pairs if len({*sizes} - {1}) == 2 and all(isinstance(s, int) for s in sizes))
+    back = need(next(clashes, None))
     both = f"{operator(node)} combines {shaped(first)}, with {shaped(second)}."
     small = int(len(right) <= len(left))
     vector, tensor = (right, left) if small else (left, right)
@@ -65,11 +61,12 @@ def concatenation_shapes(_: Evidence, scene: Scene) -> Advice | None:
     wrong = need([index for index in differing if index != axis])
     listing = f"{operator(node)} joins {', '.join(code(shape_text(shape)) for shape in shapes[:8])} on axis {axis}."
     if differing == wrong[:1] and wrong[0] in (0, 1, len(shapes[0]) - 1):
+        edits = set_attributes(scene, node, axis=wrong[0])
         return Advice(
             f"These tensors can be joined only on axis {wrong[0]}",
             f"{listing} Every other axis must agree.",
             confidence="medium",
-            fix=fix(scene, *set_attributes(scene, node, axis=wrong[0]), caveat=f"They are joined on axis {wrong[0]}."),
+            fix=fix(scene, edits, caveat=f"They are joined on axis {wrong[0]}.", alters_results=True),
         )
     origin = _later_origin(scene, [(part, wrong[0]) for part in parts])
     size = (origin.shape or shapes[0])[wrong[0]]
@@ -81,10 +78,8 @@ def concatenation_shapes(_: Evidence, scene: Scene) -> Advice | None:
 def reshape_count(_: Evidence, scene: Scene) -> Advice | None:
     """A reshape would change the number of elements. The hint gives both counts, and the size that would fit."""
     node = need(scene.ill_typed("reshape"))
-    data, sizes = (
-        node.inputs[0],
-        need(node.attributes.get("newshape") or plain(getattr(node.inputs[-1].expr, "values", ()))),
-    )
+    data = node.inputs[0]
+    sizes = need(node.attributes.get("newshape") or plain(getattr(node.inputs[-1].expr, "values", ())))
     total, asked = need(element_count(data.shape or ("?",))), need(element_count(sizes))
     need(min(sizes) >= 0 and total != asked)
     # One size is stale. A batch that was fixed at export is the usual one; else the last.
@@ -107,7 +102,7 @@ def reshape_count(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{total} elements cannot be reshaped to {asked}",
         f"{operator(node)} turns {shaped(data)}, into {code(shape_text(sizes))}. {remedy}",
-        fix=fix(scene, edit, caveat=f"The shape becomes {fitted}."),
+        fix=fix(scene, edit, caveat=f"The shape becomes {fitted}.", alters_results=True),
     )
 
 
@@ -126,9 +121,9 @@ def branches_differ(evidence: Evidence, scene: Scene) -> Advice | None:
 
 @fixes("tuple-for-tensor")
 def take_first_result(_: Evidence, scene: Scene) -> Fix | None:
-    node = scene.ill_typed()
-    tuples = [i for i, source in enumerate(node.inputs) if hasattr(source.type, "fields")] if node else []
-    return fix(scene, *(change_operand(scene, node, index, "{}[0]") for index in tuples)) if node else None
+    node = need(scene.ill_typed())
+    tuples = [index for index, source in enumerate(node.inputs) if hasattr(source.type, "fields")]
+    return fix(scene, *(change_operand(scene, node, index, "{}[0]") for index in tuples))
 
 
 def _aligned(small: Shape, large: Shape) -> Shape | None:

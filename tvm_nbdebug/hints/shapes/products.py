@@ -6,9 +6,9 @@ from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import element_count, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
-from tvm_nbdebug.hints.declarations import resize_weight
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.declarations import resize_weight
 from tvm_nbdebug.live.edits import change_operand, fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit
@@ -39,19 +39,15 @@ def mismatched_product(scene: Scene, node: Node) -> Advice | None:
         axes = [*range(len(weight.shape) - 2), len(weight.shape) - 1, len(weight.shape) - 2]
         edit = change_operand(scene, node, 1, f"{{ops}}.{vocabulary().transpose}({{}}, {axes})")
         explanation = f"{both} It takes its second operand as {order}, so transpose it."
-        return Advice(
-            f"{named(weight) if weight.leaf else 'The second operand'} is transposed", explanation, fix=fix(scene, edit)
-        )
+        title = f"{named(weight) if weight.leaf else 'The second operand'} is transposed"
+        return Advice(title, explanation, fix=fix(scene, edit))
     width = data.shape[-1]
     origin = data.source_of(lambda other: (other.shape or ())[-1:] == (width,))
+    edit = resize_weight(scene, weight, -1 if is_transposed else -2, width)
     return Advice(
         f"{named(weight)} takes {inner} features, but gets {width}",
         f"{both} {origin_sentence(scene, origin, f'The width of {width}')} Make the two layers agree.",
-        fix=fix(
-            scene,
-            resize_weight(scene, weight, -1 if is_transposed else -2, width),
-            caveat=f"The layer takes {width} features, so its weight needs that shape too.",
-        ),
+        fix=fix(scene, edit, caveat=f"The layer takes {width} features, so its weight must.", alters_results=True),
         culprit=node,
         origin=origin,
     )
@@ -64,11 +60,8 @@ def batch_product_rank(_: Evidence, scene: Scene) -> Advice | None:
     shapes = [source.shape or () for source in node.inputs]
     need(min(map(len, shapes)) >= 2 and {*map(len, shapes)} != {3})
     (*batch, rows, columns), (*other_batch, first, second) = shapes
-    result = (
-        *batch,
-        columns if node.attributes["transpose_a"] else rows,
-        first if node.attributes["transpose_b"] else second,
-    )
+    flipped = node.attributes["transpose_a"], node.attributes["transpose_b"]
+    result = (*batch, columns if flipped[0] else rows, first if flipped[1] else second)
     call, edit = scene.made_by(node), None
     if call and len(call.node.args) == 2 and other_batch in (batch, []) and element_count((*result, *shapes[1])):
         folded = [f"relay.reshape({call.text(i)}, (-1, {shape[-2]}, {shape[-1]}))" for i, shape in enumerate(shapes)]
@@ -93,11 +86,8 @@ def dense_rank(evidence: Evidence, scene: Scene) -> Advice | None:
     if call and element_count(shape) and len(scene.graph.operators("nn.dense")) == len(scene.calls_named("dense")):
         start, end = call.source.span(call.node)
         flatten = change_operand(scene, node, 0, f"{{ops}}.reshape({{}}, (-1, {features}))")
-        edits = [
-            Edit(call.source, start, start, "relay.reshape("),
-            flatten,
-            Edit(call.source, end - 1, end, f"), {shape})"),
-        ]
+        after = Edit(call.source, end - 1, end, f"), {shape})")
+        edits = [Edit(call.source, start, start, "relay.reshape("), flatten, after]
     return Advice(
         f"{operator(node)} is implemented only for data with 2 axes",
         f"It got {shaped(node.inputs[0])}. Reshape that to {code(f'(-1, {features})')}, and the result back to "
@@ -114,5 +104,7 @@ def dense_sizes_differ(_: Evidence, scene: Scene) -> Advice | None:
         for node in graph.operators("nn.dense"):
             if advice := mismatched_product(replace(scene, graph=graph), node):
                 advice.explanation += " TVM built it anyway: the result is wrong, and may come from beyond the weight."
+                if advice.fix:
+                    advice.fix.caveat, advice.fix.alters_results = advice.fix.caveat or "The numbers change.", True
                 return advice
     return None

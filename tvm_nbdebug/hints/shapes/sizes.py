@@ -7,9 +7,9 @@ from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
-from tvm_nbdebug.hints.declarations import redeclare
 from tvm_nbdebug.hints.node_names import named, operator
 from tvm_nbdebug.hints.phrases import code
+from tvm_nbdebug.live.declarations import redeclare
 from tvm_nbdebug.live.edits import build_call, fix, importer_call, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, literal
@@ -18,7 +18,7 @@ from tvm_nbdebug.report import Fix
 
 _VM = "Relay's virtual machine (`relay.vm.compile`) handles sizes that are known only at run time."
 _VARYING = "Give the real size. One that varies is `relay.Any()`, with `relay.vm.compile`."
-_STAND_IN = "That size becomes 1: put in your own."
+_STAND_IN = "Each such size becomes 1: put in your own."
 
 
 @live_rule("symbolic-source", "dynamic-shape", dialect="relay")
@@ -28,12 +28,12 @@ def symbolic_source(evidence: Evidence, scene: Scene) -> Advice | None:
     symbolic = [node for node in scene.graph.nodes if any(isinstance(size, str) for size in node.shape or ())]
     if inputs := [node for node in symbolic if node.kind == "input"]:
         shapes = {str(n.name): tuple(s if isinstance(s, int) else 1 for s in n.shape or ()) for n in inputs}
+        pinned = fix(scene, _pin(scene, inputs, shapes), caveat=_STAND_IN, alters_results=True)
         return Advice(
             f"Input {code(inputs[0].name)} has a symbolic size, and this build needs a static shape",
             f"Its shape is {code(shape_text(inputs[0].shape or ()))}. Give the real size with `shape=`, where you "
             f"import or declare it. If it must vary: {_VM}",
-            fix=fix(scene, *_pin(scene, inputs, shapes), caveat="Each symbolic size becomes 1: put in your own.")
-            or _with_virtual_machine(scene),
+            fix=pinned or _with_virtual_machine(scene),
             origin=inputs[0],
         )
     node = need(next((node for node in symbolic if node.kind == "operator"), None))
@@ -60,11 +60,8 @@ def _with_virtual_machine(scene: Scene) -> Fix | None:
     if "GraphModule" in scene.program.sources[-1].text or call.argument("executor") or call.argument("runtime"):
         return None  # the rest of the cell is written for the graph executor
     edits = [call.source.replace(call.node.func, "relay.vm.compile")]
-    edits += [
-        Edit(call.source, *call.source.span(k), f"mod={call.source.text_of(k.value)}")
-        for k in call.node.keywords
-        if k.arg == "ir_mod"
-    ]
+    keywords = (keyword for keyword in call.node.keywords if keyword.arg == "ir_mod")
+    edits += [call.source.replace(keyword, f"mod={call.source.text_of(keyword.value)}") for keyword in keywords]
     return fix(scene, *edits, caveat="The result is a VM executable: run it with `tvm.runtime.vm.VirtualMachine`.")
 
 
@@ -74,10 +71,11 @@ def wildcard_size(evidence: Evidence, scene: Scene) -> Advice | None:
     for call in scene.calls_named("var") if evidence.report.origin == "crash" else ():
         shape = look_up(call.argument("shape"), {})
         if isinstance(shape, list | tuple) and None in shape:
+            edit = call.set("shape", literal(tuple(size or 1 for size in shape)))
             return Advice(
                 f"The shape of {call.text(0)} holds `None`",
                 f"TVM stores it unchecked, and crashes when it reads it. {_VARYING}",
-                fix=fix(scene, call.set("shape", literal(tuple(size or 1 for size in shape))), caveat=_STAND_IN),
+                fix=fix(scene, edit, caveat=_STAND_IN, alters_results=True),
             )
     node = need(next((node for node in scene.graph.inputs() if -1 in (node.shape or ())), None))
     need(evidence.search(r"negative|-1\b"))
@@ -85,15 +83,15 @@ def wildcard_size(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{named(node)} has -1 in its shape",
         f"TVM takes {code(shape_text(node.shape or ()))} literally, as a negative size. {_VARYING}",
-        fix=fix(scene, redeclare(scene, node, "shape", fitted), caveat=_STAND_IN),
+        fix=fix(scene, redeclare(scene, node, "shape", fitted), caveat=_STAND_IN, alters_results=True),
         origin=node,
     )
 
 
 @live_rule("window-too-large", "shape-type-mismatch")
-def window_too_large(_: Evidence, scene: Scene) -> Advice | None:
+def window_too_large(evidence: Evidence, scene: Scene) -> Advice | None:
     """A pool's or a convolution's window is larger than its input, which TVM notices much later, if at all."""
-    return too_large_window(scene)
+    return too_large_window(scene) if evidence.report.layer not in ("user", "target", "ffi") else None
 
 
 def too_large_window(scene: Scene) -> Advice | None:
@@ -109,12 +107,12 @@ def too_large_window(scene: Scene) -> Advice | None:
         return Advice(f"The kernel of {operator(node)} is larger than its input", explanation, culprit=node)
     window = node.attributes["pool_size"]
     fitted = tuple(min(pair) for pair in zip(window, sizes, strict=True))
-    whole = code(vocabulary().global_pool)
+    whole, edits = code(vocabulary().global_pool), set_attributes(scene, node, pool_size=fitted)
     return Advice(
         f"The window of {operator(node)} is larger than its input",
         f"`pool_size` is {code(shape_text(window))}, but the input has shrunk to {code(shape_text(sizes))} by here, "
         f"{result}. Pool over what is there, or use {whole} or its `max` twin, which fit any size.",
-        fix=fix(scene, *set_attributes(scene, node, pool_size=fitted), caveat=f"The window becomes {fitted}."),
+        fix=fix(scene, edits, caveat=f"The window becomes {fitted}.", alters_results=True),
         culprit=node,
     )
 
@@ -122,10 +120,7 @@ def too_large_window(scene: Scene) -> Advice | None:
 @live_rule("empty-window", "shape-type-mismatch", on_success=True)
 def empty_window(_: Evidence, scene: Scene) -> Advice | None:
     """A window is larger than its input, so the model that was built holds a tensor of negative or zero size."""
-    for _call, graph in scene.builds:
-        if advice := too_large_window(replace(scene, graph=graph)):
-            return advice
-    return None
+    return next(filter(None, (too_large_window(replace(scene, graph=graph)) for _, graph in scene.builds)), None)
 
 
 def _pin(scene: Scene, inputs: list[Node], shapes: dict[str, tuple[int, ...]]) -> list[Edit | None]:

@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import replace
 
-from tvm_nbdebug.dialects.targets import GPU_KINDS, KINDS, modern_target, parse_target
+from tvm_nbdebug.dialects.targets import GPU_KINDS, KINDS, RETIRED_OPTIONS, modern_target, parse_target, spell_target
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, names_in, nearest
 from tvm_nbdebug.live.edits import build_call, fix, written_anywhere
@@ -21,12 +21,11 @@ def target_not_in_effect(evidence: Evidence, scene: Scene) -> Advice | None:
     """A pass or a schedule reads the current target. The program has one, but this statement is not under it."""
     failed = need(scene.user_call)
     need(evidence.parsed("no-current-target") and not (scene.call and scene.call.name.startswith("relay.")))
-    names = [name for name, value in scene.program.namespace.items() if isinstance(value, scene.tvm.target.Target)]
+    names = [name for name, value in scene.variables.items() if isinstance(value, scene.tvm.target.Target)]
     written = [text for call in scene.calls_named("compile", "build") if (text := call.text("target"))]
-    names = [name for name in names if not name.startswith("_")]
-    if not names and not written:
-        return None
-    target = names[-1] if names else f"tvm.target.Target({written[0]})"
+    # Among several targets, only a build's says which one is meant.
+    target = f"tvm.target.Target({written[0]})" if written else need(names[0] if len(names) == 1 else None)
+    target = written[0] if written and written[0] in names else target
     return Advice(
         f"{code(evidence.report.failed_pass or failed.name)} runs outside the target's scope",
         f"It reads `Target.current()`, which only a `with` block sets: making a target is not enough. "
@@ -39,8 +38,7 @@ def target_not_in_effect(evidence: Evidence, scene: Scene) -> Advice | None:
 def target_dict(evidence: Evidence, scene: Scene) -> Advice | None:
     """`tvm.compile` was given a target as a plain dict, which it mistakes for a `Target`."""
     call = build_call(scene)
-    if not isinstance(scene.target, dict) or not evidence.search(r"'builtin_function_or_method' is not iterable"):
-        return None
+    need(isinstance(scene.target, dict) and evidence.search(r"'builtin_function_or_method' is not iterable"))
     text = call.text("target") if call else None
     return Advice(
         "This build takes a `Target`, not a dict",
@@ -69,7 +67,8 @@ def state_the_cores(evidence: Evidence, scene: Scene) -> Fix | None:
 
 @fixes("target-option")
 def rename_the_option(evidence: Evidence, scene: Scene) -> Fix | None:
-    match = need(evidence.search(r"Cannot recognize '([\w-]+)'\. Candidates are: ([^.\n]*)"))
+    match = need(evidence.parsed("target-option"))
+    need(match.lastindex)
     meant = need({"target": "mtriple", "march": "mcpu"}.get(match[1]) or nearest(match[1], names_in(match[2])))
     target = need(next((text for text in _targets(scene) if f" -{match[1]}=" in text), None))
     return fix(scene, *scene.respell(target, target.replace(f" -{match[1]}=", f" -{meant}=")))
@@ -82,7 +81,8 @@ def write_as_dict(evidence: Evidence, scene: Scene) -> Fix | None:
         is_wrapped = getattr(getattr(source.parent(node), "func", None), "attr", "") == "Target"
         table = literal(modern_target(node.value))
         edits.append(source.replace(node, table if is_wrapped else f"tvm.target.Target({table})"))
-    return fix(scene, *edits)
+    retired = [name for name in RETIRED_OPTIONS if any(f"-{name}" in text for text in _targets(scene))]
+    return fix(scene, *edits, caveat=f"It leaves out {', '.join(retired)}." if retired else None)
 
 
 @fixes("codegen-not-built", "device-not-built")
@@ -90,8 +90,7 @@ def use_the_cpu(evidence: Evidence, scene: Scene) -> Fix | None:
     """Only where the cell binds no GPU threads itself: that schedule cannot run on a CPU."""
     mentions = written_anywhere(scene, _names_a_gpu)
     cells = "".join({scene.program.sources[-1].text, *(source.text for source, _ in mentions)})
-    if re.search(r"threadIdx|dlight|GPUSchedule", cells) or evidence.report.environment.get("USE_LLVM") != "ON":
-        return None
+    need(not re.search(r"threadIdx|dlight|GPUSchedule", cells) and evidence.report.environment.get("USE_LLVM") == "ON")
     edits: list[Edit] = []
     for source, node in mentions:
         owner = source.text_of(node.func).rpartition(".")[0] if isinstance(node, ast.Call) else None
@@ -105,7 +104,7 @@ def drop_the_processor(evidence: Evidence, scene: Scene) -> Fix | None:
     """TVM picks kernels with hand-written intrinsics by `-mcpu` and `-mattr`."""
     target = need(next((text for text in _targets(scene) if re.match(r"llvm .*-m(cpu|attr)=", text)), None))
     need(evidence.search(r"(?i)intrinsic|bad signature|Cannot select|SIGILL"))
-    generic = re.sub(r" +-m(cpu|attr)=\S+", "", target)
+    generic = spell_target({k: v for k, v in need(parse_target(target)).items() if k not in ("mcpu", "mattr")})
     return fix(scene, *scene.respell(target, generic), caveat="The code is for a generic processor, so it is slower.")
 
 
@@ -117,21 +116,15 @@ def drop_debug_subexpressions(evidence: Evidence, scene: Scene) -> Fix | None:
     context = scene.last_call_to("PassContext")
     if context and call.node in ast.walk(context.source.statement_of(context.node)):
         given = context.argument("config")
-        return fix(
-            scene, context.set("config", f"{{**{context.source.operand(given)}, **{setting}}}" if given else setting)
-        )
+        config = f"{{**{context.source.operand(given)}, **{setting}}}" if given else setting
+        return fix(scene, context.set("config", config))
     return fix(scene, call.source.enclose(call.node, f"with tvm.transform.PassContext(config={setting}):"))
 
 
 @live_rule("cpu-ignored", "target-config", on_success=True)
 def cpu_ignored(evidence: Evidence, _: Scene) -> Advice | None:
     """`-mcpu` names a processor of another architecture than the triple's, so LLVM built generic code."""
-    match = need(evidence.search(r"`-mcpu=([\w.-]+)` is not valid in `-mtriple=([\w.-]+)`"))
-    return Advice(
-        f"The code is for a generic {code(match[2])}, not for {code(match[1])}",
-        "`-mcpu` does not choose the architecture. Add the `-mtriple` that it belongs to, such as `aarch64-linux-gnu` "
-        "for a 64-bit Arm core, or check its spelling.",
-    )
+    return evidence.advice("llvm-cpu")
 
 
 def _targets(scene: Scene) -> list[str]:

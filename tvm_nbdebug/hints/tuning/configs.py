@@ -8,6 +8,7 @@ from typing import Any
 
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.clues import statement
+from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.edits import fix, lines, top_statement, with_passes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import literal
@@ -67,8 +68,6 @@ def fallback_does_not_fit(evidence: Evidence, scene: Scene) -> Advice | None:
     thread limit.
     """
     live, splits = _misfits(scene)
-    if not live or not splits:
-        return None
     limit = _thread_limit(scene)
     _share_threads(splits, min(limit or 1, _MOST_THREADS))
     first, used = splits[0], math.prod(split.threads for split in splits)
@@ -91,15 +90,13 @@ def fallback_does_not_fit(evidence: Evidence, scene: Scene) -> Advice | None:
 @live_rule("fallback-other-layout", "fallback-config")
 def fallback_other_layout(evidence: Evidence, scene: Scene) -> Advice | None:
     """The fallback that does not fit belongs to an NHWC schedule, and the NCHW one has its own."""
-    live, splits = _misfits(scene)
-    node = need(scene.culprit)
-    if not live or not splits or node.attributes.get("data_layout") != "NHWC":
-        return None
+    live, node = _misfits(scene)[0], need(scene.culprit)
+    need(node.attributes.get("data_layout") == "NHWC" and live.module.startswith("tvm.topi."))
     convert = f"relay.transform.ConvertLayout({literal({node.label: ['NCHW', 'default']})})"
     return Advice(
         "Or convert the layout to NCHW",
-        f"Only the NHWC schedule of `{node.label}` has this fallback. `ConvertLayout` moves the operator to the NCHW "
-        "schedule; the model's inputs and outputs stay NHWC.",
+        f"This fallback is the NHWC schedule's. `ConvertLayout` moves {code(node.label)} to the NCHW schedule, which "
+        "has its own; the model's inputs and outputs stay NHWC.",
         fault="tvm",
         confidence="medium",
         fix=fix(scene, with_passes(scene, "relay.transform.InferType()", convert)),
@@ -110,13 +107,10 @@ def fallback_other_layout(evidence: Evidence, scene: Scene) -> Advice | None:
 @live_rule("record-does-not-fit", "fallback-config")
 def record_does_not_fit(evidence: Evidence, scene: Scene) -> Advice | None:
     """A tuning record lacks a knob that the schedule reads, or splits it differently: it is from another TVM."""
-    live = need(scene.frame(r"^tvm\.topi\."))
-    config = live.locals.get("cfg")
-    need(type(config).__name__ == "ConfigEntity")
-    knob = need(re.search(r"cfg\[[\"'](\w+)", statement(live.frame)))
-    if not isinstance(scene.error, KeyError | ValueError | IndexError):
-        return None
+    live, config = _configured(scene, "ConfigEntity")
+    knob = need(re.search(r"\[[\"'](\w+)[\"']\]", statement(live.frame)))
     knobs = vars(config)["_entity_map"]
+    need(knob[1] in knobs or knob[1] in map(str, need(scene.error).args))
     problem = f"sets it to `{knobs[knob[1]]}`" if knob[1] in knobs else "does not have it"
     return Advice(
         f"The tuning record's `{knob[1]}` does not fit this schedule",
@@ -127,17 +121,21 @@ def record_does_not_fit(evidence: Evidence, scene: Scene) -> Advice | None:
     )
 
 
-def _misfits(scene: Scene) -> tuple[LiveFrame | None, list[_Split]]:
+def _configured(scene: Scene, kind: str) -> tuple[LiveFrame, Any]:
+    """The innermost frame of a schedule that failed while it held a config of this class, and the config."""
+    need(isinstance(scene.error, KeyError | ValueError | IndexError))
+    frames = (live for live in reversed(scene.stack) if ".autotvm." not in live.module)
+    held = ((live, value) for live in frames for value in live.locals.values() if type(value).__name__ == kind)
+    return need(next((pair for pair in held if pair[0].frame.function != "<module>"), None))
+
+
+def _misfits(scene: Scene) -> tuple[LiveFrame, list[_Split]]:
     """The frame that uses a fallback config, and that config's misfit splits, the one that it read first."""
-    if not isinstance(scene.error, ValueError | IndexError):
-        return None, []
-    live = next((f for f in reversed(scene.stack) if getattr(f.locals.get("cfg"), "is_fallback", None) is True), None)
-    config: Any = live and live.locals["cfg"]
-    spaces = {knob: space for knob, space in config.space_map.items() if hasattr(space, "product")} if live else {}
+    live, config = _configured(scene, "FallbackConfigEntity")
+    spaces = {knob: space for knob, space in config.space_map.items() if hasattr(space, "product")}
     splits = [_Split(knob, s.num_output, int(s.product), [*map(int, config[knob].size)]) for knob, s in spaces.items()]
-    splits = [split for split in splits if len(split.factors) != split.declared]
-    read = statement(live.frame) if live else ""
-    return live, sorted(splits, key=lambda split: split.knob not in read)
+    splits = need([split for split in splits if len(split.factors) != split.declared])
+    return live, sorted(splits, key=lambda split: split.knob not in statement(live.frame))
 
 
 def _thread_limit(scene: Scene) -> int | None:

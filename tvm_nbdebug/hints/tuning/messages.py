@@ -2,10 +2,9 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule
-from tvm_nbdebug.hints.clues import error_type, failing_frame, message, raised_in, statement
-from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.hints.rows import Row, table
+from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table
+from tvm_nbdebug.hints.clues import failing_frame, statement
+from tvm_nbdebug.hints.phrases import code
 
 _TIMEOUT = "Raise the {}'s `timeout` (`timeout_sec` in MetaSchedule); a few timeouts among many trials are normal."
 #: AutoTVM's and the auto-scheduler's `MeasureErrorNo`.
@@ -23,12 +22,83 @@ _MEASURE_ERRORS = {
 
 table(
     "tuning-measure",
-    Row(
+    row(
         "unknown-tuning-task",
-        r"Attempting to invoke a missing task (\S+?)\.(?:It|\s)",
         "No AutoTVM template is named $1",
         "The name must equal the one in `@autotvm.template(name)`, and the module that defines it must be imported. A "
         "tuning log from another TVM version can also name templates that no longer exist.",
+        r"Attempting to invoke a missing task (\S+?)\.(?:It|\s)",
+    ),
+    row(
+        "no-valid-trial",
+        "No tuning trial could be measured",
+        "When every trial fails, the set-up is at fault, not the schedules. Each trial's error is in $1|the tuner's "
+        "debug log|. Build and run the task once without tuning, then check the runner's device key and both timeouts.",
+        r"errors has been written to (\S+?\.log)",
+        r"Could not find any valid schedule|Too many errors happen|No valid (?:schedule|state) found",
+        r"No configuration successfully compiled",
+        fault="environment",
+        confidence="medium",
+        last_resort=True,
+    ),
+    row(
+        "measuring-failed",
+        "The tuner could not set up measuring, in $place",
+        'Builders and runners work in other processes. Run tuning under `if __name__ == "__main__":`, define templates '
+        "and build functions in a module that those can import, and check that the task builds without tuning.",
+        raised_in=r"(?:autotvm|auto_scheduler)/measure|meta_schedule/(?:builder|runner)/",
+        fault="unknown",
+        confidence="low",
+        last_resort=True,
+    ),
+)
+table(
+    "tuning-cost-model",
+    row(
+        "feature-length",
+        "The cost model's features differ in length: $1|one size| and $2|another|",
+        "The default `itervar` features depend on the loop structure, which varies between this template's configs. "
+        'Use `XGBTuner(task, feature_type="knob")`, or a tuner without a model such as `GATuner`.',
+        r"could not broadcast input array from shape \((\d+),?\) into shape \((\d+),?\)",
+        r"setting an array element with a sequence|Feature shape mismatch|feature_names mismatch",
+        frame=r"autotvm/tuner/",
+        fault="tvm",
+    ),
+    row(
+        "xgboost",
+        "The cost model needs XGBoost",
+        "Run `pip install xgboost` in this environment, or use a tuner or cost model that is random.",
+        r"XGBoost is required|No module named '?xgboost",
+        fault="environment",
+    ),
+    row(
+        "xgboost",
+        "This XGBoost does not take AutoTVM's `rank` loss",
+        'XGBoost 2 changed its ranking loss. Pass `loss_type="rank-binary"` or `"reg"` to `XGBTuner`.',
+        r"Use 'rank-binary' instead of 'rank'|label must be either 0 or 1",
+        fault="environment",
+    ),
+    row(
+        "xgboost",
+        "The XGBoost cost model failed",
+        "It said: $message If that names a part of XGBoost, such as a callback, install a release of about the same "
+        "age as this TVM (`xgboost<1.6` up to TVM 0.9). A random or genetic tuner needs no model.",
+        when=lambda evidence: _in_xgboost(evidence) and not evidence.advice("feature-length"),
+        fault="unknown",
+        confidence="medium",
+    ),
+)
+table(
+    "fallback-config",
+    row(
+        "stale-config",
+        "The AutoTVM config has no usable $1",
+        "The tuning record was made for another template or TVM version, or the fallback does not cover this shape. "
+        "Build without `apply_history_best` to tell which, then tune this workload again with this TVM.",
+        r"(?:KeyError: '|Cannot find feasible fallback split entity for node: )(\w+)",
+        when=lambda evidence: failing_frame(evidence, r"autotvm/task/space") or evidence.search("feasible fallback"),
+        fault="unknown",
+        confidence="medium",
     ),
 )
 
@@ -43,9 +113,7 @@ def measure_error(evidence: Evidence) -> Advice | None:
         found += [number] * len(re.findall(rf"error_type: ?{name}|error_no=MeasureErrorNo\.{constant}", text))
     found += [6] * text.count("Builder: Timeout, killed") + [7] * text.count("Runner: Timeout, killed")
     found += [2] * text.count("Builder: An exception occurred") + [4] * text.count("Runner: An exception occurred")
-    if not found:
-        return None
-    number = max(found, key=found.count)
+    number = max(need(found), key=found.count)
     name, remedy = _MEASURE_ERRORS[number]
     return Advice(
         f"A tuning trial failed with error {number}, `{name}`",
@@ -72,79 +140,12 @@ def no_device(evidence: Evidence) -> Advice | None:
     return Advice("The tuner found no device to measure on", remedy, fault="environment")
 
 
-@rule("no-valid-trial", "tuning-measure", last_resort=True)
-def no_valid_trial(evidence: Evidence) -> Advice | None:
-    """Tuning ended, or went into debug mode, without one successful measurement."""
-    if not evidence.search(
-        r"Could not find any valid schedule|Too many errors happen|No valid (?:schedule|state) found",
-        r"No configuration successfully compiled",
-    ):
-        return None
-    log = evidence.search(r"errors has been written to (\S+?\.log)")
-    where = f"Each trial's error is in {code(log[1])}." if log else "The tuner's debug log has each trial's error."
-    return Advice(
-        "No tuning trial could be measured",
-        f"When every trial fails, the set-up is at fault, not the schedules. {where} Build and run the task once "
-        "without tuning, then check the runner's device key and both timeouts.",
-        fault="environment",
-        confidence="medium",
-    )
-
-
-@rule("measuring-failed", "tuning-measure", last_resort=True)
-def measuring_failed(evidence: Evidence) -> Advice | None:
-    """The tuner's builder or runner itself failed, as opposed to one of its trials."""
-    place = need(raised_in(evidence, r"(?:autotvm|auto_scheduler)/measure|meta_schedule/(?:builder|runner)/"))
-    return Advice(
-        f"The tuner could not set up measuring, in {code(place)}",
-        'Builders and runners work in other processes. Run tuning under `if __name__ == "__main__":`, define templates '
-        "and build functions in a module that those can import, and check that the task builds without tuning.",
-        fault="unknown",
-        confidence="low",
-    )
-
-
-@rule("feature-length", "tuning-cost-model")
-def feature_length(evidence: Evidence) -> Advice | None:
-    """AutoTVM's XGBoost model got feature vectors of different lengths from one task."""
-    match = need(evidence.search(r"could not broadcast input array from shape \((\d+),?\) into shape \((\d+),?\)"))
-    need(evidence.frame(r"xgboost_cost_model"))
-    return Advice(
-        f"The cost model's features differ in length: {match[1]} and {match[2]}",
-        "The default `itervar` features depend on the loop structure, which varies between this template's configs. "
-        'Use `XGBTuner(task, feature_type="knob")`, or a tuner without a model such as `GATuner`.',
-        fault="tvm",
-    )
-
-
-@rule("xgboost", "tuning-cost-model")
-def xgboost(evidence: Evidence) -> Advice | None:
-    """The tuner's cost model needs XGBoost, which is missing or of a version that this TVM does not support."""
-    if evidence.search(r"XGBoost is required|No module named '?xgboost"):
-        remedy = "Run `pip install xgboost` in this environment, or use a tuner or cost model that is random."
-        return Advice("The cost model needs XGBoost", remedy, fault="environment")
-    if evidence.search(r"Use 'rank-binary' instead of 'rank'|label must be either 0 or 1"):
-        remedy = 'XGBoost 2 changed its ranking loss. Pass `loss_type="rank-binary"` or `"reg"` to `XGBTuner`.'
-        return Advice("This XGBoost does not take AutoTVM's `rank` loss", remedy, fault="environment")
-    need(not evidence.advice("feature-length"))
-    in_model = evidence.frame(r"xgboost_cost_model|xgb_model") and failing_frame(evidence, r"xgb|/feature\.py")
-    need(in_model or evidence.search(r"from 'xgboost[\w.]*'|XGBoostError|module 'xgboost"))
-    return Advice(
-        "The XGBoost cost model failed",
-        f"It said: {quoted(message(evidence) or error_type(evidence))} XGBoost has changed its callback interface "
-        "more than once, so install a release of about the same age as this TVM (`xgboost<1.6` up to TVM 0.9). "
-        "A random or genetic tuner needs no model.",
-        fault="environment",
-        confidence="medium",
-    )
-
-
 @rule("knob-does-not-fit", "fallback-config")
 def knob_does_not_fit(evidence: Evidence) -> Advice | None:
     """An AutoTVM config, usually the fallback, gives a knob a different number of factors than its schedule reads."""
     match = need(evidence.search(r"values to unpack \(expected (\d+)(?:, got (\d+))?\)"))
     frame = failing_frame(evidence, r"topi/|autotvm/")
-    knob = need(re.search(r"""cfg\[["'](\w+)["']\]""", statement(frame)))
+    knob = need(re.search(r"""\[["'](\w+)["']\]\.(?:apply|size)""", statement(frame)))
     nhwc = any("NHWC" in statement(caller) or "nhwc" in caller.function for caller in evidence.report.frames)
     layout = " Or convert the layout to NCHW with `ConvertLayout`, under `opt_level=3`." if nhwc else ""
     return Advice(
@@ -156,15 +157,6 @@ def knob_does_not_fit(evidence: Evidence) -> Advice | None:
     )
 
 
-@rule("stale-config", "fallback-config")
-def stale_config(evidence: Evidence) -> Advice | None:
-    """A schedule reads a knob that its tuning record or fallback config does not have."""
-    missing = evidence.search(r"KeyError: '(\w+)'") if failing_frame(evidence, r"autotvm/task/space") else None
-    match = need(missing or evidence.search(r"Cannot find feasible fallback split entity for node: (\w+)"))
-    return Advice(
-        f"The AutoTVM config has no usable {code(match[1])}",
-        "The tuning record was made for another template or TVM version, or the fallback does not cover this shape. "
-        "Build without `apply_history_best` to tell which, then tune this workload again with this TVM.",
-        fault="unknown",
-        confidence="medium",
-    )
+def _in_xgboost(evidence: Evidence) -> object:
+    in_model = evidence.frame(r"xgboost_cost_model|xgb_model") and failing_frame(evidence, r"xgb|/feature\.py")
+    return in_model or evidence.search(r"from 'xgboost[\w.]*'|XGBoostError|module 'xgboost")

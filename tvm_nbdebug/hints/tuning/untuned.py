@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.dialects.plain import shape_text
-from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
+from tvm_nbdebug.hints import Advice, Evidence, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, nearest
 from tvm_nbdebug.live.edits import fix, lines, module_argument
 from tvm_nbdebug.live.scene import Scene
@@ -39,9 +39,8 @@ def untuned_workloads(_: Evidence, scene: Scene) -> Advice | None:
     get_workload = sys.modules["tvm.autotvm.task"].get_workload
     lowerings = (lowering for group in scene.recording.lowered for lowering in group)
     complex_only = (lowering for lowering in lowerings if lowering.complexity >= 4)
-    used = need(
-        [w for w in dict.fromkeys(get_workload(list(lowering.outputs)) for lowering in complex_only) if w in fallbacks]
-    )
+    workloads = dict.fromkeys(get_workload(list(lowering.outputs)) for lowering in complex_only)
+    used = need([workload for workload in workloads if workload in fallbacks])
     rows = [[workload[0], _shapes(workload), _tiles(fallbacks[workload])] for workload in used[:_MOST_ROWS]]
     return Advice(
         f"{len(used)} workload{'s' * (len(used) > 1)} ran on fallback configs",
@@ -56,10 +55,8 @@ def untuned_workloads(_: Evidence, scene: Scene) -> Advice | None:
 @live_rule("tuning-log-missing", "tuning-measure")
 def tuning_log_missing(_: Evidence, scene: Scene) -> Advice | None:
     """The file of tuning records does not exist: tuning has not run, or wrote it elsewhere."""
-    error, call = scene.error, need(scene.user_call)
-    if not isinstance(error, FileNotFoundError) or not error.filename:
-        return None
-    need(scene.frame(r"^tvm\.autotvm\.(record|task\.dispatcher):"))
+    error, call = need_a(FileNotFoundError, scene.error), need(scene.user_call)
+    need(error.filename and scene.frame(r"^tvm\.autotvm\.(record|task\.dispatcher):"))
     path = Path(error.filename)
     meant = nearest(path.name, (other.name for other in path.parent.glob(f"*{path.suffix}")), cutoff=0.8)
     written = call.argument(0) if call.name == "apply_history_best" and not meant else None
@@ -78,9 +75,8 @@ def _shapes(workload: tuple[Any, ...]) -> str:
 
 
 def _tiles(config: Any) -> str:
-    return ", ".join(
-        f"{knob}={[*map(int, config[knob].size)]}" for knob in config.space_map if hasattr(config[knob], "size")
-    )
+    splits = (knob for knob in config.space_map if hasattr(config[knob], "size"))
+    return ", ".join(f"{knob}={[*map(int, config[knob].size)]}" for knob in splits)
 
 
 def _tuning_cell(scene: Scene) -> Fix | None:

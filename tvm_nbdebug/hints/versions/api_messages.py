@@ -2,23 +2,20 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule
-from tvm_nbdebug.hints.clues import user_statement
+from tvm_nbdebug.dialects.moved_api import REMOVED, RENAMED_MEMBERS, RENAMES, later_names, removal_of
+from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table
+from tvm_nbdebug.hints.clues import error_type, message, user_statement
 from tvm_nbdebug.hints.phrases import code, listed
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.versions.moved_api import REMOVED, RENAMED_MEMBERS, RENAMES, later_names, removal_of
 
 table(
     "api-moved",
-    Row(
+    row(
         "te-build-call",
-        (
-            r"\bbuild\(\) got multiple values for argument 'target'",
-            r"\bbuild\(\) got an unexpected keyword argument '(?:name|target_host)'",
-        ),
         "`build` no longer takes these arguments",
         "Since 0.20 it takes one function or module and a target. Write `tvm.build(te.create_prim_func([A, B, C]), "
         "target=target)`, and give the host as `Target(target, host=...)`.",
+        r"\bbuild\(\) got multiple values for argument 'target'",
+        r"\bbuild\(\) got an unexpected keyword argument '(?:name|target_host)'",
     ),
 )
 
@@ -38,15 +35,15 @@ def name_moved(evidence: Evidence) -> Advice | None:
         return Advice(
             f"{code(name)} was renamed",
             f"This code was written for an older TVM. The name became {code(later[0])}{since}.{end}",
+            confidence="high" if message(evidence) else "medium",
         )
-    if not removal:
-        return None
-    unimported = evidence.search(r"module 'tvm(?:\.contrib)?' has no attribute '(?!lower|TVMError)")
+    removal = need(removal)
+    unimported = evidence.search(r"module 'tvm(?:\.contrib)?' has no attribute '(?!lower|TVMError|tir')")
     return Advice(
         f"{removal.what} was removed after TVM {removal.last}",
         (f"If this TVM is no newer than that, it lacks only {code('import ' + name)}. " if unimported else "")
         + f"To keep {code(name)}, use TVM {removal.last} in an environment of its own. Otherwise {removal.instead}.",
-        confidence="medium" if unimported else "high",
+        confidence="medium" if unimported or not message(evidence) else "high",
     )
 
 
@@ -54,11 +51,9 @@ def name_moved(evidence: Evidence) -> Advice | None:
 def name_too_new(evidence: Evidence) -> Advice | None:
     """The code uses a name from a later TVM than the one installed."""
     name = need(_missing_name(evidence))
-    if later_names(name) or removal_of(name):
-        return None
+    need(not later_names(name) and not removal_of(name))
     earlier = [old for old, later in RENAMES.items() if name in later]
-    if not earlier and name not in ("tvm.relax", "tvm.s_tir", "tvm.compile", "tvm.script", "tvm.ir"):
-        return None
+    need(earlier or name in ("tvm.relax", "tvm.s_tir", "tvm.compile", "tvm.script", "tvm.ir"))
     before = f"Before, it was {listed(earlier)}. " if earlier else ""
     install = "Install `apache-tvm-ffi`" if name == "tvm_ffi" else "Install a newer TVM"
     return Advice(
@@ -110,8 +105,11 @@ def _missing_name(evidence: Evidence) -> str | None:
         r"module '(?P<home>[\w.]+)' has no attribute '(?P<name>\w+)'",
         r"No module named '?(?P<home>)(?P<name>[\w.]+)",
     )
-    if not match or evidence.frame(r"script/(?:\w+/)?parser"):
-        return None
+    need(not evidence.frame(r"script/(?:\w+/)?parser"))
+    if not match:  # a log that is cut before its message still shows the line
+        need(error_type(evidence) == "AttributeError" and not message(evidence))
+        names = re.findall(r"\btvm(?:\.\w+)+", user_statement(evidence))
+        return next((name for name in names if name in RENAMES | REMOVED), None)
     name = f"{match['home']}.{match['name']}".lstrip(".")
-    member = re.search(rf"\b{re.escape(match['name'])}(\.\w+)", user_statement(evidence))
-    return name + member[1] if member and name + member[1] in RENAMES else name
+    member = re.search(rf"\b{re.escape(match['name'])}(?:\.| import )(\w+)", user_statement(evidence))
+    return f"{name}.{member[1]}" if member and f"{name}.{member[1]}" in RENAMES | REMOVED else name

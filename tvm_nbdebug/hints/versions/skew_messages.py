@@ -2,12 +2,10 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
-from tvm_nbdebug.hints.clues import line_of, user_statement
+from tvm_nbdebug.dialects.build_options import flag_for
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
+from tvm_nbdebug.hints.clues import line_of, outside_user_code, user_statement
 from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
-from tvm_nbdebug.hints.targets.backend_messages import flag_for
 
 _SAME_BUILD = (
     "Check `tvm.__file__`, `PYTHONPATH` and `TVM_LIBRARY_PATH` for a second TVM, and rebuild the library after every "
@@ -18,32 +16,56 @@ _SAME_MODEL = "Compile the model again with the TVM that runs it, or update the 
 
 table(
     "version-skew",
-    Row(
+    row(
         "tvm-symbol",
-        (
-            r"(?:undefined symbol:|[Ss]ymbol not found:|cannot locate symbol) \"?(_{0,2}(?:TVM|Z\w{1,8}?3tvm)\w+)",
-            r"function '(TVM\w+)' not found",
-            r"dlsym\(\w+, (TVM\w+)\): symbol not found",
-        ),
         "Two TVM libraries come from different builds",
         "$1 is TVM's own symbol, and the library that was loaded lacks it. Install TVM, `apache-tvm-ffi` and whatever "
         f"is built on them as one matching set. {_SAME_BUILD}",
+        r"(?:undefined symbol:|[Ss]ymbol not found:|cannot locate symbol) \"?(_{0,2}(?:TVM|Z\w{1,8}?3tvm)\w+)",
+        r"function '(TVM\w+)' not found",
+        r"dlsym\(\w+, (TVM\w+)\): symbol not found",
         fault="environment",
     ),
-    Row(
+    row(
         "onnx-too-new",
-        r"No module named 'onnx\.mapping'|module 'onnx' has no attribute 'mapping'|import name 'mapping' from 'onnx'",
         "The installed onnx is too new for this TVM",
         "onnx is installed, whatever TVM's message suggests, but 1.19 removed `onnx.mapping`. Run `pip install "
         '"onnx<1.19"` and restart the kernel.',
+        r"No module named 'onnx\.mapping'|module 'onnx' has no attribute 'mapping'|import name 'mapping' from 'onnx'",
         fault="environment",
     ),
-    Row(
+    row(
+        "numpy-too-new",
+        "The installed NumPy is too new for this TVM",
+        'TVM uses `np.$w1`, which NumPy removed. Run `pip install "numpy<1.24"`, or update TVM.',
+        r"module 'numpy' has no attribute '(int|float|bool|object|str)'",
+        frame=r"(?:^|/)tvm/",
+        when=outside_user_code,
+        fault="environment",
+    ),
+    row(
+        "numpy-too-new",
+        "The installed NumPy is too new for this TVM",
+        'TVM uses `np.$w1`, which NumPy removed. Run `pip install "numpy<2"`, or update TVM.',
+        r"(?:`np\.(?=\w+` was removed in the NumPy 2)|module 'numpy' has no attribute ')(\w+)",
+        frame=r"(?:^|/)tvm/",
+        when=outside_user_code,
+        fault="environment",
+    ),
+    row(
+        "numpy-scalar-as-tensor",
+        "TVM took one of its own NumPy scalars for a tensor",
+        'NumPy 2.6 lets scalars be exported as tensors, which this TVM does not expect. Run `pip install "numpy<2.6"`.',
+        r"calling: `\w+\._Op\w+\(.{0,200}but got `ffi\.Tensor`",
+        frame=r"/topi/",
+        fault="environment",
+    ),
+    row(
         "weight-missing",
-        r"Cannot find parameter in cache: ([\w.]*\w)",
         "The weights hold no $1",
         "The library and the weights were made for different models, quantizations or versions. Convert the weights "
         "and compile the library from one configuration, with one installation.",
+        r"Cannot find parameter in cache: ([\w.]*\w)",
         confidence="medium",
     ),
 )
@@ -58,8 +80,7 @@ table(
 )
 def function_not_registered(evidence: Evidence, match: Match) -> Advice | None:
     """Python code or a compiled model calls a global function that the loaded TVM library does not have."""
-    if flag_for(match[0]):
-        return None
+    need(not flag_for(match[0]))
     ours = re.match(r"(?:vm|tvm|runtime|relax|relay|tirx?|ir|ffi|mlc|node|target|module|script|tl)\.", match[1])
     if not (ours or match[0].startswith("module") or evidence.frame(r"tvm/.*:<module>")):
         return Advice(
@@ -103,7 +124,7 @@ def type_not_registered(evidence: Evidence) -> Advice | None:
         r"Cannot find type `?([\w.]*\w)`?\. Did you forget to register",
         r"(?:Node type|Object type|TypeKey) [`']([\w.]+)[`'] is not registered",
         r"JSONReader: cannot find field (\w+)",
-        r"Attrs: does not have field '(\w+)'",
+        r"Attrs(?::|`) does not have field ['`](\w+)",
     )
     if not match and evidence.frame(r"tvm/.*:<module>"):
         match = evidence.search(r"Operator ([\w.]+) is not registered")
@@ -154,43 +175,6 @@ def registered_twice(evidence: Evidence, match: Match) -> Advice | None:
         title,
         "If your code registers it, pass `override=True`. Otherwise two copies of TVM are loaded in this process, "
         "such as a package's bundled one and your own, or both `libtvm` and `libtvm_runtime`: keep one.",
-    )
-
-
-@rule("numpy-too-new", "version-skew")
-def numpy_too_new(evidence: Evidence) -> Advice | None:
-    """This TVM uses a NumPy alias that the installed NumPy has removed."""
-    match = need(evidence.search(r"`np\.(\w+)` was removed in the NumPy 2", r"module 'numpy' has no attribute '(\w+)'"))
-    need(evidence.frame(r"(?:^|/)tvm/") and evidence.report.layer != "user")
-    limit = "1.24" if match[1] in ("int", "float", "bool", "object", "str") else "2"
-    return Advice(
-        "The installed NumPy is too new for this TVM",
-        f'TVM uses {code("np." + match[1])}, which NumPy removed. Run `pip install "numpy<{limit}"`, or update TVM.',
-        fault="environment",
-    )
-
-
-@rule("numpy-scalar-as-tensor", "version-skew")
-def numpy_scalar_as_tensor(evidence: Evidence) -> Advice | None:
-    """From NumPy 2.6 a scalar looks like a tensor to tvm-ffi, so TVM's own arithmetic on sizes fails."""
-    need(evidence.search(r"calling: `\w+\._Op\w+\(.{0,200}but got `ffi\.Tensor`") and evidence.frame(r"/topi/"))
-    return Advice(
-        "TVM took one of its own NumPy scalars for a tensor",
-        'NumPy 2.6 lets scalars be exported as tensors, which this TVM does not expect. Run `pip install "numpy<2.6"`.',
-        fault="environment",
-    )
-
-
-@rule("package-missing", "library-load")
-def package_missing(evidence: Evidence) -> Advice | None:
-    """A part of TVM needs a Python package that TVM does not install, such as an importer's framework."""
-    match = need(evidence.search(r"No module named '(?!xgboost|tvm|topi|nnvm|vta)(\w+)'"))
-    need(evidence.frame(r"/tvm/\w+/") and evidence.report.layer != "user")
-    return Advice(
-        f"This part of TVM needs the package {code(match[1])}",
-        "TVM does not install the frameworks that it imports from, nor the packages behind RPC and tuning. Install it "
-        "in the environment that runs TVM.",
-        fault="environment",
     )
 
 

@@ -1,15 +1,14 @@
 """Rewrites a cell for the installed TVM."""
 
 import ast
-import pkgutil
 import sys
 from collections.abc import Container, Iterator
 from types import ModuleType
 
+from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS, current_name, exists
 from tvm_nbdebug.dialects.vocabulary import is_loaded
 from tvm_nbdebug.hints import Evidence, fixes
 from tvm_nbdebug.hints.models.script import declare_schedulable
-from tvm_nbdebug.hints.versions.moved_api import RENAMED_MEMBERS, later_names
 from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source
@@ -69,9 +68,8 @@ def _translate_import(source: Source, node: ast.Import | ast.ImportFrom, aliases
             return [None]
         is_changed |= new != old
         module, _, name = new.rpartition(".")
-        statements.append(
-            (f"from {module} import {name}" if module else f"import {name}") + f" as {bound}" * (name != bound)
-        )
+        statement = f"from {module} import {name}" if module else f"import {name}"
+        statements.append(statement + f" as {bound}" * (name != bound))
     return [source.rewrite(node, "\n".join(statements))] if is_changed else []
 
 
@@ -84,12 +82,7 @@ def _translate_attributes(
         if (node := pending.pop()) in replaced:
             continue
         root, _, rest = ast.unparse(node).partition(".") if isinstance(node, ast.Attribute) else ("", "", "")
-        if (
-            isinstance(node, ast.Attribute)
-            and aliases.get(root, "").startswith("tvm")
-            and "(" not in rest
-            and "[" not in rest
-        ):
+        if isinstance(node, ast.Attribute) and aliases.get(root, "").startswith("tvm") and not {*"(["} & {*rest}:
             yield from _translate_dotted(source, node, root, aliases[root], rest)
             continue
         if isinstance(node, ast.Attribute) and node.attr in RENAMED_MEMBERS:
@@ -111,20 +104,6 @@ def _translate_dotted(source: Source, node: ast.Attribute, root: str, module: st
     if new and (parent := new.rpartition(".")[0]) in sys.modules.keys() - loaded:
         yield source.insert_before(node, f"import {parent}")
     yield source.replace(node, root + new.removeprefix(home) if new.startswith(f"{home}.") else new) if new else None
-
-
-def current_name(name: str) -> str | None:
-    """The name itself if it still works; else the latest that it became and that this TVM has."""
-    return next(filter(exists, (name, *reversed(later_names(name)))), None)
-
-
-def exists(name: str) -> bool:
-    """Whether a dotted name works, after any imports that it needs."""
-    try:
-        pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError):
-        return False
-    return True
 
 
 def rename(source: Source, node: ast.Attribute, name: str) -> Edit:

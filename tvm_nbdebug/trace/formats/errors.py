@@ -18,10 +18,11 @@ _RECORD = re.compile(
 )
 _CHECK = re.compile(r"(?:\[[\d:]{8}\] \S+ )?(?:Check failed|Assert fail): ")
 _DIAGNOSTIC = re.compile(r"(?:Uncaught (?:\(in promise\) )?)?(?P<label>[eE]rror|ERROR|Fatal): ?(?P<message>.*)")
-#: Said without a label: by the linker, the loader, and Relay's type checker.
+#: Said without a label: by the linker, the loader, Relay's type checker, and whoever quotes an importer.
 _BARE = re.compile(
     r"undefined reference to .(?:tvm|TVM)|symbol lookup error: |error while loading shared libraries: "
     r"|^The Relay type checker is unable|^Incompatible broadcast type|^The type inference pass was unable"
+    r"|^The following operators are not (?:supported|implemented)"
 )
 _NOTE = "note: run with `TVM_BACKTRACE=1`"
 

@@ -22,7 +22,7 @@ _SPELLINGS = [
         r"0x\w+ (?P<library>[^\s`]+)`(?P<symbol>.*?)(?: \+ \d+| at (?P<file>[^\s:]+):(?P<line>\d{1,9})\S*)?$",  # lldb
         r"0x\w+ in (?P<symbol>.*?)(?: \(\))?(?: from (?P<library>\S+)| at (?P<file>\S+):(?P<line>\d{1,9}))?$",  # gdb
         r"(?P<library>[^(<]*?(?:/[^/(<]*|\.so[.\d]*|python[\d.]*))"
-        r"(?:\((?P<symbol>.*?)(?:\+0x\w*\)?|\))?)?(?: ?\[0?x?\w*\]?)?$",  # Linux
+        r"(?:\((?P<symbol>.*?)(?:\+0x\w*\)?|\))?)?(?: ?\[[\w ]*\]?)?$",  # Linux
         r"(?P<symbol>.*?)(?: at (?P<file>\S+):(?P<line>\d{1,9}))?$",
     )
 ]

@@ -30,7 +30,7 @@ def clean_lines(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _repair(page: str) -> Iterator[str]:
-    lines = characters.without_colour(page).split("\n")
+    lines = characters.without_padding(characters.without_colour(page).split("\n"))
     lines = fills.join(lines) or wraps.join(lines) or fills.join(prefixes.unquote(lines)) or lines
     lines = characters.plain("\n".join(breaks.unescape(lines))).split("\n")
     lines = [shorten(line, MAX_LINE) for line in breaks.split_run_on(measure.rewrite(lines))]
@@ -40,10 +40,12 @@ def _repair(page: str) -> Iterator[str]:
 
 def _pages(pieces: Iterable[str]) -> Iterator[str]:
     """Runs of whole lines. A line longer than two pieces loses its middle."""
+    whole: list[str] = []
     rest = ""
     for piece in pieces:
         page, newline, tail = piece.replace("\r\n", "\n").replace("\r", "\n").rpartition("\n")
         if newline:
-            yield rest + page
+            yield from whole
+            whole = [rest + page]
         rest = tail if newline else rest[:PAGE] + tail
-    yield rest
+    yield "\n".join([*whole, rest])  # a last line without its newline needs the others, to lose its prefix

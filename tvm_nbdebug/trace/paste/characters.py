@@ -22,6 +22,16 @@ def without_colour(text: str) -> str:
     return re.sub(_BARE_COLOUR, "", text) if resets else text
 
 
+def without_padding(lines: list[str]) -> list[str]:
+    """Spaces after nearly every line were added, by a terminal or for Markdown. After a few, they mark a wrap."""
+    padding = sorted(len(line) - len(line.rstrip(" ")) for line in lines if line.strip())
+    if not padding or not padding[len(padding) // 4]:
+        return lines
+    added = padding[len(padding) // 4]
+    is_even = added == padding[len(padding) * 3 // 4]
+    return [line.removesuffix(" " * added) if is_even else line.rstrip(" ") for line in lines]
+
+
 def plain(text: str) -> str:
     """Straight quotes, and no Markdown or HTML around the words."""
     for fancy, simple in _TYPOGRAPHY.items():

@@ -2,20 +2,38 @@
 
 import re
 
-from tvm_nbdebug.hints import Advice, Evidence, need, rule, text_rule
+from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS
+from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule, unless
 from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.hints.rows import Row, table
-from tvm_nbdebug.hints.rules import Match
-from tvm_nbdebug.hints.versions.moved_api import RENAMED_MEMBERS
 
 table(
     "tvmscript-parse",
-    Row(
+    row(
         "script-needs-s-tir",
-        r"TIR verifier does not support statement s_tir\.",
         "A function with blocks needs `s_tir=True`",
         "Decorate it with `@T.prim_func(s_tir=True)`. Turning off `check_well_formed`, as TVM suggests, only hides the "
         "cause.",
+        r"TIR verifier does not support statement s_tir\.",
+    ),
+    row(
+        "script-ill-formed",
+        "The program is not well-formed",
+        "The check gave $1|nothing| as its reason. Each `R.call_tir` must have the arguments and output shape of its "
+        "kernel's buffers, and no variable may be used outside its block. Turning off `check_well_formed`, as TVM "
+        "suggests, only hides the cause.",
+        r"This IR is not well[ -]formed: (.+)",
+        r"Traceback: (.+)",
+        r"Program is not well-formed",
+        when=lambda evidence: evidence.search("Program is not well-formed") and unless("script-needs-s-tir")(evidence),
+        confidence="medium",
+    ),
+    row(
+        "script-source",
+        "TVMScript cannot find the function's source",
+        "Code typed at the plain prompt or run by `exec` has no source file. Put it in a file or a notebook cell, or "
+        "pass the text to `tvm.script.from_source`.",
+        r"could not get source code|source code not available|is a built-in class",
+        frame=r"/script/",
     ),
 )
 
@@ -46,37 +64,6 @@ def script_name(evidence: Evidence) -> Advice | None:
     else:
         remedy = "It is misspelt, or from another release. `mod.show()` prints any module in this release's syntax."
     return Advice(f"This TVMScript has no {code(match[1])}", f"{remedy}{_marked_line(evidence)}")
-
-
-@rule("script-ill-formed", "tvmscript-parse")
-def script_ill_formed(evidence: Evidence) -> Advice | None:
-    """The script parses, but the program fails TVM's well-formedness check."""
-    if not evidence.search(r"Program is not well-formed") or evidence.advice("script-needs-s-tir"):
-        return None
-    reason = evidence.search(r"This IR is not well[ -]formed: (.+)", r"Traceback: (.+)")
-    cause = (
-        f"The check said: {quoted(reason[1])}"
-        if reason
-        else "TVM does not say why. Check that each `R.call_tir` has the arguments and output shape of its kernel's "
-        "buffers, and that no variable is used outside its block."
-    )
-    return Advice(
-        "The program is not well-formed",
-        f"{cause} Turning off `check_well_formed`, as TVM suggests, only hides the cause.",
-        confidence="medium",
-    )
-
-
-@rule("script-source", "tvmscript-parse")
-def script_source(evidence: Evidence) -> Advice | None:
-    """TVMScript is parsed from source text, and Python has none for this function."""
-    missing = evidence.search(r"could not get source code|source code not available|is a built-in class")
-    need(missing and evidence.frame(r"/script/"))
-    return Advice(
-        "TVMScript cannot find the function's source",
-        "Code typed at the plain prompt or run by `exec` has no source file. Put it in a file or a notebook cell, or "
-        "pass the text to `tvm.script.from_source`.",
-    )
 
 
 @rule("script-rejected", "tvmscript-parse", last_resort=True)

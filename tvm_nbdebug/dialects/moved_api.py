@@ -1,5 +1,6 @@
 """Where TVM's public names went, and which were removed. Made by comparing the releases from 0.5 to 0.27."""
 
+import pkgutil
 from dataclasses import dataclass
 
 
@@ -157,6 +158,7 @@ REMOVED: dict[str, Removal] = {
     "tvm.autotvm": Removal("AutoTVM", "0.19", _META_SCHEDULE),
     "tvm.auto_scheduler": Removal("The auto-scheduler (Ansor)", "0.19", _META_SCHEDULE),
     "tvm.lower": Removal("`tvm.lower`", "0.19", "print the function with `te.create_prim_func([A, B, C]).show()`"),
+    "tvm.tir.ir_builder": Removal("TIR's IR builder", "0.23", "use TVMScript, or `tvm.script.ir_builder`"),
     "tvm.te.hybrid": Removal("Hybrid script", "0.19", "write the function in TVMScript, with `@T.prim_func`"),
     **{f"tvm.contrib.{name}": _GRAPH_EXECUTOR for name in ("graph_executor", "debugger", "pipeline_executor")},
     **{f"tvm.te.{name}": _TE_SCHEDULES for name in ("create_schedule", "schedule", "Schedule", "decl_tensor_intrin")},
@@ -169,12 +171,28 @@ REMOVED: dict[str, Removal] = {
 def later_names(name: str) -> tuple[str, ...]:
     """What a dotted name became, oldest first, by its own entry or that of the nearest module above it."""
     old = _nearest(name, RENAMES)
-    return tuple(new + name.removeprefix(old) for new in RENAMES[old]) if old else ()
+    if len(old) <= len(_nearest(name, REMOVED)):
+        return ()
+    return tuple(new + name.removeprefix(old) for new in RENAMES[old])
 
 
 def removal_of(name: str) -> Removal | None:
     """The removal that took this dotted name, or a module above it."""
     return REMOVED.get(_nearest(name, REMOVED))
+
+
+def current_name(name: str) -> str | None:
+    """The name itself if it still works; else the latest that it became and that this TVM has."""
+    return next(filter(exists, (name, *reversed(later_names(name)))), None)
+
+
+def exists(name: str) -> bool:
+    """Whether a dotted name works, after any imports that it needs."""
+    try:
+        pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError):
+        return False
+    return True
 
 
 def _nearest(name: str, table: "dict[str, tuple[str, ...]] | dict[str, Removal]") -> str:

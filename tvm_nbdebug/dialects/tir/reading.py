@@ -1,0 +1,48 @@
+"""What a TIR function holds, read from its tree."""
+
+import sys
+from typing import Any
+
+from tvm_nbdebug.dialects.vocabulary import is_loaded
+
+#: TVM's `IterVarType.kCommReduce`.
+_REDUCTION = 2
+
+
+def functions_in(module: Any) -> dict[str, Any]:
+    """The TIR functions of an `IRModule`, by name."""
+    return {var.name_hint: f for var, f in module.functions.items() if type(f).__name__ == "PrimFunc"}
+
+
+def block_names(function: Any) -> list[str]:
+    names = (str(block.name_hint) for block in _nodes(function.body, "Block", "SBlock"))
+    return [name for name in names if name != "root"]
+
+
+def spatial_loops(function: Any) -> list[Any]:
+    """The serial loops that no reduction runs over. Each comes before those inside it."""
+    realized = _nodes(function.body, "BlockRealize", "SBlockRealize")
+    bindings = (pair for node in realized for pair in zip(node.block.iter_vars, node.iter_values, strict=True))
+    reduced = [var for axis, value in bindings if axis.iter_type == _REDUCTION for var in _nodes(value, "Var")]
+    serial = (loop for loop in reversed(_nodes(function.body, "For")) if int(loop.kind) == 0)
+    return [loop for loop in serial if not any(map(loop.loop_var.same_as, reduced))]
+
+
+def uses_threads(function: Any) -> bool:
+    """Whether any of it runs on GPU threads."""
+    return bool(
+        any(loop.thread_binding is not None for loop in _nodes(function.body, "For"))
+        or any(node.attr_key in ("thread_extent", "tirx.device_entry") for node in _nodes(function.body, "AttrStmt"))
+        or _nodes(function.body, "ScopeIdDef")
+    )
+
+
+def _nodes(root: Any, *kinds: str) -> list[Any]:
+    """Those of these classes, each after the nodes inside it."""
+    found: list[Any] = []
+    if is_loaded("tvm_ffi.structural_walk"):
+        sys.modules["tvm_ffi"].structural_walk(root, found.append)
+    else:
+        package = sys.modules.get("tvm.tirx") or sys.modules["tvm.tir"]
+        package.stmt_functor.post_order_visit(root, found.append)
+    return [node for node in found if type(node).__name__ in kinds]
