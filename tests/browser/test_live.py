@@ -97,6 +97,32 @@ def test_buttons_update_the_report_in_place_also_after_a_reload_and_leave_nothin
     lab.close()
 
 
+ROUNDING_CELL = """%%tvmdebug
+import numpy as np, tvm
+from tvm import relay
+big, data = np.float32(1 << 23), np.array([0.25, 0.5, 1.25], "float32")
+model = tvm.IRModule.from_expr(relay.var("x", shape=(3,)) + relay.const(big) + relay.const(-big))
+with tvm.transform.PassContext(opt_level=3):
+    got = relay.create_executor("graph", model, tvm.cpu(), "llvm").evaluate()(data).numpy()
+np.testing.assert_allclose(got, data + big - big)"""
+
+
+def test_find_the_difference_can_be_stopped_and_then_gives_a_finding_whose_fix_runs(lab):
+    lab.open(lab.server.write(["%load_ext tvm_nbdebug", ROUNDING_CELL]), kernel=True)
+    lab.run(0)
+    lab.run(1)
+    explorer = lab.explorers
+    explorer.get_by_role("button", name="Find the difference").click()
+    expect(explorer.locator(".tvm-progress")).to_contain_text(re.compile(r"· \d+ s"))
+    explorer.get_by_role("button", name="Stop").click()
+    expect(explorer.locator(".tvm-spinner")).to_have_count(0)
+    explorer.get_by_role("button", name=re.compile("Find the difference|Investigate")).click()
+    expect(explorer.locator(".tvm-edits .tvm-added")).to_contain_text("SimplifyExpr")
+    explorer.get_by_role("button", name="Insert fix").click()
+    assert not [output for output in lab.run(2)["outputs"] if output["output_type"] == "error"]
+    lab.finish("await panel.sessionContext.shutdown()")
+
+
 def test_without_the_extension_the_widget_is_live_and_the_saved_notebook_has_its_latest_report(browser, server):
     with server.without_extension():
         lab = Lab(browser, server)

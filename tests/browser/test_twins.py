@@ -23,6 +23,7 @@ FAILURES = {
     "markup in numbers": samples.with_markup(samples.wrong_numbers),
     "investigated": samples.investigated(),
     "assertion": samples.failed_assertion(),
+    "explained": samples.explained_assertion(),
     "private": samples.private(),
 }
 

@@ -202,6 +202,13 @@ def failed_assertion():
     return Report(error, "user", [frame], id="2a3b4c5d", origin="live", replayable=True, target="llvm", comparison=comparison)  # fmt: skip
 
 
+def explained_assertion():
+    """The finding repeats the comparison's summary, and the reproducer is as large as the model."""
+    report = dataclasses.replace(wrong_numbers(), error=failed_assertion().error, reduced=Reduced(2, "pass", original_operators=2))  # fmt: skip
+    report.hints[0].explanation = f"{report.comparison.summary} {report.hints[0].explanation}"
+    return report
+
+
 def agreement():
     checked = [gap for gap in gaps(9) if gap.verdict == "agrees"]
     comparison = Comparison("agrees", "PyTorch 2.9", summary="All 8 operators agree.", operators=checked)

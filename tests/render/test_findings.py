@@ -61,6 +61,13 @@ def test_investigate_leads_until_a_fix_is_verified(make, labels):
     assert [action.label for action in offered(make())] == labels
 
 
+def test_an_explained_assertion_says_each_thing_once():
+    shown = Document(to_html(samples.explained_assertion())).shown
+    assert shown.count("First difference at") == 1
+    assert "Not equal to tolerance" not in shown
+    assert "Reproducer (2 operators)" in shown
+
+
 def test_a_static_chart_of_many_operators_starts_on_the_first_that_differs():
     document = Document(to_html(samples.wrong_numbers(operators=900)))
     assert "nn.dense “layer600” · error 1.2e-1 · differs" in document.shown

@@ -6,8 +6,9 @@ from tests.render import samples
 from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.export import export
 from tvm_nbdebug.highlight import highlight, highlight_around, token_runs
+from tvm_nbdebug.notebook.display import bundle
 from tvm_nbdebug.render.sharing import scrubbed
-from tvm_nbdebug.report import OperatorGap, Report
+from tvm_nbdebug.report import MIME_TYPE, OperatorGap, Report
 
 
 @pytest.mark.parametrize("suffix", [".md", ".html", ".txt", ".ipynb"])
@@ -34,6 +35,15 @@ def test_an_export_holds_the_failure_and_nothing_private(suffix, tmp_path):
 )
 def test_homes_and_secrets_are_scrubbed(text, shared):
     assert scrubbed(text) == shared
+
+
+def test_an_unusual_home_is_gone_also_from_what_the_explorer_copies(monkeypatch):
+    monkeypatch.setenv("HOME", "/data/ada")
+    report = samples.failure()
+    report.error.message = report.hints[0].fix.code = "open('/data/ada/a', '/data/adam/b')"
+    stored = Report.from_json(bundle(report)[MIME_TYPE])
+    assert stored.error.message == scrubbed(report.error.message) == "open('~/a', '/data/adam/b')"
+    assert stored.hints[0].fix.code == report.hints[0].fix.code
 
 
 def test_every_field_is_bounded_and_the_failure_survives():

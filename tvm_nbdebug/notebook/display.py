@@ -10,6 +10,7 @@ from typing import Any
 from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.notebook.history import running_shell
 from tvm_nbdebug.render.html import to_html
+from tvm_nbdebug.render.sharing import without_unusual_home
 from tvm_nbdebug.render.text import terminal_style, to_text
 from tvm_nbdebug.report import MIME_TYPE, Report
 
@@ -72,7 +73,7 @@ def _show_live(publisher: Any, report: Report, actions: Mapping[str, Callable[[]
 def bundle(report: Report) -> dict[str, object]:
     """The report for the explorer, and for frontends that lack it. One view's failure does not cost the others."""
     views: dict[str, Callable[[Report], object]] = {
-        MIME_TYPE: Report.to_json,
+        MIME_TYPE: lambda report: without_unusual_home(report.to_json()),
         "text/html": to_html,
         "text/plain": to_text,
     }

@@ -25,8 +25,8 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## {_prose(wording.headline(report))}"
     if report.error and report.error.message.strip():
         yield _excerpt(report.error.message)
-    if report.comparison and report.comparison.summary:
-        yield _prose(report.comparison.summary)
+    if summary := wording.comparison_summary(report):
+        yield _prose(summary)
     lines = [(label, f"{location(f)}  {source_line(f)}".strip()) for label, f in wording.user_lines(report)]
     versions, _ = wording.environment(report)
     if facts := [*wording.facts(report), *lines, *versions]:

@@ -1,8 +1,9 @@
 """A report for other people. labextension/src/model/sharing.ts is its twin."""
 
 import dataclasses
+import os
 import re
-from pathlib import Path
+from functools import cache
 from typing import Any
 
 from tvm_nbdebug.highlight import highlight
@@ -21,6 +22,9 @@ _HOMES = [
     rf"\\\\wsl[\w.$]*\\+{_NAME}\\+home\\+{_NAME}",
     r"/root(?![\w.-])",
 ]
+_HOME = re.compile(f"{_PATH_START}(?:{'|'.join(_HOMES)})")
+#: Code that gets run, and source that is matched against a cell.
+_EXACT = ("code", "text")
 #: A name such as HF_TOKEN, then what assigns to it, as a variable, a keyword or a key. `token_ids` is a model's input.
 _SECRET = re.compile(
     r"((?:token|secret|passw(?:or)?d|passphrase|credentials?|authorization|(?:api|access|private|auth)[_-]?key)"
@@ -39,10 +43,23 @@ def shareable(report: Report) -> Report:
 
 def scrubbed(text: str) -> str:
     """Home folders become `~`, and a string assigned to a name like TOKEN becomes "…"."""
-    home = Path.home()
-    own = [rf"{re.escape(str(home))}(?![\w.-])"] if home.name else []
-    text = re.sub(f"{_PATH_START}(?:{'|'.join([*own, *_HOMES])})", "~", text)
-    return _URL_LOGIN.sub("…@", _SECRET.sub(r"\1\2…", text))
+    return _URL_LOGIN.sub("…@", _SECRET.sub(r"\1\2…", _HOME.sub("~", without_unusual_home(text))))
+
+
+def without_unusual_home(data: Any) -> Any:
+    """Text or a report's JSON, with `~` for a home such as /data/ada, which the explorer cannot know to be one."""
+    if isinstance(data, list):
+        return [without_unusual_home(item) for item in data]
+    if isinstance(data, dict):
+        return {key: item if key in _EXACT else without_unusual_home(item) for key, item in data.items()}
+    home = _unusual_home(os.environ.get("HOME", ""))
+    return home.sub("~", data) if home and isinstance(data, str) else data
+
+
+@cache
+def _unusual_home(home: str) -> re.Pattern[str] | None:
+    home = home.rstrip("/")
+    return re.compile(rf"{_PATH_START}{re.escape(home)}(?![\w.-])") if home and not _HOME.fullmatch(home) else None
 
 
 def _shared(value: Any) -> Any:

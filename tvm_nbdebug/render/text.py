@@ -66,8 +66,8 @@ class _Page(Terminal):
             yield from indented(rest)
         elif report.comparison or not report.hints:
             yield self.paint(wording.headline(report), RED if report.failed else BOLD)
-        if report.comparison and report.comparison.summary:
-            yield from self.prose(report.comparison.summary, indent=2)
+        if summary := wording.comparison_summary(report):
+            yield from self.prose(summary, indent=2)
         for label, value in wording.facts(report):
             first, *rest = self.prose(excerpts.shorten(value, LONGEST_LINE), indent=13)
             yield from [f"  {self.paint(label.ljust(10), DIM)} {first.lstrip()}", *rest]

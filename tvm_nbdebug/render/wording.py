@@ -146,6 +146,12 @@ def has_finding(report: Report) -> bool:
     return any(hint.id == "finding" for hint in report.hints[:1])
 
 
+def comparison_summary(report: Report) -> str:
+    """Nothing where the finding says it again."""
+    summary = report.comparison.summary if report.comparison else ""
+    return "" if has_finding(report) and summary in report.hints[0].explanation else summary
+
+
 def hint_kind(report: Report, index: int) -> str:
     number = index + 1 - has_finding(report)
     if number == 0:
@@ -179,6 +185,8 @@ def fix_remarks(fix: Fix) -> list[str]:
 
 
 def reduced_title(reduced: Reduced) -> str:
+    if reduced.original_operators == reduced.operators:
+        return f"Reproducer ({count(reduced.operators, 'operator')})"
     origin = "" if reduced.original_operators is None else f" from {reduced.original_operators:,}"
     return f"Reduced{origin} to {count(reduced.operators, 'operator')}"
 

@@ -23,7 +23,7 @@ export function toMarkdown(report: Report): string {
 function* blocks(report: Report): Generator<string> {
   yield `## ${prose(wording.headline(report))}`;
   if (report.error?.message.trim()) yield bothEnds(report.error.message);
-  if (report.comparison?.summary) yield prose(report.comparison.summary);
+  if (wording.comparisonSummary(report)) yield prose(wording.comparisonSummary(report));
   const facts = [
     ...wording.facts(report),
     ...wording.userLines(report).map(([label, at]) => [label, `${location(at)}  ${sourceLine(at)}`.trim()] as const),

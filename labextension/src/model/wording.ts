@@ -167,6 +167,12 @@ export function hasFinding(report: Report): boolean {
   return report.hints[0]?.id === "finding";
 }
 
+/** Nothing where the finding says it again. */
+export function comparisonSummary(report: Report): string {
+  const summary = report.comparison?.summary ?? "";
+  return hasFinding(report) && report.hints[0]?.explanation.includes(summary) ? "" : summary;
+}
+
 export function hintKind(report: Report, index: number): string {
   const number = index + 1 - Number(hasFinding(report));
   if (!number) return "Finding";
@@ -197,6 +203,7 @@ export function fixRemarks({ caveat, outcome, rebinds }: Fix): string[] {
 }
 
 export function reducedTitle({ operators, original_operators }: Reduced): string {
+  if (original_operators === operators) return `Reproducer (${count(operators, "operator")})`;
   const origin = original_operators === null ? "" : ` from ${digits(original_operators)}`;
   return `Reduced${origin} to ${count(operators, "operator")}`;
 }

@@ -16,14 +16,20 @@ const CHARACTERS_AT_ONCE = 800;
 export function failureView(context: Context): HTMLElement {
   const { report } = context;
   const [what, where] = wording.headlineParts(report);
+  const isSuperseded = report.comparison?.verdict === "differs";
   const { buttons, status } = reportActions(context);
   return element(
     "header.failure",
     element("div.bar", element("div.headline", element("b", what), where), idView(context), buttons),
     status,
-    report.error && messageView(report.error.message),
+    report.error && (isSuperseded ? assertionView : messageView)(report.error.message),
     factsView(context),
   );
+}
+
+/** The comparison says more than the assertion that led to it. */
+function assertionView(message: string): Node {
+  return disclosure("whole-message", { label: ["The assertion's message"], body: () => [messageView(message)] });
 }
 
 export function noteView(context: Context): HTMLElement {
@@ -38,7 +44,7 @@ function factsView(context: Context): Node {
   const { report } = context;
   const lines = wording.userLines(report).map(([label, frame]) => [label, userLine(frame, context)] as const);
   const facts = [...wording.facts(report), ...lines];
-  const summary = report.comparison?.summary;
+  const summary = wording.comparisonSummary(report);
   return all([summary && element("div", prose(summary)), facts.length > 0 && labelled(facts)]);
 }
 

@@ -22,25 +22,30 @@ def summary(report: Report, limits: Limits) -> Html:
 def _failure(report: Report, limits: Limits) -> Html:
     lines = [(label, join(tinted(GREY, location(f)), "  ", source_line(f))) for label, f in wording.user_lines(report)]
     facts = join(
-        tag("div", prose(report.comparison.summary)) if report.comparison else None,
+        tag("div", prose(wording.comparison_summary(report))),
         markup.labelled([*wording.facts(report), *lines]),
     )
     name = tag("span", f"report {report.id}", style=f"color:{GREY};font-size:12px;white-space:nowrap")
     if not report.failed:
         return join(facts, tag("div", name))
-    whole = report.error.message.strip("\n") if report.error else ""
-    message = excerpts.both_ends(whole, _LINES_AT_ONCE, limits.line_width)
     headline = f"color:{RED};font-size:15px;font-weight:bold;margin-right:12px"
     return tag(
         "div",
         tag("div", tag("span", wording.headline(report), style=headline), " ", name),
-        tag("div", message, style=f"{markup.MONO};font-size:13px;white-space:pre-wrap"),
-        details(tinted(GREY, "More of the message"), markup.text_block(whole, limits))
-        if whole.count("\n") > _LINES_AT_ONCE
-        else None,
+        _message(report, limits),
         facts,
         style=f"border-left:3px solid {RED};padding:2px 0 1px 12px;margin:4px 0 8px 0",
     )
+
+
+def _message(report: Report, limits: Limits) -> Html:
+    whole = report.error.message.strip("\n") if report.error else ""
+    if whole and report.comparison and report.comparison.verdict == "differs":  # which says more than the assertion
+        return details(tinted(GREY, "The assertion's message"), markup.text_block(whole, limits))
+    message = excerpts.both_ends(whole, _LINES_AT_ONCE, limits.line_width)
+    more = details(tinted(GREY, "More of the message"), markup.text_block(whole, limits))
+    shown = tag("div", message, style=f"{markup.MONO};font-size:13px;white-space:pre-wrap")
+    return join(shown, more if whole.count("\n") > _LINES_AT_ONCE else None)
 
 
 def _hint(report: Report, index: int, limits: Limits) -> Html:
