@@ -44,7 +44,7 @@ check-extension: .venv/lab/ready
 	cd labextension && PATH="$(LAB):$$PATH" npm run build
 
 benchmark: setup
-	-$(RELAY)/python -m benchmarks watching reporting reduce investigate
+	-$(RELAY)/python -m benchmarks watching reporting reduce investigate tuning
 	-$(RELAX)/python -m benchmarks watching
 	-$(LAB)/python -m benchmarks logs
 

@@ -8,12 +8,15 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from tvm_nbdebug import check
+from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.export import FORMATS, serialize
 from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.hints.catalog import UnknownHintError, describe_rule, list_rules
+from tvm_nbdebug.hints.tuning.note import tuning_note
 from tvm_nbdebug.render.text import terminal_style
 from tvm_nbdebug.report import ReportError
 from tvm_nbdebug.trace.files import InputError, read_file
+from tvm_nbdebug.trace.tuning.records import read_tuning
 from tvm_nbdebug.trial import TrialError
 
 NO_FAILURE, UNUSABLE_INPUT = 1, 2
@@ -39,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="tvm-nbdebug", description="Say what failed in Apache TVM, where and why.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    explain = commands.add_parser("explain", help="explain a log, a saved notebook or an exported report")
+    explain = commands.add_parser("explain", help="explain a log, a notebook, a report or a tuner's work folder")
     explain.add_argument("file", metavar="FILE", help="a path, or - for standard input")
     explain.add_argument("--format", choices=FORMATS, default="text")
     explain.add_argument("--all", action="store_true", help="with --format json: a list of every failure, not the last")
@@ -64,8 +67,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _explain(options: argparse.Namespace) -> int:
     name = "standard input" if options.file == "-" else options.file
-    with nullcontext(sys.stdin.buffer) if options.file == "-" else Path(options.file).open("rb") as stream:
-        reports = read_file(stream, name)
+    if trials := options.file != "-" and read_tuning(Path(options.file)):
+        reports = [bounded(note)] if (note := tuning_note(trials)) else []
+    elif Path(options.file).is_dir():
+        raise InputError(f"{name} is a folder that holds no tuning records of MetaSchedule's")
+    else:
+        with nullcontext(sys.stdin.buffer) if options.file == "-" else Path(options.file).open("rb") as stream:
+            reports = read_file(stream, name)
     if not reports:
         print(f"tvm-nbdebug: {name} holds no failure", file=sys.stderr)
         return NO_FAILURE

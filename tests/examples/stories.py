@@ -70,4 +70,8 @@ STORIES = {
         2: Expected("user", [], ["E4107", "PackWeights"]),
         4: Expected("codegen", ["dsp-lanes"], ["10 outputs into 8 lanes", "Add 6 rows"]),
     },
+    "10-failed-tuning": {
+        3: Expected("tuning", ["failed-trials"], ["All 2 tuning trials failed: build timed out", "dense_nopack.x86", "timeout=120"]),
+        5: Expected(None, ["records-unused"], ["1 workload used none", "(4, 32) (8, 32)", "no record"]),
+    },
 }  # fmt: skip

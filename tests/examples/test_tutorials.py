@@ -95,4 +95,5 @@ def assert_story(notebook, story):
 
 def statements(code):
     """What code does, however it is laid out and its imports are sorted."""
-    return [ast.unparse(node) for node in ast.parse(code).body if not isinstance(node, ast.Import | ast.ImportFrom)]
+    body = ast.parse(code.removeprefix("%%tvmdebug\n")).body
+    return [ast.unparse(node) for node in body if not isinstance(node, ast.Import | ast.ImportFrom)]

@@ -10,6 +10,7 @@ NEAR_MISSES = {
     "rpc-port-taken": "Did you forget to bind?",
     "rpc-remote-error": "MeasureResult(costs=(RPCError('x'),), error_no=4)",
     "rpc-session-timeout": "LocalRunner: Timeout, killed after 30 seconds",
+    "ffi-serialization": "Segmentation fault",
     "rpc-key": "Cannot request more than 4 workers",
     "rpc-unreachable": "[Errno 111] Connection refused",
     "rpc-dropped": "[Errno 32] Broken pipe",

@@ -90,6 +90,7 @@ sch = tvm.s_tir.Schedule(te.create_prim_func([A, te.compute((8, 8), lambda i, j:
 """
 
 CASES = [
+    Case("kernel-over-limit", "X = te.placeholder((131072,), name='X')\nsch = tvm.s_tir.Schedule(te.create_prim_func([X, te.compute(X.shape, lambda i: X[i] * 2, name='B')]))\nblock, thread, _ = sch.split(sch.get_loops('B')[0], [1, 4096, None])\nsch.compute_at(sch.cache_read('B', 0, 'shared'), block)\nsch.bind(block, 'blockIdx.x')\nsch.bind(thread, 'threadIdx.x')\nf = tvm.compile(sch.mod, 'opencl')", ["4,096 threads", "allows 256", "loop i_1 on threadIdx.x", "X_shared: 524,288", "=16384"], ("'opencl'", "{'kind': 'opencl', 'max_threads_per_block': 4096, 'max_shared_memory_per_block': 524288}")),
     relax_case("wrong-argument", {}, "relax.op.nn.softmax(x, axis=2 / 2)", ["`axis`", "1.0"], ("2 / 2", "9"), (1, 4, 6, 6), "nn.softmax"),
     relax_case("number-as-operand", {}, "x * 0.5", ["relax.const(0.5"], ("0.5", "relax.const(1)"), (1, 4, 6, 6)),
     relax_case("odd-dtype", {"gain": "(6,), 'float16'"}, "x * gain", ["`gain` is float16"], ("(6,), 'float16'", "(5,)"), (1, 4, 6, 6), "multiply"),

@@ -6,6 +6,8 @@ from tests.hints import relax_cases, relay_cases
 from tvm_nbdebug.hints import all_rules
 from tvm_nbdebug.hints.rules import FIXERS
 
+#: These need a tuning run or an RPC server, which tests/tuning/ has.
+TESTED_WITH_TUNERS = {"empty-database", "records-unused", "tuning-packages", "uploaded-for-other-machine"}
 CASES = [
     pytest.param(module.SETUP, case, marks=mark, id=f"{mark.name}-{case.hint}")
     for module, mark in [(relay_cases, pytest.mark.relay), (relax_cases, pytest.mark.relax)]
@@ -73,7 +75,7 @@ def test_the_hint_is_silent_on_a_near_miss(kernel, setup, case):
 def test_every_live_rule_and_every_fixer_has_a_case():
     rules = all_rules()
     covered = {case.hint for case in relay_cases.CASES + relax_cases.CASES}
-    assert {rule.id for rule in rules if rule.live} - covered == set()
+    assert {rule.id for rule in rules if rule.live} - covered == TESTED_WITH_TUNERS
     assert FIXERS.keys() - {rule.id for rule in rules} == set()
     tested = set(map(fixer_of, relay_cases.CASES + relax_cases.CASES))
     assert {fixer.__name__ for fixers in FIXERS.values() for fixer in fixers} - tested == set()

@@ -8,8 +8,10 @@ from dataclasses import replace
 from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.dialects.environment import environment, target_text
 from tvm_nbdebug.hints import Evidence, find_hints
+from tvm_nbdebug.hints.tuning.note import tuning_note
 from tvm_nbdebug.live.closeness import expectation_in
 from tvm_nbdebug.live.culprit import find_culprit
+from tvm_nbdebug.live.databases import empty_query
 from tvm_nbdebug.live.operator import describe_operator
 from tvm_nbdebug.live.pipeline import add_passes, failing_ir
 from tvm_nbdebug.live.program import Program
@@ -42,6 +44,8 @@ def conclude(
         if error:
             hide_our_frames(error)
             return diagnose(error, watch.recording, program_of(error), output=watch.output(), with_locals=with_locals)
+        if watch.recording.tuning and (found := _tuned(watch.recording, program_of(None))):
+            return found
         if watch.recording.calls:
             return _review(watch.recording, program_of(None), watch.output())
     return None
@@ -73,6 +77,9 @@ def diagnose(
         report.operator = describe_operator(scene, scene.culprit) if scene.culprit else None
     known = scene.culprit, scene.origin
     report.hints = [] if scene.expectation else find_hints(Evidence(report, scene))
+    with _optional("tuning trials"):
+        if tuned := recording.tuning and _tuned(recording, program):
+            report.hints += tuned[0].hints
     with _optional("operator that a hint blames"):
         if scene.culprit and (scene.culprit, scene.origin) != known:
             report.operator = describe_operator(scene, scene.culprit)
@@ -122,6 +129,15 @@ def run_report(job: Job, program: Program) -> tuple[Report, Scene]:
     return report, Scene(None, Recording(made=ledger.made), program, job=job)
 
 
+def _tuned(recording: Recording, program: Program) -> tuple[Report, Scene] | None:
+    """The note on a tuning run in which trials failed."""
+    scene = Scene(None, recording, replace(program, tunes_again=True))
+    if not recording.tuning or not (report := tuning_note(recording.tuning, scene)):
+        return None
+    report.origin, report.environment = "live", environment()
+    return bounded(report), scene
+
+
 def _review(recording: Recording, program: Program, output: str) -> tuple[Report, Scene] | None:
     """The report of a program that worked, or None if there is nothing to say."""
     report, scene = Report(None, origin="live", output=output), Scene(None, recording, program)
@@ -145,7 +161,7 @@ def _read(error: BaseException, recording: Recording, program: Program) -> tuple
         elif expectation := expectation_in(link, stack, ledger.last_run):
             scene.job, scene.expectation, recording.made = ledger.last_run, expectation, recording.made or ledger.made
             report.comparison = Comparison("unchecked", "your expected values", summary=_UNCHECKED)
-        if scene.job or concerns_tvm(report) or _misuses_tvm(scene):
+        if scene.job or concerns_tvm(report) or _misuses_tvm(scene) or empty_query(scene):
             report.causes = [cause for causes, _ in stacks for cause in causes if cause is not root]
             return report, scene
         if not link.__cause__:

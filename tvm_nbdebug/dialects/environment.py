@@ -57,3 +57,8 @@ def target_text(target: Any) -> str | None:
         return None
     shown = {name: plain(attributes[name]) for name in _SHOWN if name in attributes}
     return spell_target({"kind": kind, **shown}) if kind else None
+
+
+def meta_schedule() -> Any:
+    """The package, if the program has imported it. It has moved between versions."""
+    return sys.modules.get("tvm.s_tir.meta_schedule") or sys.modules.get("tvm.meta_schedule")

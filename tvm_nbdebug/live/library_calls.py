@@ -16,7 +16,8 @@ class Risk(Enum):
 
     DRAWS = auto()  # other random numbers
     SAVES = auto()  # overwrites a file
-    ACTS = auto()  # deletes, appends, tunes, or does what is not known
+    TUNES = auto()
+    ACTS = auto()  # deletes, appends, or does what is not known
     HIDES = auto()  # runs code that cannot be read here, which may change any variable
 
 
@@ -29,7 +30,8 @@ _KNOWN = re.compile(
 )
 _RISKS = {
     Risk.HIDES: r"^builtins\.(exec|eval|globals)$",
-    Risk.ACTS: r"^tvm\.(rpc|contrib\.download)\.|\.(tune\w*|unlink|rmdir|rmtree|system|commit_\w+)$|^builtins\.input$",
+    Risk.TUNES: r"\.tune\w*$",
+    Risk.ACTS: r"^tvm\.(rpc|contrib\.download)\.|\.(unlink|rmdir|rmtree|system|commit_\w+)$|^builtins\.input$",
     Risk.SAVES: r"\.(save(?!_json|_param_dict$)\w*|dump|tofile|write\w*|export_\w*library\w*|mkdir|makedirs|upload)$",
     Risk.DRAWS: r"^torch\.rand\w*$|\.(tempdir|mkdtemp|TemporaryDirectory)$",
 }

@@ -12,6 +12,7 @@ from tvm_nbdebug.live.definitions import definitions
 from tvm_nbdebug.live.editing import ConflictError, diff
 from tvm_nbdebug.live.effects import EffectReader
 from tvm_nbdebug.live.imported import through_imports
+from tvm_nbdebug.live.library_calls import Risk
 from tvm_nbdebug.live.names import Names
 from tvm_nbdebug.live.replay import Replay, downstream
 from tvm_nbdebug.live.source import Edit, Located, Source
@@ -38,6 +39,8 @@ class Program:
     kept_variables: bool = True
     #: False when the failure was not in top-level code, so that no cell could finish its work.
     can_fix: bool = False
+    #: The last cell's tuning is what went wrong, so a fix does that again.
+    tunes_again: bool = False
     #: The user's own modules that the cells import, by name.
     modules: dict[str, Source] = field(default_factory=dict)
 
@@ -127,11 +130,14 @@ class Program:
         here = [s for s in statements if s.source is not last or self.kept_variables]
         has_run = {s for s in here if s.state == "done" or _ran_partly(s)}
         rest = {s for s in statements if s.source is last and (s not in has_run or s.state == "failed")}
+        for statement in (s for s in statements if self.tunes_again and s.source is last):
+            rest |= {statement} if Risk.TUNES in statement.effects.risks else set()
+            statement.effects.risks.discard(Risk.TUNES)
         for statement in (s for s in rest & has_run if s.state == "failed"):
             statement.effects.risks = self._risks_so_far(statement, statements)
         return Replay(statements, has_run, rest | {s for s in statements if s.text(edits) != s.text()})
 
-    def _risks_so_far(self, failed: Statement, statements: list[Statement]) -> set[Any]:
+    def _risks_so_far(self, failed: Statement, statements: list[Statement]) -> set[Risk]:
         """Those of the part of a block that had run. The rest of it has not happened yet."""
         reader = EffectReader(self.namespace, {name: source.tree for name, source in self.modules.items()})
         for statement in statements[: statements.index(failed)]:

@@ -152,7 +152,7 @@ class CellWatcher:
             return
         _, options, watch = self._cell
         self.stop()
-        if result and result.success and watch.recording.calls:
+        if result and result.success and (watch.recording.calls or watch.recording.tuning):
             self._conclude(None, options, watch)
 
     def _intercept_tracebacks(self, options: Options, watch: Watch) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.dialects import has_relay
-from tvm_nbdebug.probe import relax, relay
+from tvm_nbdebug.probe import relax, relay, tuning
 from tvm_nbdebug.probe.calls import Probe
 from tvm_nbdebug.probe.instrument import join_instruments
 from tvm_nbdebug.probe.observer import Observer
@@ -87,6 +87,7 @@ class _Hooks:
         for module in ("tvm.tir.schedule.schedule", "tvm.s_tir.schedule.schedule"):
             probe.patches.after_import(module, lambda found: probe.makes_schedules(found.Schedule))
         (relay if has_relay() else relax).install(probe)
+        tuning.install(probe)
         for watcher in self._watchers:
             watcher.observer.tvm_loaded()
         self._capture_stderr()

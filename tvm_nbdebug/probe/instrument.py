@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.environment import meta_schedule
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.patches import Patches
@@ -84,6 +85,10 @@ class PassTracker:
 
     def after_pass(self, module: Any, name: str) -> None:
         running = self._recording.running
+        if name.endswith(".SplitHostDevice"):
+            self._recording.kernels |= _by_name(module)
+        elif name == "MetaScheduleApplyDatabase" and (package := meta_schedule()):
+            self._recording.applied_database = package.Database.current(), _by_name(module)
         while running:  # C++ may have caught the failure of an inner pass
             run = running.pop()
             before, run.ended, run.module = run.module, perf_counter(), None
@@ -95,17 +100,21 @@ class PassTracker:
         self._observer.passes_changed(running)
 
     def _functions(self, module: Any) -> dict[str, Any] | None:
-        # Later passes change a module in place, but not its functions.
         if not self._keep_ir:
             return None
         attributes = {} if module.attrs is None else {ATTRIBUTES: module.attrs}
-        return {var.name_hint: function for var, function in module.functions.items()} | attributes
+        return _by_name(module) | attributes
 
 
 @lru_cache(maxsize=1024)
 def _may_be_the_users(name: str) -> bool:
     homes = (sys.modules.get(f"tvm.{home}.transform") for home in ("relay", "relax", "tir", "tirx"))
     return name != "sequential" and "." not in name and not any(hasattr(home, name) for home in homes)
+
+
+def _by_name(module: Any) -> dict[str, Any]:
+    # Later passes change a module in place, but not its functions.
+    return {var.name_hint: function for var, function in module.functions.items()}
 
 
 def join_instruments(patches: Patches, context_class: Any, is_watched: Callable[[], bool]) -> None:

@@ -9,10 +9,12 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from pathlib import Path
 from time import perf_counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any, NamedTuple
 
+from tvm_nbdebug.trace.tuning.trials import Trials
 from tvm_nbdebug.trial.job import Job
 
 #: Errors that TVM raises and catches itself are recorded too, so only the latest are kept.
@@ -112,6 +114,15 @@ class NativeStack(NamedTuple):
     text: str
 
 
+class Lookup(NamedTuple):
+    """A build looked for a workload in the records from these logs."""
+
+    task: str
+    target: str
+    logs: list[Path]
+    is_found: bool
+
+
 @dataclass
 class Recording:
     """Everything that one cell showed."""
@@ -133,6 +144,12 @@ class Recording:
     lowered: list[list[Lowering]] = field(default_factory=list)
     #: AutoTVM's fallback configs, by workload.
     fallbacks: dict[Any, Any] = field(default_factory=dict)
+    tuning: Trials | None = None
+    lookups: dict[str, Lookup] = field(default_factory=dict)
+    #: The latest `MetaScheduleApplyDatabase`: the database in scope, if any, and the functions that it gave.
+    applied_database: tuple[Any, dict[str, Any]] | None = None
+    #: The built functions by name, once GPU kernels have been split from their host code.
+    kernels: dict[str, Any] = field(default_factory=dict)
     native_stacks: deque[NativeStack] = field(default_factory=lambda: deque(maxlen=_RECENT_ERRORS))
     #: The real tracebacks of Python callbacks, which tvm-ffi replaces by frames without variables.
     callback_tracebacks: deque[TracebackType] = field(default_factory=lambda: deque(maxlen=_RECENT_ERRORS))

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from tvm_nbdebug.hints import Advice, Evidence, need, row, table, text_rule
-from tvm_nbdebug.hints.clues import message
+from tvm_nbdebug.hints.clues import message, user_statement
 from tvm_nbdebug.hints.phrases import code, quoted
 from tvm_nbdebug.hints.ranking import ranked
 from tvm_nbdebug.hints.rules import RULES, Match
@@ -113,6 +113,10 @@ def remote_error(evidence: Evidence, _: Match) -> Advice | None:
         return Advice(f"RPC cannot carry a value of type {code(refused[1])}", remedy)
     if words:
         said = f"It said: {quoted(words.splitlines()[-1])}"
+    elif evidence.frame(r"rpc/client\.py:load_module") and (
+        evidence.frame("/measure") or "upload" in user_statement(evidence)
+    ):
+        said = "It gave no reason for not loading the file. Check that the target's `mtriple` is the device's."
     elif evidence.frame(r"rpc/client\.py:load_module"):
         said = "It gave no reason; the usual one is that `remote.upload(path)` was not called in this session."
     else:

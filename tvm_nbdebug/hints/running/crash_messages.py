@@ -106,3 +106,18 @@ def _activity(evidence: Evidence) -> tuple[str, str]:
             "for two copies of TVM or LLVM in the process."
         )
     return "in native code", "No frame is known to be TVM's, so the cause may be another library in this process."
+
+
+@rule("ffi-serialization", "segfault")
+def ffi_serialization(evidence: Evidence) -> Advice | None:
+    """TVM 0.27 crashes on serializing IR with tvm-ffi 0.1.15 or 0.1.16, and MetaSchedule serializes each candidate."""
+    need(evidence.search(_SIGNALS["SIGSEGV"]))
+    need(evidence.frame(r"meta_schedule/|:(?:save_json|to_json_graph_str|__getstate__)$"))
+    version = evidence.report.environment.get("tvm_ffi")
+    need(version.startswith(("0.1.15", "0.1.16")) if version else evidence.frame(r"s_tir/|tvm_ffi/"))
+    return Advice(
+        f"`apache-tvm-ffi` {version or '0.1.15 or 0.1.16'} crashes when TVM serializes IR",
+        'Run `%pip install "apache-tvm-ffi>=0.1.14,<0.1.15"`, and restart the kernel.',
+        fault="environment",
+        confidence="high" if version else "medium",
+    )

@@ -1,0 +1,91 @@
+"""AutoTVM and the auto-scheduler, with a few real trials and an RPC server on the loopback address."""
+
+import pytest
+
+from tests.tuning.notes import FOREIGN, explain, note
+
+pytestmark = pytest.mark.relay
+
+SETUP = f"""
+import tvm
+from tvm import auto_scheduler, autotvm, relay, rpc, te
+
+def dense(units):
+    return tvm.IRModule.from_expr(relay.nn.dense(relay.var("x", shape=(2, 8)), relay.var("w", shape=(units, 8))))
+
+mod, foreign = dense(4), "llvm -mtriple={FOREIGN}-linux-gnu"
+"""
+BOARD = """
+from tvm.rpc.tracker import Tracker
+tracker = Tracker("127.0.0.1", 9400, 9900, silent=True)
+server = rpc.Server("127.0.0.1", 9400, 9900, key="board", tracker_addr=("127.0.0.1", tracker.port), silent=True)
+runner = autotvm.RPCRunner("board", "127.0.0.1", tracker.port, n_parallel=1, number=1, repeat=1, timeout=120)
+"""
+TUNE = """
+task = autotvm.task.extract_from_program(mod, target={target}, params={{}})[0]
+options = autotvm.measure_option(autotvm.LocalBuilder(timeout={seconds}, n_parallel=1), runner)
+autotvm.tuner.GridSearchTuner(task).tune(1, options, callbacks=[autotvm.callback.log_to_file({log!r})])
+"""
+
+
+@pytest.fixture
+def board(kernel):
+    kernel.check(SETUP + BOARD)
+    yield
+    kernel.check("server.terminate(); tracker.terminate()")
+
+
+def unused(kernel, log, build, tuner="autotvm.apply_history_best({!r})"):
+    report = note(kernel, f"with {tuner.format(log)}:\n    lib = relay.build({build})")
+    return [row[1] for hint in report.hints if hint.id == "records-unused" for row in hint.table[1:]] if report else []
+
+
+@pytest.mark.usefixtures("board")
+def test_timeouts_their_fix_and_the_builds_that_follow(kernel, tmp_path):
+    log = str(tmp_path / "tuning.log")
+    report = note(kernel, TUNE.format(target='"llvm"', seconds=0.01, log=log))
+    (hint,) = report.hints
+    assert hint.table == [["task", "build timed out"], ["dense_nopack.x86 (2, 8) (4, 8)", "1"]]
+    assert explain(log).hints[0].table == hint.table
+    assert unused(kernel, log, "mod, 'llvm'")[0].startswith("its one trial failed")
+
+    assert "timeout=120" in hint.fix.diff
+    assert note(kernel, hint.fix.code) is None
+    assert unused(kernel, log, "mod, 'llvm'") == []
+    assert unused(kernel, log, "dense(16), 'llvm'") == ["no record"]
+    assert unused(kernel, log, "mod, 'opencl'")[0].startswith("tuned for another target: llvm")
+
+
+@pytest.mark.usefixtures("board")
+def test_a_target_that_the_server_cannot_run(kernel, tmp_path):
+    log = str(tmp_path / "tuning.log")
+    report = note(kernel, TUNE.format(target="foreign", seconds=120, log=log))
+    assert (report.error.type, report.layer) == ("RPCError", "rpc")
+    assert "load_module" in [frame.function for frame in report.frames]
+    assert [f"The target is `{FOREIGN}`" in hint.explanation for hint in report.hints] == [True]
+    assert unused(kernel, log, "mod, foreign") == [f"its one trial failed, with the target {FOREIGN}-linux-gnu"]
+
+    kernel.check("server.terminate()\nserver = rpc.Server('127.0.0.1', 9400, 9900, silent=True)")
+    cell = "lib.export_library('net.tar')\nremote = rpc.connect('127.0.0.1', server.port)\n"
+    hints = kernel.run(f"%%tvmdebug\n{cell}remote.upload('net.tar')\nremote.load_module('net.tar')").report.hints
+    assert [hint.title for hint in hints] == [f"`net.tar` is compiled for {FOREIGN}, and the server cannot load it"]
+
+
+def test_the_auto_scheduler(kernel, tmp_path):
+    log = str(tmp_path / "sketches.json")
+    kernel.check(f"""{SETUP}
+def toolchain(*arguments):
+    raise ValueError("no toolchain")
+toolchain.output_format = "tar"
+(task,), _ = auto_scheduler.extract_tasks(mod, None, "llvm")
+search = {{"sample_init_min_population": 2, "evolutionary_search_population": 2, "evolutionary_search_num_iters": 0}}
+policy = auto_scheduler.SketchPolicy(task, auto_scheduler.RandomModel(), search, seed=1, verbose=0)
+builder = auto_scheduler.LocalBuilder(120, 1, toolchain)
+""")
+    options = f"2, builder=builder, measure_callbacks=[auto_scheduler.RecordToFile({log!r})], verbose=0"
+    report = note(kernel, f"task.tune(auto_scheduler.TuningOptions({options}), policy)")
+    assert (report.error.type, report.error.message) == ("ValueError", "no toolchain"), report.traceback
+    assert report.hints[0].title == explain(log).hints[0].title
+    assert report.hints[0].title.endswith("2 tuning trials failed: build failed")
+    context = "auto_scheduler.ApplyHistoryBest({!r}), tvm.transform.PassContext(3, config={{'relay.backend.use_auto_scheduler': True}})"
+    assert unused(kernel, log, "mod, 'llvm'", context)[0].startswith("all 2 trials failed")

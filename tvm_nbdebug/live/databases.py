@@ -1,0 +1,58 @@
+"""MetaSchedule databases that had nothing to give."""
+
+import ast
+from typing import Any
+
+from tvm_nbdebug.dialects import current
+from tvm_nbdebug.dialects.environment import meta_schedule
+from tvm_nbdebug.live.call_sites import assigned
+from tvm_nbdebug.live.names import called_name, look_up
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.trace.tuning.records import FAILED_SECONDS
+
+_QUERIES = ("compile_tir", "query", "query_schedule", "query_ir_module", "query_tuning_record")
+
+
+def empty_query(scene: Scene) -> tuple[str, Any] | None:
+    """The query that gave the `None` on which the user's statement failed, and its database."""
+    source, running = scene.running
+    if not source or not running or "None" not in str(scene.error):
+        return None
+    for part in (part for part in ast.walk(running) if isinstance(part, ast.Name | ast.Call)):
+        call = assigned(scene, source, part)[1] if look_up(part, scene.variables) is None else None
+        if isinstance(call, ast.Call) and called_name(call) in _QUERIES:
+            given = [getattr(call.func, "value", None), *call.args, *(keyword.value for keyword in call.keywords)]
+            for value in (look_up(node, scene.variables) for node in given):
+                if hasattr(type(value), "get_all_tuning_records"):
+                    return called_name(call), value
+    return None
+
+
+def outcomes(database: Any) -> list[tuple[Any, bool]]:
+    """Each record's function, and whether its trial was measured."""
+    return [
+        (
+            record.workload.mod["main"],
+            any(float(getattr(s, "value", s)) < FAILED_SECONDS for s in record.run_secs or ()),
+        )
+        for record in database.get_all_tuning_records()
+    ]
+
+
+def unscheduled(scene: Scene) -> list[tuple[str, int]]:
+    """The functions that `MetaScheduleApplyDatabase` left as they were, each with its number of failed trials."""
+    if not scene.recording.applied_database:
+        return []
+    database, functions = scene.recording.applied_database
+    folders = [call.arguments.get("work_dir") for call in scene.recording.calls_to("MetaScheduleApplyDatabase")]
+    if database is None and folders and folders[-1]:
+        database = meta_schedule().database.JSONDatabase(work_dir=str(folders[-1]), allow_missing=False)
+    tried = outcomes(database) if database is not None else []
+    kernels = {name: function for name, function in functions.items() if type(function).__name__ == "PrimFunc"}
+    left = {name: f for name, f in kernels.items() if not any("is_scheduled" in key for key in f.attrs.keys())}  # noqa: SIM118
+    return [(name, sum(_is_same(function, other) for other, _ in tried)) for name, function in left.items()]
+
+
+def _is_same(function: Any, recorded: Any) -> bool:
+    """A record's function has another name."""
+    return current().equal(*(one.without_attr("global_symbol") for one in (function, recorded)))
