@@ -13,7 +13,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-colab test-system lint check-extension benchmark generated
+.PHONY: lab setup test test-colab test-system lint check-extension benchmark real-models generated
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -45,8 +45,16 @@ check-extension: .venv/lab/ready
 
 benchmark: setup
 	-$(RELAY)/python -m benchmarks watching reporting reduce investigate tuning
-	-$(RELAX)/python -m benchmarks watching
+	-$(RELAX)/python -m benchmarks watching blockers
 	-$(LAB)/python -m benchmarks logs
+
+# These download models from Hugging Face, and take several minutes each.
+real-models: setup
+	$(RELAY)/pip install -q huggingface_hub
+	$(RELAX)/pip install -q transformers
+	-$(RELAY)/python -m benchmarks.real_models
+	-$(RELAX)/python -m benchmarks.real_models
+	-$(RELAX)/python -m benchmarks minilm
 
 generated: .venv/lab/ready
 	$(LAB)/python -m scripts.generate

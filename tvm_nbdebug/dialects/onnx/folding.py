@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 from onnx.reference import ReferenceEvaluator
-from onnx_ir.passes.common import ShapeInferencePass
+from onnx_ir.passes.common import CommonSubexpressionEliminationPass, ShapeInferencePass
 from onnxscript import ir, optimizer
+from onnxscript.rewriter import RewriteRuleSet
+from onnxscript.rewriter.rules.common import collapse_slice_rule
 
 from tvm_nbdebug.dialects.onnx import protos
 
@@ -21,6 +23,9 @@ def fold(model: Any) -> Any:
         ShapeInferencePass(check_type=False, strict_mode=False)(folded)
         optimizer.fold_constants(folded, onnx_shape_inference=True, should_fold=_is_arithmetic)
         has_frozen = any([_freeze_known_sizes(folded.graph, node) for node in list(folded.graph)])  # noqa: C419
+        # TVM cannot tell that a slice of a whole axis, or a second node that computes the same, keeps a symbolic size.
+        RewriteRuleSet([collapse_slice_rule]).apply_to_model(folded)
+        CommonSubexpressionEliminationPass()(folded)
         optimizer.remove_unused_nodes(folded)
         if not has_frozen and folded.graph.num_nodes() >= count:
             break

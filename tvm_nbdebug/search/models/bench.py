@@ -9,13 +9,13 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.model import Model, ModelError, Node, Repairs
 from tvm_nbdebug.dialects.perform import perform
 from tvm_nbdebug.probe import forget_watches
-from tvm_nbdebug.report import Experiment, Result
-from tvm_nbdebug.search.attempt import attempt
+from tvm_nbdebug.report import Experiment
+from tvm_nbdebug.search.attempt import as_experiment, attempt
 from tvm_nbdebug.search.models import judge
 from tvm_nbdebug.search.models.repair import repaired
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.trial.budget import Budget
-from tvm_nbdebug.trial.failure import DIFFERS
+from tvm_nbdebug.trial.failure import DIFFERS, Failure
 from tvm_nbdebug.trial.job import Build, Context, Job, Run, Source
 from tvm_nbdebug.trial.outcome import Outcome
 
@@ -23,7 +23,6 @@ Stage = Literal["import", "build", "run"]
 
 #: The importers' options that mean the same for a piece as for the whole.
 _GENERAL_OPTIONS = ("opset", "convert_config", "custom_convert_map", "run_ep_decomposition")
-_RESULTS: dict[str, Result] = {"failed": "fails", "crashed": "fails", "passed": "agrees"}
 
 
 class Bench:
@@ -32,6 +31,8 @@ class Bench:
     def __init__(self, job: Job, budget: Budget, target: Any = "llvm", *, runs: bool = True) -> None:
         assert job.source
         self.budget, self.experiments = budget, list[Experiment]()
+        #: That of the report, if there is one.
+        self.failure: Failure | None = None
         self.last_stage: Stage = "run" if runs else "build"
         self._function, self._steps = job.source.function, job.steps
         self._options = {name: value for name, value in job.source.options.items() if name in _GENERAL_OPTIONS}
@@ -92,11 +93,10 @@ class Bench:
         return next((stage for stage in earlier if not self.run(sample, repairs, stage).passed), "run")
 
     def note(self, change: str, outcome: Outcome) -> None:
-        result: Any = _RESULTS.get(outcome.kind, outcome.kind)
-        result = "works" if outcome.passed and not outcome.value else result
-        self.experiments.append(
-            Experiment(change, result, detail=outcome.detail or None, seconds=round(outcome.seconds, 2))
-        )
+        """An importer's error may list several operators, so its words need not be the same."""
+        is_same = self.failure and outcome.failure and self.failure[:2] == outcome.failure[:2]
+        row = as_experiment(change, outcome, (outcome.failure if is_same else None) or DIFFERS)
+        self.experiments.append(replace(row, outcome="works") if outcome.passed and not outcome.value else row)
 
 
 def first_line(error: Exception) -> str:

@@ -39,7 +39,7 @@ def investigate(case: Case, budget: Budget, on_module: Callable[[], None]) -> bo
         return False
     bench, before = Bench(case.job, budget), replace(report)
     bench.warm_up(model)
-    report.experiments = bench.experiments
+    report.experiments, bench.failure = bench.experiments, case.failure
 
     def tell(is_over: bool = False) -> None:
         if mender.blockers:

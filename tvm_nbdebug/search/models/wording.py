@@ -46,6 +46,8 @@ def listed(nodes: Sequence[Node]) -> str:
 
 
 def problem(blocker: "Blocker") -> str:
+    if blocker.is_missing:
+        return "has no converter"
     verb = {"failed": f"fails to {blocker.stage}", "crashed": f"crashes the {blocker.stage}"}
     return verb.get(blocker.outcome.kind, "gives wrong numbers") + " after the nodes before it" * (not blocker.is_alone)
 
@@ -58,7 +60,7 @@ def state(report: Report, model: Model, blockers: Sequence["Blocker"], *, is_ove
     table = [["Nodes", "Operator", "Problem", "Repair"]]
     for first, *others in groups.values():
         nodes = model.in_order(node for blocker in (first, *others) for node in blocker.nodes)
-        detail = f"{problem(first)}: {first.outcome.detail[:160]}".replace("`", "'")
+        detail = problem(first) + f": {first.outcome.detail[:160]}".replace("`", "'") * (not first.is_missing)
         table.append([listed(nodes), code(first.node.kind), detail, _repair_words(first, is_over)])
     first, count = blockers[0], sum(len(blocker.nodes) for blocker in blockers)
     title = f"{code(first.node.kind)} {problem(first)}"
