@@ -94,7 +94,7 @@ class Bench:
 
     def note(self, change: str, outcome: Outcome) -> None:
         """An importer's error may list several operators, so its words need not be the same."""
-        is_same = self.failure and outcome.failure and self.failure[:2] == outcome.failure[:2]
+        is_same = outcome.failure and (not self.failure or self.failure[:2] == outcome.failure[:2])
         row = as_experiment(change, outcome, (outcome.failure if is_same else None) or DIFFERS)
         self.experiments.append(replace(row, outcome="works") if outcome.passed and not outcome.value else row)
 

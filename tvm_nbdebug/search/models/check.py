@@ -14,7 +14,7 @@ from tvm_nbdebug.dialects.environment import environment
 from tvm_nbdebug.dialects.model import Model, ModelError, Repairs, open_model
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source_node import describe_node
-from tvm_nbdebug.report import Comparison, Fix, Report
+from tvm_nbdebug.report import Comparison, Error, Fix, Report
 from tvm_nbdebug.search.models import wording
 from tvm_nbdebug.search.models.bench import Bench, first_line
 from tvm_nbdebug.search.models.inputs import made_up
@@ -23,6 +23,8 @@ from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.search.reference import runs_here
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Build, Job, Source
+
+_LAYERS = {"import": "frontend", "build": "driver", "run": "runtime"}
 
 
 @dataclass
@@ -105,10 +107,12 @@ def check(model: Model, shapes: Mapping[str, Sequence[int]], inputs: Path | None
     is_right = mender.mend()
     tell(is_over=True)
     repairs = replace(mender.repairs, shapes={**shapes, **mender.repairs.shapes})
-    report.comparison, report.notices = (
-        _comparison(mender, is_right),
-        wording.limits(mender.survey.unchecked, bool(feed)),
-    )
+    report.notices = wording.limits(mender.survey.unchecked, bool(feed))
+    if failed := next((blocker for blocker in mender.blockers if blocker.outcome.kind != "differs"), None):
+        kind, _, message = failed.outcome.detail.partition(": ")
+        report.error, report.layer = Error(kind, message), _LAYERS[failed.stage]
+    else:
+        report.comparison = _comparison(mender, is_right)
     if is_right and mender.blockers:
         caveat = wording.caveat(model, repairs, is_pinned=bool(mender.repairs.shapes))
         code = f"import tvm_nbdebug\n\nrepaired = tvm_nbdebug.repair(model, {wording.arguments(repairs)})"
@@ -125,7 +129,7 @@ def _target(text: str) -> Any:
 
 
 def _comparison(mender: Mender, is_right: bool) -> Comparison:
-    model, subject = mender.sample.model, "The repaired model" if mender.repairs.given else "The model"
+    model = mender.sample.model
     wrong = next((b for b in mender.blockers if b.outcome.kind == "differs"), None)
     if wrong:
         return Comparison(
@@ -141,5 +145,5 @@ def _comparison(mender: Mender, is_right: bool) -> Comparison:
         detail = f": {mender.whole.detail}" if mender.whole and mender.whole.detail else ""
         return Comparison("unchecked", model.reference, summary=f"The whole model does not run{detail}.")
     if mender.bench.last_stage != "run":
-        return Comparison("unchecked", model.reference, summary=f"{subject} builds, for a target that cannot run here.")
-    return Comparison("agrees", model.reference, summary=f"{subject} imports, builds and gives the same results.")
+        return Comparison("unchecked", model.reference, summary="The model builds, for a target that cannot run here.")
+    return Comparison("agrees", model.reference, summary="The model imports, builds and gives the same results.")

@@ -97,6 +97,10 @@ def _propose(case: Case, budget: Budget, mender: Mender) -> None:
     assert case.job and case.job.source  # noqa: PT018
     repairs, finding, source = mender.repairs, case.report.hints[0], case.job.source
     caveat = wording.caveat(mender.sample.model, repairs, is_pinned=bool(repairs.shapes))
+    if mender.is_lossy:
+        finding.explanation += (
+            " It also loses sizes or constants between nodes, which folding restores."
+        )
     if repairs.fold:  # it needs the sizes that only the importer was told
         repairs = replace(repairs, shapes={**given_shapes(source), **repairs.shapes})
     finding.fix = _fix(case.scene, source, repairs, caveat)

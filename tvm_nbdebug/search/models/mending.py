@@ -33,6 +33,8 @@ class Mender:
         #: The latest trial of the whole model, and the repairs that it had.
         self.whole: Outcome | None = None
         self.repairs = Repairs()
+        #: The whole needed folding, beyond the repairs of its nodes.
+        self.is_lossy = False
         self._opsets: dict[int, bool] = {}
 
     def list_blockers(self) -> None:
@@ -133,6 +135,7 @@ class Mender:
             if (more := self.repairs | general) != self.repairs and self._try_whole(more):
                 for first in located:
                     first.repairs = general
+                self.is_lossy = True
                 return True
         self.blockers = [blocker for blocker in self.blockers if blocker.is_alone]
         for _ in range(_MOST_IN_CONTEXT):
