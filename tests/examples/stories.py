@@ -74,4 +74,8 @@ STORIES = {
         3: Expected("tuning", ["failed-trials"], ["All 2 tuning trials failed: build timed out", "dense_nopack.x86", "timeout=120"]),
         5: Expected(None, ["records-unused"], ["1 workload used none", "(4, 32) (8, 32)", "no record"]),
     },
+    "11-repair-a-model": {
+        2: Expected("frontend", ["unconverted-nodes"], ["CenterCropPad “crop”"]),
+        3: Expected("frontend", ["finding", "unconverted-nodes"], ["2 nodes block", "gives wrong numbers", "needs Python", "from 4 to 1 operator"], lambda report: report.hints[0].fix.status == "matches"),
+    },
 }  # fmt: skip
