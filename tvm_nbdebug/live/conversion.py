@@ -73,12 +73,17 @@ class Conversion:
             all(isinstance(n, int) for kind in self.model.inputs.values() for n in kind.shape or "?"),
         )
         while True:
-            made = (name for name in node.inputs if name in self.model.producers)
+            made = (name for name in self._tensors_read(node) if name in self.model.producers)
             wrong = ((name, words) for name in made if (words := self._departs(name, type_of(name), is_static)))
             if not (first := next(wrong, None)):
                 return found
             node = self.model.producers[first[0]]
             found = node, first[1]
+
+    def _tensors_read(self, node: Node) -> list[str]:
+        """A shape stands for the tensor that it is of."""
+        sources = ((name, self.model.producers.get(name)) for name in node.inputs)
+        return [source.inputs[0] if source and source.measures else name for name, source in sources]
 
     def _departs(self, name: str, right: Type | None, is_static: bool) -> str | None:
         value = self.values.get(name)

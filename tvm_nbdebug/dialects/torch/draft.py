@@ -50,10 +50,13 @@ class Draft:
         with self.graph.inserting_before(inputs[0] if inputs and is_constant else self._first_operator()):
             node = self.graph.placeholder(name)
         node.target = node.name
-        kind, target = (InputKind.CONSTANT_TENSOR, node.name) if is_constant else (InputKind.USER_INPUT, None)
+        # A constant becomes an attribute of a module, where a name such as `to` is taken.
+        kind, target = (
+            (InputKind.CONSTANT_TENSOR, f"constant_{node.name}") if is_constant else (InputKind.USER_INPUT, None)
+        )
         self._specs[node.name], node.meta["val"] = InputSpec(kind, TensorArgument(node.name), target), example
         if is_constant:
-            self._constants[node.name] = self.weights[node.name] = example
+            self._constants[target] = self.weights[node.name] = example
             mode = torch._guards.detect_fake_mode([n.meta.get("val") for n in self.program.graph.nodes])
             node.meta["val"] = mode.from_tensor(example, static_shapes=True)
         return node

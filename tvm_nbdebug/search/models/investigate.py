@@ -98,9 +98,7 @@ def _propose(case: Case, budget: Budget, mender: Mender) -> None:
     repairs, finding, source = mender.repairs, case.report.hints[0], case.job.source
     caveat = wording.caveat(mender.sample.model, repairs, is_pinned=bool(repairs.shapes))
     if mender.is_lossy:
-        finding.explanation += (
-            " It also loses sizes or constants between nodes, which folding restores."
-        )
+        finding.explanation += " It also loses sizes or constants between nodes, which folding restores."
     if repairs.fold:  # it needs the sizes that only the importer was told
         repairs = replace(repairs, shapes={**given_shapes(source), **repairs.shapes})
     finding.fix = _fix(case.scene, source, repairs, caveat)
@@ -108,6 +106,10 @@ def _propose(case: Case, budget: Budget, mender: Mender) -> None:
         budget.keep(case.report)
         budget.say("Trying the fix")
         verify_fix(case, finding.fix, budget)
+        if finding.fix.status == "runs":  # the cell may stop at the import
+            finding.fix.outcome = (
+                f"{finding.fix.outcome} Built in a trial, the model agrees with {mender.sample.model.reference}."
+            )
     else:
         finding.explanation += (
             f" It is right after {wording.code(f'tvm_nbdebug.repair(model, {wording.arguments(repairs)})')}."
