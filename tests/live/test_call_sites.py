@@ -139,13 +139,14 @@ def test_replacing_operators_at_their_line_or_on_the_live_module(kernel, operand
 
         @live_rule("own", "own")
         def own(evidence, scene):
-            RULES.pop("own")
             edit = replace_operators(scene, scene.graph.operators("exp")[:1], "original({ops}.abs({0}))")
             return Advice("Own", "Own.", fix=fix(scene, edit, scene.respell("nearest", "nearest_neighbor")))
     """)
     cell = f"y = relay.exp({operand})\nz = relay.exp(relay.reshape(y, (1, 1, 1, 2)))\n"
     cell += "mod = tvm.IRModule.from_expr(relay.image.resize2d(z, (2, 2), method='nearest'))\nlib = relay.build(mod, 'llvm')"
-    made = next(hint.fix for hint in kernel.run(f"%%tvmdebug\n{cell}").report.hints if hint.id == "own")
+    hints = kernel.run(f"%%tvmdebug\n{cell}").report.hints
+    kernel.check("del RULES['own']")
+    made = next(hint.fix for hint in hints if hint.id == "own")
     assert made.code.startswith(line)
     assert "+y = relay.exp(relay.abs(" in made.diff
     kernel.check(f"{made.code}\nassert str(mod).count('abs(') == 1")

@@ -50,6 +50,12 @@ class EffectReader:
         self._followed: dict[ast.AST, tuple[Effects, set[str]]] = {}
         self._readers: dict[str, EffectReader] = {}
 
+    def copy(self) -> "EffectReader":
+        """A reader that goes on from here by itself."""
+        twin = EffectReader(self._namespace, self._modules)
+        twin._definitions, twin._aliases = dict(self._definitions), dict(self._aliases)
+        return twin
+
     def read(self, tree: ast.Module) -> Effects:
         """The effects of the next statement."""
         if definitions := _definitions_in(tree):

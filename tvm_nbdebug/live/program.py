@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
@@ -106,50 +106,51 @@ class Program:
     @cached_property
     def statements(self) -> list[Statement]:
         """All that have run, and the rest of the last cell."""
-        return self._read(())
-
-    def _read(self, edits: Sequence[Edit]) -> list[Statement]:
         reader = EffectReader(self.namespace, {name: source.tree for name, source in self.modules.items()})
-        statements = []
+        statements: list[Statement] = []
         for source in self.sources:
-            is_last = source is self.sources[-1]
-            source.stopped_at = self.stopped_at if is_last else source.stopped_at
-            for statement in split(source, edits):
-                is_edited = statement.text(edits) != statement.text()
-                if is_last or is_edited or statement.state == "done" or _ran_partly(statement):
-                    statement.effects = reader.read(ast.parse(statement.text(edits)))
-                    statements.append(statement)
-                if is_edited:  # what it changed in place must be made afresh, even if the edit leaves that alone
-                    before = next((s for s in self.statements if s.source is source and s.end == statement.end), None)
-                    statement.effects.changes |= before.effects.changes if before else set()
-                    statement.effects.reads |= statement.effects.changes
+            self._readers[source] = reader.copy()
+            statements += self._read(source, reader, ())
         return statements
 
+    @cached_property
+    def _readers(self) -> dict[Source, EffectReader]:
+        """As each cell found it, so that a fix reads again only from the first cell that it edits."""
+        return {}
+
+    def _read(self, source: Source, reader: EffectReader, edits: Sequence[Edit]) -> Iterator[Statement]:
+        is_last = source is self.sources[-1]
+        source.stopped_at = self.stopped_at if is_last else source.stopped_at
+        for statement in split(source, edits):
+            is_edited = statement.is_edited_by(edits)
+            if not (is_last or is_edited or statement.has_run):
+                continue
+            tree = (
+                ast.parse(statement.text(edits)) if is_edited or statement.is_cut else ast.Module(statement.nodes, [])
+            )
+            so_far = reader.copy().read(statement.finished_part) if statement.state == "failed" else None
+            statement.effects = effects = reader.read(tree)
+            effects.risks = so_far.risks if so_far else effects.risks  # the rest of it has not happened yet
+            if is_edited:  # what it changed in place must be made afresh, even if the edit leaves that alone
+                before = next((s for s in self.statements if s.source is source and s.end == statement.end), None)
+                effects.changes |= before.effects.changes if before else set()
+                effects.reads |= effects.changes
+            yield statement
+
     def _replay(self, edits: Sequence[Edit]) -> Replay:
-        statements, last = self._read(edits), self.sources[-1]
-        here = [s for s in statements if s.source is not last or self.kept_variables]
-        has_run = {s for s in here if s.state == "done" or _ran_partly(s)}
+        last = self.sources[-1]
+        again = self.sources[min(self.sources.index(edit.source) for edit in edits) :]
+        statements = [statement for statement in self.statements if statement.source not in again]
+        reader = self._readers[again[0]].copy()
+        statements += [statement for source in again for statement in self._read(source, reader, edits)]
+        has_run = {s for s in statements if s.has_run and (s.source is not last or self.kept_variables)}
         rest = {s for s in statements if s.source is last and (s not in has_run or s.state == "failed")}
         for statement in (s for s in statements if self.tunes_again and s.source is last):
             rest |= {statement} if Risk.TUNES in statement.effects.risks else set()
             statement.effects.risks.discard(Risk.TUNES)
-        for statement in (s for s in rest & has_run if s.state == "failed"):
-            statement.effects.risks = self._risks_so_far(statement, statements)
-        return Replay(statements, has_run, rest | {s for s in statements if s.text(edits) != s.text()})
-
-    def _risks_so_far(self, failed: Statement, statements: list[Statement]) -> set[Risk]:
-        """Those of the part of a block that had run. The rest of it has not happened yet."""
-        reader = EffectReader(self.namespace, {name: source.tree for name, source in self.modules.items()})
-        for statement in statements[: statements.index(failed)]:
-            reader.read(ast.Module([node for node in statement.nodes if hasattr(node, "decorator_list")], []))
-        opened = [ast.Expr(item.context_expr) for item in getattr(failed.nodes[-1], "items", ())]
-        return reader.read(ast.Module([*opened, *failed.finished_parts], [])).risks
+        return Replay(statements, has_run, rest | {s for s in statements if s.is_edited_by(edits)})
 
     def _defined_names(self) -> set[str]:
         if self.kept_variables:
             return set(self.namespace)
         return {name for s in self.statements if s.source is not self.sources[-1] for name in s.effects.binds}
-
-
-def _ran_partly(statement: Statement) -> bool:
-    return statement.state == "failed" and statement.is_block

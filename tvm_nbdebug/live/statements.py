@@ -29,13 +29,30 @@ class Statement:
     effects: Effects = field(default_factory=Effects)
 
     @property
-    def is_block(self) -> bool:
-        """A block that failed may have changed things first; a single statement has not."""
-        return bool(self.finished_parts) or isinstance(self.nodes[-1], ast.For | ast.While)
+    def has_run(self) -> bool:
+        return self.state == "done" or (self.state == "failed" and self.is_block)
 
     @property
-    def finished_parts(self) -> list[ast.stmt]:
-        """The simple statements inside it that may have run before it failed."""
+    def is_cut(self) -> bool:
+        """Whether it is one of the two parts of a `with` block."""
+        return self.nodes[0].col_offset > 0
+
+    @property
+    def finished_part(self) -> ast.Module:
+        """What may have run before it failed: the contexts that it opened, and simple statements inside it."""
+        opened = [ast.Expr(item.context_expr) for item in getattr(self.nodes[-1], "items", ())]
+        return ast.Module([*opened, *self._finished], [])
+
+    def is_edited_by(self, edits: Sequence[Edit]) -> bool:
+        return any(edit.source is self.source for edit in edits) and self.text(edits) != self.text()
+
+    @property
+    def is_block(self) -> bool:
+        """A block that failed may have changed things first; a single statement has not."""
+        return bool(self._finished) or isinstance(self.nodes[-1], ast.For | ast.While)
+
+    @property
+    def _finished(self) -> list[ast.stmt]:
         line, inner = self.source.stopped_at or 0, [part for node in self.nodes for part in ast.walk(node)]
         loops = [part for part in inner if isinstance(part, ast.For | ast.While) and part.lineno <= line]
         end = max((last_line(loop) + 1 for loop in loops), default=0)
