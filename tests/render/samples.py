@@ -187,7 +187,7 @@ def wrong_numbers(operators=12):
 def investigated():
     """An error after a long search, with a stopgap and a long table."""
     report = failure()
-    fix = Fix("run_in_parts()", caveat="`Erf` runs in ONNX Runtime.", diff="@@ -8,0 +9 @@ Cell [3]\n+mod = split(mod)", alters_results=True, stopgap=True)  # fmt: skip
+    fix = Fix("run_in_parts()", caveat="`Erf` runs in ONNX Runtime.", diff="@@ -8,0 +9 @@ Cell [3]\n+import parts\n \n+mod = parts.split(mod)", alters_results=True, stopgap=True)  # fmt: skip
     table = [["node", "operator"], *([f"encoder/layer{i}/erf", "Erf"] for i in range(300))]
     report.hints[0].fix.status = "suggested"
     report.hints.insert(0, Hint("finding", "import", "300 nodes do not import", "Each was tried alone.", "high", fix, table=table))  # fmt: skip

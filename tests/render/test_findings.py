@@ -78,6 +78,7 @@ def test_a_diff_keeps_only_the_changed_lines_and_names_their_place():
     assert edit_lines(samples.FIX_DIFF)[0] == "@@ Cell [3], line 5"
     assert len(edit_lines(samples.FIX_DIFF)) == 3
     assert edit_lines("@@ -8,0 +9 @@ Cell [3]\n+a") == ["@@ Cell [3], before line 9", "+a"]
+    assert edit_lines("@@ -9,2 +9,3 @@\n-a\n+b\n \n+c") == ["@@ line 9", "-a", "+b", "+c"]
 
 
 def test_a_change_counts_for_the_pass_that_made_it_and_not_for_its_callers():

@@ -55,7 +55,12 @@ def investigate(report: Report, seconds: float | None = None, *, repairs: bool =
     is_imported = not isinstance(origin, Live) or has_model(origin.scene.job)
     seconds = seconds or (investigating.MODEL_SECONDS if is_imported else investigating.SECONDS)
     report.notices = [notice for notice in report.notices if not notice.startswith(_STOPPED)]
-    if not _search(report, partial(investigating.investigate, repairs=repairs), seconds):
+    try:
+        has_ended = _search(report, partial(investigating.investigate, repairs=repairs), seconds)
+    except KeyboardInterrupt:
+        report.notices.append(f"{_STOPPED} an interrupt, with what it had found.")
+        raise
+    if not has_ended:
         report.notices.append(f"{_STOPPED} {seconds:g} s, with what it had found. --timeout=SECONDS allows longer.")
     return report
 

@@ -42,7 +42,7 @@ def edits(diff: str | None) -> list[Edit]:
             line_number = f"{'before ' * line.startswith('+')}line {number}"
             found.append(Edit(f"{source}, {line_number}" if source else line_number, [line]))
         number += line.startswith(("-", " ")) or not line
-        continues = changed
+        continues = changed or (continues and not line.strip())  # a blank line does not part two edits
     return found
 
 

@@ -8,6 +8,8 @@ import { stretches } from "./stack";
 
 /** Comparing takes time quadratic in the edits, and lines that differ by more are better read whole. */
 const MOST_WORD_EDITS = 300;
+/** Lines that have less than this share in common were rewritten, and marking their words is noise. */
+const LEAST_SHARED = 0.3;
 
 export function diffLines(diff: string): Line[] {
   let [before, after] = [1, 1];
@@ -57,6 +59,9 @@ function markChangedWords(removed: Line[], added: Line[]): void {
   }
   const changes = diffArrays(words(removed), words(added), { maxEditLength: MOST_WORD_EDITS });
   if (!changes) return;
+  const size = (tokens: string[]) => tokens.join("").replace(/\s/g, "").length;
+  const shared = size(changes.flatMap((change) => (change.added || change.removed ? [] : change.value)));
+  if (shared < LEAST_SHARED * Math.min(size(words(removed)), size(words(added)))) return;
   const rewrite = (lines: Line[], otherSide: "added" | "removed") => {
     for (const line of lines) line.runs = [];
     let row = 0;

@@ -38,7 +38,7 @@ export function edits(diff: string | null): Edit[] {
       found.push({ place: source ? `${source}, ${where}` : where, lines: [line] });
     }
     if (/^[- ]|^$/.test(line)) number++;
-    continues = changed;
+    continues = changed || (continues && !line.trim()); // a blank line does not part two edits
   }
   return found;
 }

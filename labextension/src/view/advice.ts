@@ -1,19 +1,19 @@
 /** The rest of the first screen: why it failed, what was tried, and what to run next. */
 
 import { offered } from "../model/actions";
-import { edits } from "../model/diffs";
+import { editLines } from "../model/diffs";
 import { tried } from "../model/findings";
 import type { Fix, Hint, Reduced, Report } from "../model/report";
 import * as wording from "../model/wording";
 import { copyButton, insertButton } from "./actions";
-import { editsView, scriptView } from "./code";
+import { changeSize, editsView, scriptView } from "./code";
 import { disclosure } from "./controls";
 import { all, type Child, element, icon, prose } from "./dom";
 import type { Context, Host } from "./host";
 import { tableView, titledTable } from "./table";
 
 /** A longer fix waits behind a click, so that the stack stays on the first screen. */
-const LINES_AT_ONCE = 8;
+const LINES_AT_ONCE = 10;
 
 /** A finding holds the trials and comes before its reproducer. */
 export function adviceView(context: Context): HTMLElement | null {
@@ -72,17 +72,19 @@ function fixView(fix: Fix, host: Host, primary: boolean): Node {
   ];
   const remarks = all(wording.fixRemarks(fix).map((remark) => element("div.remark", prose(remark))));
   const body = () => [scriptView(fix.code, host)];
-  if (!fix.diff || !edits(fix.diff).length) {
+  const { diff } = fix;
+  const shown = diff && editLines(diff).length;
+  if (!diff || !shown) {
     const label = [element("b", "Fix"), element("span.dim", size)];
     return all([disclosure("fix", { open: lines <= LINES_AT_ONCE, label, aside, body }), remarks]);
   }
-  return element(
-    "div.fix",
-    element("div.bar", element("b", "Fix"), ...aside),
-    editsView(fix.diff),
-    remarks,
-    disclosure("whole-cell", { label: [`Whole cell, to run next (${size})`], body }),
-  );
+  const edit = disclosure("fix", {
+    open: shown <= LINES_AT_ONCE,
+    label: [element("b", "Fix"), changeSize(diff)],
+    aside,
+    body: () => [editsView(diff), disclosure("whole-cell", { label: [`Whole cell, to run next (${size})`], body })],
+  });
+  return all([edit, remarks]);
 }
 
 function reducedView(reduced: Reduced, { report, host }: Context): HTMLElement {

@@ -1,10 +1,11 @@
 /** Source, IR, diffs and plain text. Long ones are drawn a page at a time. */
 
 import { diffLines, fixLines } from "../model/diffLines";
+import { diffSize } from "../model/diffs";
 import { codeLines, excerpt, type Line, lineText, sliceRuns } from "../model/lines";
 import type { Code } from "../model/report";
 import { stretches } from "../model/stack";
-import { count, visible } from "../model/wording";
+import { count, digits, visible } from "../model/wording";
 import { button } from "./controls";
 import { all, centredOn, element } from "./dom";
 import type { Host } from "./host";
@@ -22,6 +23,11 @@ export function codeView(code: Code, label: string): HTMLElement {
 export function diffView(diff: string, label: string, isWanted: (text: string) => boolean): HTMLElement {
   const lines = diffLines(diff).map((line) => ({ ...line, found: line.kind !== "plain" && isWanted(lineText(line)) }));
   return linesView(lines, label);
+}
+
+export function changeSize(diff: string): HTMLElement {
+  const { added, removed } = diffSize(diff);
+  return element("span.change", element("ins", `+${digits(added)}`), " ", element("del", `−${digits(removed)}`));
 }
 
 export function editsView(diff: string): HTMLElement {

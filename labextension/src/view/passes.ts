@@ -1,9 +1,9 @@
 /** The pass pipeline: durations, the failing chain, and what each pass changed. */
 
-import { changingPasses, diffSize, editLines } from "../model/diffs";
+import { changingPasses, editLines } from "../model/diffs";
 import type { Pass, Report } from "../model/report";
 import { count, digits, duration, hasDiffs, joined, passTotals } from "../model/wording";
-import { codeView, diffView } from "./code";
+import { changeSize, codeView, diffView } from "./code";
 import { searchBox, searchTest } from "./controls";
 import { all, type Child, element, icon, prose } from "./dom";
 import { filterBar, type Item, Tree } from "./tree";
@@ -74,11 +74,6 @@ function pipeline(report: Report, changing: Set<Pass>, isWanted: Search): { root
     return step;
   });
   return { roots, steps };
-}
-
-function changeSize(diff: string): HTMLElement {
-  const { added, removed } = diffSize(diff);
-  return element("span.change", element("ins", `+${digits(added)}`), " ", element("del", `−${digits(removed)}`));
 }
 
 function passLabel(pass: Pass, longest: number): Child[] {

@@ -76,13 +76,14 @@ def _fix(fix: Fix, limits: Limits) -> Html:
     edits = diffs.edit_lines(fix.diff)
     if fix.code and not edits:
         return join(details(heading, _script(fix.code), is_open=fix.code.count("\n") < _LINES_AT_ONCE), *remarks)
+    if not edits:
+        return join(tag("div", heading), markup.remark(wording.NO_DIFF), *remarks)
     whole = tinted(GREY, f"Whole cell, to run next ({wording.count(len(fix.code.strip().splitlines()), 'line')})")
-    return join(
-        tag("div", heading),
-        markup.diff_block(edits, limits.text_lines, limits.line_width) if edits else markup.remark(wording.NO_DIFF),
-        *remarks,
+    body = (
+        markup.diff_block(edits, limits.text_lines, limits.line_width),
         fix.code and details(whole, _script(fix.code)),
     )
+    return join(details(heading, *body, is_open=len(edits) <= _LINES_AT_ONCE), *remarks)
 
 
 def _reduced(report: Report) -> Html:
