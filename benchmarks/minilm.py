@@ -38,8 +38,9 @@ def measure() -> list[tuple[str, float, float]]:
         planted = change == _PLANT
         with timed_kernel() as kernel:
             kernel.check(_LOAD.format(file=file) + change)
-            plain, comparing = seconds(kernel, _RUN), seconds(kernel, "%tvmdebug compare")
-            report, memory = kernel.run("%tvmdebug show").report, float(kernel.check(_MEMORY).value)
+            kernel.patience = 1800
+            plain, report = seconds(kernel, _RUN), kernel.check("%tvmdebug compare --timeout 1800").report
+            comparing, memory = (float(kernel.check(figure).value) for figure in ("_times[-1]", _MEMORY))
         assert report.comparison.verdict == ("differs" if planted else "agrees"), report.comparison.summary
         assert not planted or report.operator.name == "Erf"
         what = f"MiniLM in {name}: {'finding a planted fault' if planted else 'agreeing'}"

@@ -6,13 +6,16 @@ import onnx
 from onnx import inliner
 
 from tvm_nbdebug.dialects.model import ModelError
-from tvm_nbdebug.dialects.onnx import protos
+from tvm_nbdebug.dialects.onnx import protos, quantised
 from tvm_nbdebug.dialects.onnx.site import Site
 
 _DOMAIN = "tvm_nbdebug.body"
 
 
 def expand(site: Site) -> None:
+    if site.schema and site.node.op_type.startswith(quantised.PREFIX):
+        quantised.dequantise(site)
+        return
     for name, value in site.defaults.items():
         if name not in site.attributes:
             site.set(name, value)

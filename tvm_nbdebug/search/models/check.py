@@ -107,7 +107,7 @@ def check(model: Model, shapes: Mapping[str, Sequence[int]], inputs: Path | None
     is_right = mender.mend()
     tell(is_over=True)
     repairs = replace(mender.repairs, shapes={**shapes, **mender.repairs.shapes})
-    report.notices = wording.limits(mender.survey.unchecked, bool(feed))
+    report.notices = wording.limits(model, mender.survey.unchecked, bool(feed))
     if failed := next((blocker for blocker in mender.blockers if blocker.outcome.kind != "differs"), None):
         kind, _, message = failed.outcome.detail.partition(": ")
         report.error, report.layer = Error(kind, message), _LAYERS[failed.stage]

@@ -57,7 +57,7 @@ def investigate(case: Case, budget: Budget, on_module: Callable[[], None]) -> bo
         return False
     tell(is_over=True)
     report.notices += [
-        notice for notice in wording.limits(mender.survey.unchecked, is_real) if notice not in report.notices
+        notice for notice in wording.limits(model, mender.survey.unchecked, is_real) if notice not in report.notices
     ]
     if is_mended:
         _propose(case, budget, mender)

@@ -1,6 +1,7 @@
 """What was found in a model, as the parts of a report."""
 
 from collections.abc import Sequence
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from tvm_nbdebug.dialects.model import Model, Node, Repairs
@@ -72,9 +73,11 @@ def state(report: Report, model: Model, blockers: Sequence["Blocker"], *, is_ove
     conclude(report, title, explanation, "tvm").table = table
 
 
-def limits(unchecked: Sequence[Node], has_real_inputs: bool) -> list[str]:
+def limits(model: Model, unchecked: Sequence[Node], has_real_inputs: bool) -> list[str]:
     """What the trials could not show."""
     notices = [f"These nodes could not be tried alone: {listed(unchecked)}."] if unchecked else []
+    if model.framework == "ONNX" and not find_spec("onnxscript"):
+        notices.append("Most repairs were not tried, since they need the package `onnxscript`.")
     return notices + ["No inputs of yours fit the model, so its nodes were tried on made-up ones."] * (
         not has_real_inputs
     )
