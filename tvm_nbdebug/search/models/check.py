@@ -88,8 +88,12 @@ def check(model: Model, shapes: Mapping[str, Sequence[int]], inputs: Path | None
     if unknown := sorted(shapes.keys() - model.inputs.keys()):
         raise ModelError(f"the model has no input called {unknown[0]!r}: it takes {list(model.inputs)}")
     model = model.repaired(Repairs(shapes)) if shapes else model
-    feed = read_inputs(model, inputs) if inputs else model.examples()
-    sample = Sample.of(model, feed) if feed else made_up(model)
+    feed = read_inputs(model, inputs) if inputs else {} if shapes else model.examples()
+    try:
+        sample = Sample.of(model, feed) if feed else made_up(model)
+    except ModelError as refusal:
+        given = "these inputs" if inputs else "made-up inputs, so check --shape or give --inputs"
+        raise ModelError(f"{model.framework} itself cannot run the model on {given}: {refusal}") from refusal
     build = Build(dialects.current().plain_builds[-1].function, _target(target))
     bench = Bench(Job(Source(importer_of(model), None)), budget, build.target, runs=runs_here(build))
     bench.warm_up(model)
