@@ -1,9 +1,7 @@
 """Searches for the repairs that make a model right in TVM: node by node, then on the whole."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import reduce
 from operator import or_
 from typing import Any
@@ -13,13 +11,14 @@ from tvm_nbdebug.dialects.model import Model, ModelError, Node, Repairs
 from tvm_nbdebug.search.models.bench import Bench
 from tvm_nbdebug.search.models.blockers import Blocker, Survey
 from tvm_nbdebug.search.models.divergence import judge_whole
+from tvm_nbdebug.search.models.plans import applied, lasting, plan, renamed
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.search.models.wording import arguments, code
 from tvm_nbdebug.trial.failure import Failure
 from tvm_nbdebug.trial.outcome import Outcome
 from tvm_nbdebug.trial.shrink import bisect
 
-_DEEPEST_BODY, _MOST_IN_CONTEXT, _NEIGHBOURS, _MOST_NAMES = 4, 8, 3, 3
+_DEEPEST_BODY, _MOST_IN_CONTEXT, _NEIGHBOURS = 4, 8, 3
 
 
 class Mender:
@@ -59,7 +58,7 @@ class Mender:
         for blocker in self.blockers:
             self.bench.budget.say(f"Repairing {blocker.node.title}")
             kin = (b for b in self.blockers if b.cause == blocker.cause and b.repairs and not b.repairs.outside)
-            known = [_renamed(b.repairs, b.node, blocker.node) for b in kin if b.repairs]
+            known = [renamed(b.repairs, b.node, blocker.node) for b in kin if b.repairs]
             blocker.repairs = self._mend_node(blocker, known) or self._stopgap(blocker)
             self._found()
         if not all(blocker.repairs for blocker in self.blockers):
@@ -70,7 +69,7 @@ class Mender:
         piece, node = blocker.piece, blocker.node
         own, tried = piece.model.named(node.name), {piece.model.fingerprint}
         for repairs in (*first, *piece.model.remedies(own)):
-            if not (changed := _applied(piece.model, repairs)) or changed.fingerprint in tried:
+            if not (changed := applied(piece.model, repairs)) or changed.fingerprint in tried:
                 continue
             is_futile = blocker.is_missing and any(n.kind == node.kind for n in changed.nodes)
             if is_futile or (repairs.opset and not self._takes_opset(repairs.opset)):
@@ -83,7 +82,7 @@ class Mender:
                 and depth < _DEEPEST_BODY
                 and (more := self._mend_body(piece, changed, depth))
             ):
-                repairs |= _lasting(more, changed, node)
+                repairs |= lasting(more, changed, node)
                 outcome = self.bench.judge_node(piece, node, repairs)
             if not depth:
                 self.bench.note(code(arguments(repairs)), outcome)
@@ -98,13 +97,13 @@ class Mender:
             for blocker in Survey(self.bench, Sample.of(body, piece.feed), quiet=True):
                 if not (repairs := self._mend_node(blocker, depth=depth + 1)):
                     return None
-                found = reduce(or_, (_renamed(repairs, blocker.node, twin) for twin in blocker.nodes), found)
+                found = reduce(or_, (renamed(repairs, blocker.node, twin) for twin in blocker.nodes), found)
         return found if found.given else None
 
     def _takes_opset(self, opset: int) -> bool:
         """A model has one opset, so all its nodes must convert."""
         if opset not in self._opsets:
-            self._opsets[opset] = _applied(self.sample.model, Repairs(opset=opset)) is not None
+            self._opsets[opset] = applied(self.sample.model, Repairs(opset=opset)) is not None
         return self._opsets[opset]
 
     def _stopgap(self, blocker: Blocker) -> Repairs | None:
@@ -180,49 +179,9 @@ class Mender:
             yield from (Repairs(outside=(suspect.name,)) for suspect in suspects)
 
     def _helps(self, blocker: Blocker, repairs: Repairs) -> bool:
-        before, after = (_applied(blocker.piece.model, r) for r in (self.repairs, self.repairs | repairs))
+        before, after = (applied(blocker.piece.model, r) for r in (self.repairs, self.repairs | repairs))
         if not after or (before and before.fingerprint == after.fingerprint):
             return False
         outcome = judge_whole(self.bench, blocker.piece, self.repairs | repairs)
         self.bench.note(code(arguments(repairs)), outcome)
         return outcome.passed
-
-
-def plan(blockers: list[Blocker], model: Model) -> Repairs:
-    """All their repairs as one. Many nodes go by their operator, if that takes in no other."""
-    each = (_renamed(b.repairs, b.node, node) for b in blockers if b.repairs for node in b.nodes)
-    repairs = reduce(or_, each, Repairs())
-    kinds, everywhere = {node.name: node.kind for node in model.nodes}, Counter(node.kind for node in model.nodes)
-    for repair, names in repairs.selections.items():
-        chosen = Counter(map(kinds.get, names))
-        whole = {kind for kind, count in chosen.items() if kind and _MOST_NAMES < count == everywhere[kind]}
-        short: Any = tuple(dict.fromkeys(kinds[name] if kinds.get(name) in whole else name for name in names))
-        repairs = replace(repairs, **{repair: short})
-    return repairs
-
-
-def _applied(model: Model, repairs: Repairs) -> Model | None:
-    try:
-        return model.repaired(repairs)
-    except Exception:  # it does not apply, and the libraries that do repairs each say so in their own way
-        return None
-
-
-def _mapped(repairs: Repairs, change: Callable[[str], str]) -> Repairs:
-    changed: Any = {repair: tuple(dict.fromkeys(map(change, names))) for repair, names in repairs.selections.items()}
-    return replace(repairs, **changed)
-
-
-def _renamed(repairs: Repairs, node: Node, twin: Node) -> Repairs:
-    """The nodes of a body are named after the one that it replaces."""
-    return _mapped(repairs, lambda name: twin.name + name.removeprefix(node.name) if _is_within(name, node) else name)
-
-
-def _lasting(repairs: Repairs, body: Model, node: Node) -> Repairs:
-    """A name that a library made up would be another in the whole model, so its operator stands for it."""
-    kinds = {inner.name: inner.kind for inner in body.nodes}
-    return _mapped(repairs, lambda name: name if _is_within(name, node) else kinds.get(name, name))
-
-
-def _is_within(name: str, node: Node) -> bool:
-    return name == node.name or name.startswith((f"{node.name}/", f"{node.name}__"))
