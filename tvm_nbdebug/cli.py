@@ -1,10 +1,10 @@
 """The `tvm-nbdebug` command: wiring only."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 
 from tvm_nbdebug import check
@@ -15,8 +15,8 @@ from tvm_nbdebug.hints.catalog import UnknownHintError, describe_rule, list_rule
 from tvm_nbdebug.hints.tuning.note import tuning_note
 from tvm_nbdebug.render.text import terminal_style
 from tvm_nbdebug.report import ReportError
-from tvm_nbdebug.trace.files import InputError, read_file
-from tvm_nbdebug.trace.tuning.records import read_tuning
+from tvm_nbdebug.trace.files import MAX_BYTES, InputError, read_file
+from tvm_nbdebug.trace.tuning.records import read_piped, read_tuning
 from tvm_nbdebug.trial import TrialError
 
 NO_FAILURE, UNUSABLE_INPUT = 1, 2
@@ -67,12 +67,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _explain(options: argparse.Namespace) -> int:
     name = "standard input" if options.file == "-" else options.file
-    if trials := options.file != "-" and read_tuning(Path(options.file)):
+    piped = sys.stdin.buffer.read(MAX_BYTES + 1) if options.file == "-" else None
+    if trials := read_tuning(Path(options.file)) if piped is None else read_piped(piped):
         reports = [bounded(note)] if (note := tuning_note(trials)) else []
     elif Path(options.file).is_dir():
         raise InputError(f"{name} is a folder that holds no tuning records of MetaSchedule's")
     else:
-        with nullcontext(sys.stdin.buffer) if options.file == "-" else Path(options.file).open("rb") as stream:
+        with Path(options.file).open("rb") if piped is None else io.BytesIO(piped) as stream:
             reports = read_file(stream, name)
     if not reports:
         print(f"tvm-nbdebug: {name} holds no failure", file=sys.stderr)

@@ -147,6 +147,6 @@ def test_replacing_operators_at_their_line_or_on_the_live_module(kernel, operand
     hints = kernel.run(f"%%tvmdebug\n{cell}").report.hints
     kernel.check("del RULES['own']")
     made = next(hint.fix for hint in hints if hint.id == "own")
-    assert made.code.startswith(line)
+    assert made.code.removeprefix("%%tvmdebug\n").startswith(line)
     assert "+y = relay.exp(relay.abs(" in made.diff
     kernel.check(f"{made.code}\nassert str(mod).count('abs(') == 1")

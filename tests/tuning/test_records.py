@@ -36,3 +36,10 @@ def test_other_files_and_folders_are_not_tuning_logs(tmp_path, capsys):
     assert read_tuning(tmp_path / "text") is None
     assert main(["explain", str(tmp_path)]) == 2
     assert "holds no tuning records" in capsys.readouterr().err
+
+
+def test_a_log_can_be_piped(tmp_path, capsys, monkeypatch):
+    with log(tmp_path / "log", 0, 7).open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        assert main(["explain", "-"]) == 0
+    assert "1 of 2 tuning trials failed" in capsys.readouterr().out

@@ -1,5 +1,6 @@
 """The files that tuners write, read without TVM: logs of records, and MetaSchedule's work folder."""
 
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -35,19 +36,35 @@ def read_tuning(path: Path) -> Trials | None:
     for log in (log for log in logs if "meta_schedule" in log.name and log.is_file()):
         for task, stage, error in _logged(_lines(log)):
             trials.add(task, worded_outcome(error, stage == "building") if stage else MEASURED, error)
+    records = read_records(path / "database_tuning_record.json" if is_folder else path)
     if not trials.counts:
-        for record in read_records(path / "database_tuning_record.json" if is_folder else path):
-            trials.add(record.task, record.outcome, target=record.target)
-    elif first := next(read_records(path / "database_tuning_record.json"), None):
+        return _counted(records)
+    if first := next(records, None):
         for cause in trials.causes.values():
             cause.target = first.target
-    return trials if trials.counts else None
+    return trials
 
 
 def read_records(path: Path) -> Iterator[Record]:
+    return _records(_lines(path) if path.is_file() else ())
+
+
+def read_piped(data: bytes) -> Trials | None:
+    """The trials in a log of records that is not in a file; None if it is no such log."""
+    return _counted(_records(io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace")))
+
+
+def _counted(records: Iterable[Record]) -> Trials | None:
+    trials = Trials()
+    for record in records:
+        trials.add(record.task, record.outcome, target=record.target)
+    return trials if trials.counts else None
+
+
+def _records(lines: Iterable[str]) -> Iterator[Record]:
     """A line that is not a record, such as the last of a run that was killed, is passed over."""
     found = False
-    for number, line in enumerate(_lines(path) if path.is_file() else ()):
+    for number, line in enumerate(lines):
         if _RECORD_START.match(line):
             with suppress(ValueError, LookupError, TypeError, RecursionError):
                 yield _record(json.loads(line.lstrip("\ufeff")))
