@@ -3,7 +3,7 @@
 NEAR_MISSES = {
     "shard-damaged": "Error when loading parameters from params_shard_0.bin: CUDA: out of memory",
     "stack-overflow": "Integer overflow in the stack operator",
-    "tuple-is-not-a-tensor": "'list' object has no attribute 'numpy'",
+    "several-results": "'list' object has no attribute 'numpy'",
     "weight-missing": "Cannot find parameter x in the function",
     "cache-full": "The sequence 3 cannot be found in KV cache.",
     "no-gpu-found": "Unable to detect CUDA version",

@@ -21,7 +21,7 @@ def native(message, function="TVMFuncCall"):
 # fmt: off
 WRITTEN = [
     ("stack-overflow", raised("OSError: exception: stack overflow", "relay/build_module.py:build"), "stack_size"),
-    ("tuple-is-not-a-tensor", raised("AttributeError: <class 'tvm.runtime.container.ADT'> has no attribute shape", "runtime/object.py:__getattr__"), "`.shape`"),
+    ("several-results", raised("AttributeError: <class 'tvm.runtime.container.ADT'> has no attribute shape", "runtime/object.py:__getattr__"), "`.shape`"),
     ("feature-not-built", native("Cannot find function tvm.contrib.cblas.matmul in the imported modules or global registry."), "`set(USE_BLAS openblas)`"),
     ("not-legalized", native("CodeGenVM cannot handle this intrinsic now:\nOp(relax.nn.dropout)"), "use its input"),
     ("name-moved", raised("ImportError: cannot import name 'ir_builder' from 'tvm.tir'"), "removed after TVM 0.23"),

@@ -45,7 +45,7 @@ table(
         confidence="medium",
     ),
     row(
-        "tuple-is-not-a-tensor",
+        "several-results",
         "This is a tuple of results, not one tensor",
         "The function has several outputs. Take one with `[0]` before `.$w1`, or unpack them all.",
         r"\b(?:ADT|Array|TupleWrapper)(?:'>|'? object)? has no attributed? '?(\w*numpy|shape|dtype|astype)\b",

@@ -25,7 +25,7 @@ def failed_attribute(scene: Scene) -> tuple[Source, ast.Attribute, Any]:
     return need(scene.running[0]), node, error.obj
 
 
-@fixes("tuple-is-not-a-tensor")
+@fixes("several-results")
 def take_the_first_output(_: Evidence, scene: Scene) -> Fix | None:
     source, node, results = failed_attribute(scene)
     need(hasattr(results[0], node.attr))
