@@ -13,7 +13,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-colab test-system lint check-extension benchmark real-models generated
+.PHONY: lab setup test test-colab test-forks test-system lint check-extension benchmark real-models generated
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -27,6 +27,9 @@ test: setup
 
 test-colab: .venv/relax/ready .venv/colab/ready
 	PYTHONPATH=$(CURDIR)/.venv/colab $(RELAX)/python $(PYTEST) -m "relax or not (relay or system)" tests/notebook tests/render/test_widget.py tests/trial/test_isolate.py
+
+test-forks: .venv/lab/ready
+	$(LAB)/python -m scripts.try_forks
 
 test-system: setup
 	$(LAB)/python -m pytest -q -m "system and not relay and not relax"

@@ -3,6 +3,7 @@
 import os
 import secrets
 import subprocess
+import sys
 import tempfile
 import threading
 from contextlib import suppress
@@ -36,7 +37,10 @@ class Watch:
 
     def output(self) -> str:
         """The end of what native code has written to stderr. All of it has been shown when this returns."""
-        return self._hooks.stderr.read(self._start) if self._hooks.stderr else ""
+        hooks = self._hooks
+        printed = hooks.stdout.read() if hooks.stdout else ""
+        diagnostics = printed if "TVM_BACKTRACE" in printed else ""  # each ends by naming that variable
+        return diagnostics + (hooks.stderr.read(self._start) if hooks.stderr else "")
 
     def stop(self) -> None:
         """The last watch to stop undoes every patch."""
@@ -54,6 +58,7 @@ class _Hooks:
     def __init__(self, first: Watcher, stderr_file: Path | None) -> None:
         self._watchers, self._probe, self._stderr_file = [first], Probe(), stderr_file
         self.stderr: NativeStderr | None = None
+        self.stdout: NativeStderr | None = None
         self._probe.patches.after_import("tvm", self._install)
 
     @classmethod
@@ -91,10 +96,18 @@ class _Hooks:
         for watcher in self._watchers:
             watcher.observer.tvm_loaded()
         self._capture_stderr()
+        if has_relay() and "tvm.runtime.script_printer" not in sys.modules:  # 0.11 and older
+            self._capture_stdout()
+
+    def _capture_stdout(self) -> None:
+        path = _temporary_path()
+        self.stdout = NativeStderr(path, 1)
+        self._probe.patches.callback(self.stdout.release)
+        _remove(path)
 
     def _capture_stderr(self) -> None:
         patches = self._probe.patches
-        path = self._stderr_file or Path(tempfile.gettempdir(), f"tvm-nbdebug-{secrets.token_hex(8)}")
+        path = self._stderr_file or _temporary_path()
         patches.callback(_remove, path)
         self.stderr = NativeStderr(path)
         patches.callback(self.stderr.release)
@@ -107,8 +120,12 @@ class _Hooks:
 def forget_watches() -> None:
     """For a trial's new process, which watches on its own: its parent's watches and their files are not its own."""
     if hooks := _Hooks._shared:
-        hooks._probe.patches.close(but=(_remove, hooks.stderr and hooks.stderr.release))
+        hooks._probe.patches.close(but=(_remove, *(kept.release for kept in (hooks.stderr, hooks.stdout) if kept)))
     _Hooks._shared, _Hooks._lock, this_thread.watchers = None, threading.RLock(), []
+
+
+def _temporary_path() -> Path:
+    return Path(tempfile.gettempdir(), f"tvm-nbdebug-{secrets.token_hex(8)}")
 
 
 def _remove(path: Path) -> None:

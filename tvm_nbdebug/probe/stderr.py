@@ -22,10 +22,10 @@ _POLL_SECONDS = 0.1
 
 
 class NativeStderr:
-    """Points descriptor 2 at a file, which unlike a pipe cannot fill up and outlives a crash, and relays that file."""
+    """Points a descriptor at a file, which unlike a pipe cannot fill up and outlives a crash, and relays that file."""
 
-    def __init__(self, path: Path) -> None:
-        self._text = ""
+    def __init__(self, path: Path, descriptor: int = 2) -> None:
+        self._text, self._descriptor = "", descriptor
         #: How many characters have been relayed.
         self.length = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -35,11 +35,12 @@ class NativeStderr:
         self._reader = path.open("rb", buffering=0)
         if sys.platform != "win32":
             fcntl.flock(writer, fcntl.LOCK_EX)  # held for as long as any process has this descriptor
-        self._original = os.fdopen(os.dup(2), "w", encoding="utf-8")
-        self._destination = self._original if _writes_to_descriptor_2(sys.stderr) else sys.stderr
+        self._original = os.fdopen(os.dup(descriptor), "w", encoding="utf-8")
+        stream = sys.stdout if descriptor == 1 else sys.stderr
+        self._destination = self._original if _writes_to(stream, descriptor) else stream
         self._context = contextvars.copy_context()  # which tells ipykernel the cell that output belongs to
         _relay(os.getpid()).add(self)
-        os.dup2(writer, 2)
+        os.dup2(writer, descriptor)
         os.close(writer)
 
     def read(self, start: int = 0) -> str:
@@ -69,7 +70,7 @@ class NativeStderr:
 
     def release(self) -> None:
         """Restore the descriptor."""
-        os.dup2(self._original.fileno(), 2)
+        os.dup2(self._original.fileno(), self._descriptor)
         self._is_released = True
         self.poll()
 
@@ -125,9 +126,9 @@ def _relay(process: int) -> _Relay:
     return _Relay()
 
 
-def _writes_to_descriptor_2(stream: TextIO) -> bool:
+def _writes_to(stream: TextIO, descriptor: int) -> bool:
     with suppress(OSError, AttributeError):
-        return stream.fileno() == 2
+        return stream.fileno() == descriptor
     return False
 
 

@@ -39,7 +39,7 @@ def broken_by_a_step(inquiry: Inquiry) -> Iterator[Change]:
     finding = f"The module is well-formed until `{step.name}` runs, and not after it: {flaw.rstrip('.')}."
     change = replace(_without(inquiry, step), title=f"{step.name} leaves the module ill-formed", finding=finding)
     if inquiry.helps(change):
-        yield replace(change, fault="user" if change.fault == "user" else "tvm")
+        yield replace(change, fault="user" if change.fault == "user" else "tvm", layer="graph-pass")
 
 
 def without_a_step(inquiry: Inquiry) -> Iterator[Change]:
@@ -108,7 +108,7 @@ def _without(inquiry: Inquiry, step: Step) -> Change:
         f"{'Your pass ' * is_users}{name} {_harm(inquiry)}",
         f"Without `{name}`, the same model {_good(inquiry)}. {words}".strip(),
         "user" if is_users else "tvm" if is_its_doing else "unknown",
-        "graph-pass",
+        "graph-pass" if is_its_doing else None,
         write=partial(call_sites.leave_out_pass, inquiry.scene, step.site, step.position),
         keeps_results=not is_users or inquiry.case.differs,
         caveat=f"`{name}` no longer runs, so the model lacks what that pass was to do.",
