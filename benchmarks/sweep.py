@@ -30,7 +30,7 @@ def investigate(kernel: Kernel, name: str, cell: str) -> tuple[bool, bool, int] 
         return None
     is_verified = bool(finding.fix and finding.fix.status in ("runs", "matches"))
     is_false = is_verified and kernel.run(finding.fix.code).status != "ok"
-    counts = (re.fullmatch(r"(\d+) trials", row.detail or "") for row in report.experiments)
+    counts = (re.fullmatch(r"after (\d+) trials", row.detail or "") for row in report.experiments)
     trials = sum(int(count[1]) if count else 1 for count in counts)
     print(f"{name:<40} {finding.fix.status if is_verified else '':<8} {trials:>3}  {finding.title}", flush=True)
     return is_verified, is_false, trials

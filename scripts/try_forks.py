@@ -3,7 +3,6 @@
 Run it with `make test-forks`. It needs `micromamba`, for Python 3.10 and for the libraries that mera links to.
 """
 
-import argparse
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,7 @@ _RELAY = "import tvm\nfrom tvm import relay\nx = relay.var('x', shape=(1, 4, 8, 
 _BUILD = "\nlib = relay.build(tvm.IRModule.from_expr(y), 'llvm')"
 #: Each cell, with the layer of its report and words that its first hint must hold.
 _RELAY_CELLS = [
-    (_RELAY + "y = x + relay.var('b', shape=(3,))" + _BUILD, "type-inference", "broadcast"),
+    (_RELAY + "y = x + relay.var('b', shape=(3,))" + _BUILD, "type-inference", "Axis 3"),
     (_RELAY + "relay.nn.softmax(x, axis=1.0)", "ffi", "axis"),
     (
         _RELAY + "y = relay.nn.conv2d(x, relay.var('w', shape=(3, 3, 4, 8)), kernel_layout='HWIO')" + _BUILD,
@@ -44,8 +43,8 @@ def copy(a: T.Tensor((16,), "float32"), b: T.Tensor((16,), "float32")):
             b[i] = a[i]
 """
 FORKS = {
-    "hhb-tvm": (["hhb-tvm==3.2.3", "numpy<2"], _RELAY_CELLS),
-    "mera": (["mera-tvm-full", "onednn-cpu-gomp==2022.0.2", "numpy<1.24"], _RELAY_CELLS),
+    "hhb-tvm": (["hhb-tvm==3.2.3", "tflite", "tqdm", "numpy<2"], _RELAY_CELLS),
+    "mera": (["mera-tvm-full", "pyyaml", "tqdm", "onednn-cpu-gomp==2022.0.2", "numpy<1.24"], _RELAY_CELLS),
     "tilelang": (["tilelang==0.1.16"], [(_TILELANG + "tilelang.tvm.target.Target('lvm')", "target", "llvm")]),
 }
 
@@ -57,7 +56,9 @@ def environment(name: str, packages: list[str]) -> Path:
         subprocess.run(["micromamba", "create", "-qy", "-p", _BASE, "-c", "conda-forge", *base], check=True)
     if not (folder / "ready").exists():
         subprocess.run([_BASE / "bin/python", "-m", "venv", folder], check=True)
-        subprocess.run([folder / "bin/pip", "install", "-q", "--no-compile", "-e", CHECKOUT, "ipykernel", *packages], check=True)
+        subprocess.run(
+            [folder / "bin/pip", "install", "-q", "--no-compile", "-e", CHECKOUT, "ipykernel", *packages], check=True
+        )
         (folder / "ready").touch()
     return folder / "bin/python"
 
@@ -71,7 +72,8 @@ def fault_in(kernel: Kernel, cell: str, layer: str, words: str) -> str | None:
         f"the layer is {report.layer}": report.layer != layer,
         f"the hint is {advice!r}": words not in advice,
         "the environment is missing": "tvm" not in report.environment,
-        f"it links to a tag of Apache's for {report.environment.get('tvm')}": "apache/tvm/blob/v1" in to_markdown(report),
+        f"it links to a tag of Apache's for {report.environment.get('tvm')}": "apache/tvm/blob/v1"
+        in to_markdown(report),
     }
     return "; ".join(fault for fault, holds in faults.items() if holds) or None
 
@@ -81,7 +83,11 @@ def main() -> None:
     for name in sys.argv[1:] or FORKS:
         packages, cells = FORKS[name]
         python = environment(name, packages)
-        with tempfile.TemporaryDirectory() as folder, started_kernel(Path(folder), python=python, LD_LIBRARY_PATH=str(_BASE / "lib")) as kernel:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            started_kernel(Path(folder), python=python, LD_LIBRARY_PATH=str(_BASE / "lib")) as kernel,
+        ):
+            kernel.check("import platform\nplatform.processor = platform.machine")  # mera asks, and Debian does not say
             for number, cell in enumerate(cells, 1):
                 fault = fault_in(kernel, *cell)
                 failed |= bool(fault)

@@ -78,4 +78,12 @@ STORIES = {
         2: Expected("frontend", ["unconverted-nodes"], ["CenterCropPad “crop”"]),
         3: Expected("frontend", ["finding", "unconverted-nodes"], ["2 nodes block", "gives wrong numbers", "needs Python", "from 4 to 1 operator"], lambda report: report.hints[0].fix.status == "matches"),
     },
+    "12-investigate": {
+        2: Expected("topi-schedule", [], ["ValueError"]),
+        3: Expected("topi-schedule", ["finding"], ["fused with the subtract", "No fusion", "TVM defect"], lambda report: report.hints[0].fix.status == "matches"),
+    },
+    "13-wrong-numbers": {
+        2: Expected("user", [], ["AssertionError"], lambda report: report.comparison.verdict == "unchecked"),
+        3: Expected("graph-pass", ["finding"], ["cheap_silu changes the result", "First difference at `nn.silu`"]),
+    },
 }  # fmt: skip

@@ -142,5 +142,5 @@ class Dialect:
     def _records(self) -> Iterator[Any]:
         """The tuning records that are in force, outermost first."""
         for name in ("tvm.meta_schedule", "tvm.s_tir.meta_schedule"):
-            if (tuner := sys.modules.get(name)) and (database := tuner.Database.current()) is not None:
+            if (kind := getattr(sys.modules.get(name), "Database", None)) and (database := kind.current()) is not None:
                 yield database

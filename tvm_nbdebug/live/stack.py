@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import re
 import reprlib
 import sys
 from collections.abc import Mapping
@@ -16,7 +17,7 @@ from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.highlight import highlight_around
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.probe.recording import Recording, Site
-from tvm_nbdebug.report import Cause, Frame
+from tvm_nbdebug.report import Cause, Error, Frame
 from tvm_nbdebug.trace.exception import entries, read_exception
 from tvm_nbdebug.trace.places import function_name
 
@@ -61,7 +62,15 @@ def read_stack(error: BaseException, recording: Recording, program: Program) -> 
         stack.append(LiveFrame(frame, site, entry.tb_frame.f_locals))
         return frame
 
-    return read_exception(error, python_frame, lambda entry: native.get((entry.tb_frame, entry.tb_lasti))), stack
+    causes = read_exception(error, python_frame, lambda entry: native.get((entry.tb_frame, entry.tb_lasti)))
+    # Before 0.14 a callback's error crosses C++ as text, which has its frames and begins with its class.
+    root, known = causes[0], {id(live.frame) for live in stack}
+    for index, frame in enumerate(root.frames):
+        if id(frame) not in known and (entry := real.get((frame.file or "", frame.function, frame.line or 0))):
+            root.frames[index] = python_frame(entry)
+            if inner := re.fullmatch(r"(\w+Error)(?:: (.*))?", root.error.message, re.DOTALL):
+                root.error = Error(inner[1], inner[2] or "")
+    return causes, stack
 
 
 def frame_at(file: str, line: int, function: str, program: Program) -> Frame:

@@ -38,8 +38,8 @@ class Watch:
     def output(self) -> str:
         """The end of what native code has written to stderr. All of it has been shown when this returns."""
         hooks = self._hooks
-        printed = hooks.stdout.read() if hooks.stdout else ""
-        diagnostics = printed if "TVM_BACKTRACE" in printed else ""  # each ends by naming that variable
+        failed = self.recording.failed_call
+        diagnostics = hooks.stdout.read() if hooks.stdout and failed and "diagnostic" in str(failed.error) else ""
         return diagnostics + (hooks.stderr.read(self._start) if hooks.stderr else "")
 
     def stop(self) -> None:

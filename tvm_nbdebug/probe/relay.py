@@ -33,6 +33,9 @@ def install(probe: Probe) -> None:
 
 def _keep_native_stacks(probe: Probe, base: Any) -> None:
     """Under a Python callback TVM records the C++ stack, keeps only frames that have a file, and drops the record."""
+    if not hasattr(base._LIB, "TVMDropLastPythonError"):  # before 0.14
+        probe.patches.wrap(base.py2cerror, partial(_keep_callback_traceback, probe))
+        return
     drop = base._LIB.TVMDropLastPythonError
 
     def read_then_drop() -> Any:
@@ -44,6 +47,13 @@ def _keep_native_stacks(probe: Probe, base: Any) -> None:
         return drop()
 
     probe.patches.set(base._LIB, "TVMDropLastPythonError", read_then_drop)
+
+
+def _keep_callback_traceback(probe: Probe, to_text: Callable[[str], str], message: str) -> str:
+    """It is called while the callback's exception is being handled."""
+    if traceback := sys.exc_info()[2]:
+        probe.recording.callback_tracebacks.append(traceback)
+    return to_text(message)
 
 
 def _watch_operators(probe: Probe) -> None:

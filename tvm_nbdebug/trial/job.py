@@ -144,8 +144,9 @@ class Change:
     finding: str = ""
     fault: Literal["user", "tvm", "environment", "unknown"] = "unknown"
     layer: str | None = None
-    #: The operator's node that it changes, if it changes one.
+    #: The operator's node that it changes, and the pass that it shows to be at fault, if there is one.
     operator: Any = None
+    blamed_pass: str | None = None
     #: Gives the edits to the user's code that make this change. None if it only tells something.
     write: Callable[[], Any] | None = None
     #: False if the job is meant to give other results afterwards. `caveat` then says how.

@@ -53,8 +53,9 @@ class Relay(Dialect):
     def copy(self, module: Any) -> Any:
         if not isinstance(module, self.tvm.IRModule):
             return module
-        # Changing a shared module copies it first.
-        return module.with_attrs({}) if hasattr(module, "with_attrs") else module.with_attr("nbdebug.copy", 1)
+        if hasattr(module, "with_attrs"):
+            return module.with_attrs({})  # changing a shared module copies it first
+        return self.tvm.IRModule(dict(module.functions.items()), dict(module.type_definitions.items()))
 
     def replace_operator(self, module: Any, label: str, replacement: "Replacement", at: Iterable[int] | None) -> Any:
         from tvm_nbdebug.dialects.relay.rewrite import replace_operator

@@ -113,6 +113,14 @@ def _first_difference(inquiry: Inquiry) -> str:
     if comparison and inquiry.cut and inquiry.suspects:
         place = f"First difference at `{inquiry.suspects[0].label}`. The outputs differ in"
         comparison.summary = comparison.summary.replace("The outputs differ:", place)
+        nodes = [node for node in inquiry.original.model.calls if node.shape is not None]
+        for node, gap in zip(nodes, comparison.operators, strict=False):
+            if node is inquiry.suspects[0] and gap.verdict == "agrees":
+                gap.verdict, gap.error, gap.detail = (
+                    "differs",
+                    None,
+                    "only in the real build, where no value is exposed",
+                )
     return comparison.summary if comparison else ""
 
 
@@ -127,4 +135,4 @@ def _correct_header(inquiry: Inquiry, change: Change) -> None:
     is_disproved = is_cut and (not report.operator or all(node.label != report.operator.name for node in suspects))
     if node := change.operator or (suspects[0] if is_disproved and suspects else None):
         name_operator(inquiry.case, inquiry.subject.model.graph, node)
-    report.layer = change.layer or report.layer
+    report.layer, report.failed_pass = change.layer or report.layer, change.blamed_pass or report.failed_pass

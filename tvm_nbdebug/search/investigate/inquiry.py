@@ -54,11 +54,10 @@ class Inquiry:
             cutter.shrink(thoroughly=False)
             assert cutter.best
             self.cut, self.job, self._patience = cutter.best, cutter.best.job, cutter.patience
-        size = (
-            f"Cut down to {self.cut.operators:,} of {subject.size:,} operators" if self.cut else "The whole model again"
-        )
+        kept = self.cut.operators if self.cut else subject.size
+        size = f"Cut down to {kept:,} of {subject.size:,} operators" if kept < subject.size else "The whole model again"
         row = as_experiment(size, self.baseline, subject.failure)
-        row.detail, row.seconds = f"{self.budget.trials - trials} trials", round(started - self.budget.left, 2)
+        row.detail, row.seconds = f"after {self.budget.trials - trials} trials", round(started - self.budget.left, 2)
         self.note(row)
         return self.baseline.failure == subject.failure
 

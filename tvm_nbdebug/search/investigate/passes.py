@@ -39,7 +39,9 @@ def broken_by_a_step(inquiry: Inquiry) -> Iterator[Change]:
     finding = f"The module is well-formed until `{step.name}` runs, and not after it: {flaw.rstrip('.')}."
     change = replace(_without(inquiry, step), title=f"{step.name} leaves the module ill-formed", finding=finding)
     if inquiry.helps(change):
-        yield replace(change, fault="user" if change.fault == "user" else "tvm", layer="graph-pass")
+        yield replace(
+            change, fault="user" if change.fault == "user" else "tvm", layer="graph-pass", blamed_pass=step.name
+        )
 
 
 def without_a_step(inquiry: Inquiry) -> Iterator[Change]:
@@ -109,6 +111,7 @@ def _without(inquiry: Inquiry, step: Step) -> Change:
         f"Without `{name}`, the same model {_good(inquiry)}. {words}".strip(),
         "user" if is_users else "tvm" if is_its_doing else "unknown",
         "graph-pass" if is_its_doing else None,
+        blamed_pass=name if is_its_doing else None,
         write=partial(call_sites.leave_out_pass, inquiry.scene, step.site, step.position),
         keeps_results=not is_users or inquiry.case.differs,
         caveat=f"`{name}` no longer runs, so the model lacks what that pass was to do.",
@@ -141,6 +144,7 @@ def _disabling(inquiry: Inquiry, passes: Sequence[PassSeen]) -> Change:
         f"The same model {_good(inquiry)} when `{'`, `'.join(names)}` {are} switched off.",
         "tvm",
         "tir" if "tir" in names[-1].partition(".")[0] else "graph-pass",
+        blamed_pass=names[-1],
         write=lambda: [call_sites.set_context(inquiry.scene, s.site, s.context, disable=names) for s in where],
     )
 
