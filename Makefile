@@ -3,7 +3,7 @@ PYTHON ?= python3
 LAB := $(CURDIR)/.venv/lab/bin
 RELAY := $(CURDIR)/.venv/relay/bin
 RELAX := $(CURDIR)/.venv/relax/bin
-# The tests need only its CPU build. Users do not need it at all.
+# The tests need only its CPU build. It is kept apart, because TVM imports it if it can, which takes seconds.
 TORCH ?= torch==2.13.0
 PYTEST := -m pytest -q -n 2
 
@@ -13,7 +13,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-colab test-forks test-system lint check-extension benchmark real-models generated
+.PHONY: lab setup test test-colab test-torch test-forks test-system lint check-extension benchmark real-models generated
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -27,6 +27,9 @@ test: setup
 
 test-colab: .venv/relax/ready .venv/colab/ready
 	PYTHONPATH=$(CURDIR)/.venv/colab $(RELAX)/python $(PYTEST) -m "relax or not (relay or system)" tests/notebook tests/render/test_widget.py tests/trial/test_isolate.py
+
+test-torch: .venv/torch/ready
+	PYTHONPATH=$(CURDIR)/.venv/torch $(RELAX)/python $(PYTEST) -m torch tests/models
 
 test-forks: .venv/lab/ready
 	$(LAB)/python -m scripts.try_forks
@@ -75,10 +78,14 @@ generated: .venv/lab/ready
 
 .venv/relax/ready: pyproject.toml | .venv/lab/ready
 	$(PYTHON) -m venv .venv/relax
-	$(RELAX)/pip install -q -e ".[tvm,test]" $(TORCH)
+	$(RELAX)/pip install -q -e ".[tvm,test]"
 	$(RELAX)/python -m ipykernel install --prefix .venv/lab --name tvm-relax --display-name "TVM 0.27 (Relax)"
 	touch $@
 
 .venv/colab/ready: tests/colab-requirements.txt | .venv/relax/ready
 	$(RELAX)/pip install -q --no-deps --upgrade --target .venv/colab -r $<
+	touch $@
+
+.venv/torch/ready: | .venv/relax/ready
+	$(RELAX)/pip install -q --upgrade --target .venv/torch $(TORCH)
 	touch $@

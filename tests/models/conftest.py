@@ -1,6 +1,4 @@
 from importlib.util import find_spec
-from pathlib import Path
 
-# These files import what only an environment with TVM has, and only that of current TVM has torch.
-_tvm = find_spec("tvm")
-collect_ignore_glob = ["test_*"] if not _tvm else ["test_torch*"] * (Path(_tvm.origin).parent / "relay").is_dir()
+# These files import what only an environment with TVM has. `make test-torch` fails if it then finds no test.
+collect_ignore_glob = ["test_*"] if not find_spec("tvm") else ["test_torch*"] * (not find_spec("torch"))

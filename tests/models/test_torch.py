@@ -2,7 +2,7 @@ import pytest
 
 from tests.kernel import started_kernel
 
-pytestmark = pytest.mark.relax
+pytestmark = pytest.mark.torch
 
 MODEL = """
 import numpy as np, torch, tvm

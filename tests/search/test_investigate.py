@@ -172,3 +172,16 @@ def test_it_works_from_watch_in_a_function_with_no_ipython():
     assert report is watched.report
     assert tried(report)["The whole model with that change"] == "works"
     assert "nearest_neighbor" in report.hints[0].explanation
+
+
+@pytest.mark.relay
+@pytest.mark.parametrize(
+    ("model", "cure"),
+    [
+        ('relay.image.resize2d(relay.var("x", shape=(1, 1, 2, 2)), (5, 5), method="linear")', "CommonSubexprElimTIR"),
+        ('relay.sqrt(relay.var("x", shape=(3,), dtype="int32"))', "float64"),
+    ],
+)
+def test_a_change_that_keeps_the_results_comes_first(kernel, model, cure):
+    fix = investigated(kernel, RELAY, f"y = {model}", BUILD)[1].fix
+    assert (cure in fix.diff, fix.alters_results, fix.status) == (True, False, "runs")

@@ -59,14 +59,6 @@ def dtype_not_on_target(evidence: Evidence, scene: Scene) -> Advice | None:
     )
 
 
-@fixes("intrinsic-not-lowered")
-def compute_in_float32(_: Evidence, scene: Scene) -> Fix | None:
-    node = need(scene.culprit)
-    need(node.inputs and node.dtype != "float32" and {n.dtype for n in node.inputs} == {node.dtype})
-    edit = _through_dtype(scene, node, range(len(node.inputs)), "float32")
-    return fix(scene, edit, caveat=f"It is computed in float32, and cast back to {node.dtype}.")
-
-
 @live_rule("float-indices", "shape-type-mismatch")
 def float_indices(evidence: Evidence, scene: Scene) -> Advice | None:
     """The indices of `take` or `gather` are floats. The hint names the input that they came from."""

@@ -108,19 +108,6 @@ def drop_the_processor(evidence: Evidence, scene: Scene) -> Fix | None:
     return fix(scene, *scene.respell(target, generic), caveat="The code is for a generic processor, so it is slower.")
 
 
-@fixes("llvm-rejected")
-def drop_debug_subexpressions(evidence: Evidence, scene: Scene) -> Fix | None:
-    call = need(build_call(scene))
-    need(scene.call and evidence.search(r"dbg_declare"))
-    setting = literal({"tir.disable_cse_tir": True})
-    context = scene.last_call_to("PassContext")
-    if context and call.node in ast.walk(context.source.statement_of(context.node)):
-        given = context.argument("config")
-        config = f"{{**{context.source.operand(given)}, **{setting}}}" if given else setting
-        return fix(scene, context.set("config", config))
-    return fix(scene, call.source.enclose(call.node, f"with tvm.transform.PassContext(config={setting}):"))
-
-
 @live_rule("cpu-ignored", "target-config", on_success=True)
 def cpu_ignored(evidence: Evidence, _: Scene) -> Advice | None:
     """`-mcpu` names a processor of another architecture than the triple's, so LLVM built generic code."""

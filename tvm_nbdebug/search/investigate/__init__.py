@@ -41,10 +41,11 @@ EXPERIMENTS: tuple[Callable[[Inquiry], Iterator[Change]], ...] = (
     builds.prepared,
     builds.on_another_executor,
     operators.at_a_higher_rank,
+    passes.without_a_loop_pass,
+    operators.in_floats,
     inputs.with_other_values,
     builds.with_fixed_sizes,
     operators.with_other_attributes,
-    passes.without_a_loop_pass,
     builds.for_another_target,
 )
 #: A fix may uncover another failure, and that one's fix another.

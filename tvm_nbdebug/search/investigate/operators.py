@@ -84,6 +84,24 @@ def in_a_wider_dtype(inquiry: Inquiry) -> Iterator[Change]:
         yield from filter(inquiry.helps, [change])
 
 
+def in_floats(inquiry: Inquiry) -> Iterator[Change]:
+    """For an operator on whole numbers alone. A float64 holds every int32 exactly."""
+    cast = inquiry.dialect.cast
+    for node in inquiry.suspects:
+        if node.inputs and "int" in (node.dtype or "") and {source.dtype for source in node.inputs} == {node.dtype}:
+            call = _call(
+                node, {index: cast.format(f"{{{index}}}", dtype="float64") for index in range(len(node.inputs))}
+            )
+            template, label = cast.format(call, dtype=node.dtype), f"`{node.label}` in float64"
+            change = replace(
+                _rewriting(inquiry, node, template, label, partial(_has_dtypes, node)),
+                title=f"{node.label} {_verb(inquiry)} on whole numbers",
+                finding=f"`{node.label}` of {node.dtype} is well-typed, but works only on floats.",
+                caveat=f"`{node.label}` is computed in float64, and its result is cut back to {node.dtype}.",
+            )
+            yield from filter(inquiry.helps, [change])
+
+
 def at_a_higher_rank(inquiry: Inquiry) -> Iterator[Change]:
     """For an operator with no attribute, which therefore names no axis."""
     for node in inquiry.suspects:
