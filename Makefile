@@ -55,11 +55,11 @@ benchmark: setup
 	-$(LAB)/python -m benchmarks logs
 
 # These download models from Hugging Face, and take several minutes each.
-real-models: setup
+real-models: setup .venv/torch/ready
 	$(RELAY)/pip install -q huggingface_hub
 	$(RELAX)/pip install -q transformers
 	-$(RELAY)/python -m benchmarks.real_models
-	-$(RELAX)/python -m benchmarks.real_models
+	-PYTHONPATH=$(CURDIR)/.venv/torch $(RELAX)/python -m benchmarks.real_models
 	-$(RELAX)/python -m benchmarks minilm
 
 generated: .venv/lab/ready

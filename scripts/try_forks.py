@@ -37,15 +37,20 @@ _TILELANG = """import tilelang
 import tilelang.language as T
 
 @T.prim_func
-def copy(a: T.Tensor((16,), "float32"), b: T.Tensor((16,), "float32")):
-    with T.Kernel(1, threads=16):
-        for i in T.Parallel(16):
-            b[i] = a[i]
+def clash(a: T.Tensor((16, 16), "float32")):
+    with T.Kernel(1, threads=32):
+        part = T.alloc_fragment((16, 16), "float32")
+        for i, j in T.Parallel(16, 16):
+            part[i, j] = part[j, i] + a[i, j]
 """
+_TILELANG_CELLS = [
+    (_TILELANG + "tilelang.lower(clash, target='c')", "tir", "did not expect this IR"),
+    (_TILELANG + "tilelang.tvm.target.Target('lvm')", "target", "llvm"),
+]
 FORKS = {
     "hhb-tvm": (["hhb-tvm==3.2.3", "tflite", "tqdm", "numpy<2"], _RELAY_CELLS),
     "mera": (["mera-tvm-full", "pyyaml", "tqdm", "onednn-cpu-gomp==2022.0.2", "numpy<1.24"], _RELAY_CELLS),
-    "tilelang": (["tilelang==0.1.16"], [(_TILELANG + "tilelang.tvm.target.Target('lvm')", "target", "llvm")]),
+    "tilelang": (["tilelang==0.1.16"], _TILELANG_CELLS),
 }
 
 

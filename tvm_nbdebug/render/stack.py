@@ -58,12 +58,14 @@ class Stack:
         return runs
 
     def _plumbing_layer(self, stretch: list[int]) -> str:
-        """Plumbing joins its caller's run, unless it carries the call into another layer and language."""
+        """Plumbing joins its caller's run, unless that is the user's or the call goes to another layer and language."""
         around = [self.frames[i] for i in (stretch[0] - 1, stretch[-1] + 1) if 0 <= i < len(self.frames)]
         if not around:
             return self.frames[stretch[0]].layer
         caller, callee = around[0], around[-1]
-        return "ffi" if caller.layer != callee.layer and caller.language != callee.language else caller.layer
+        if caller.layer != callee.layer and caller.language != callee.language:
+            return "ffi"
+        return self.frames[stretch[0]].layer if caller.layer == "user" else caller.layer
 
     def nearest(self, limit: int | None) -> set[int]:
         """At most `limit` indices: the outermost few, and those closest to the failure."""

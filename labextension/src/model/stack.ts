@@ -49,9 +49,9 @@ export function runsOf(calls: Call[]): Run[] {
 
 /** Plumbing joins its caller's run, unless it carries the call into another layer and language. */
 function plumbingLayer(caller: Call | undefined, callee: Call | undefined, plumbing: Call[]): string | undefined {
-  if (!caller || !callee) return (caller ?? callee ?? plumbing[0])?.frame.layer;
-  const [from, to] = [caller.frame, callee.frame];
-  return from.layer !== to.layer && from.language !== to.language ? "ffi" : from.layer;
+  const [from, to] = [(caller ?? callee)?.frame, (callee ?? caller)?.frame];
+  if (from && to && from.layer !== to.layer && from.language !== to.language) return "ffi";
+  return !from || from.layer === "user" ? plumbing[0]?.frame.layer : from.layer;
 }
 
 /** Each layer's calls, in the order that the layers were entered. The failing one is placed at the failure. */
