@@ -104,3 +104,11 @@ def test_rounding_that_adds_up_is_no_alarm(kernel, tmp_path):
     comparison = kernel.run("%tvmdebug compare").report.comparison
     assert comparison.verdict == "agrees"
     assert "Rounding" in comparison.summary
+
+
+@relay
+def test_a_fix_that_edits_the_model_in_place_is_not_its_own_reference(kernel, tmp_path):
+    model = model_of([node("Relu", "x", "a"), node("Mul", "a gain", "y")], X, {"gain": np.ones(4)})
+    fix = investigated(kernel, cell(kernel, tmp_path, model, X))[1].hints[0].fix
+    assert "CopyFrom" in fix.code
+    assert fix.status == "runs"

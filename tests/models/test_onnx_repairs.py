@@ -34,7 +34,7 @@ CASES = {
     "widen": ([node("Max", "x x", "y")], BYTES, {}, {"widen": ["Max"]}, lambda m: kinds(m) == ["Cast", "Cast", "Max", "Cast"]),
     "unify": ([node("Pow", "x e", "y")], X, {"e": np.int32(2)}, {"unify": ["/y"]}, lambda m: "Cast" in kinds(m)),
     "quantised": ([node("QLinearConv", "x s z w ws wz s z b", "y")], {"x": BYTES["x"][None, None]}, {"s": np.float32(0.5), "z": np.uint8(3), "w": np.int8([[[[2]]], [[[-7]]]]), "ws": np.float32([0.3, 0.01]), "wz": np.int8([0, 0]), "b": np.int32([5, 3001])}, {"expand": ["/y"]}, lambda m: "Conv" in kinds(m)),
-    "signs": ([node("MatMulInteger", "x w", "y")], BYTES, {"w": np.int8([[-128], [127], [3], [-4]])}, {"unify": ["/y"]}, lambda m: len(m.graph.node[-1].input) == 4),
+    "signs": ([node("MatMulInteger", "x w", "y")], BYTES, {"w": np.int8([[-128], [127], [3], [-4]])}, {"unify": ["/y"]}, lambda m: len(list(filter(None, m.graph.node[-1].input))) == 4),
 }  # fmt: skip
 
 

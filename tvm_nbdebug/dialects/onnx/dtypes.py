@@ -38,6 +38,8 @@ def unify(site: Site) -> None:
             operand = next((p for p, f in enumerate(formals) if f"{f.lower()}_zero_point" == name.lower()), None)
             if operand is not None and (given := site.type(site.node.input[operand])) and given.dtype == "int8":
                 _make_unsigned(site, operand, position)
+        for position, name in enumerate(site.node.input):  # a zero point that was left out before one that is now given
+            site.node.input[position] = name or site.constant(np.uint8(0))
         return
     groups = {group: found for group, found in _groups(site).items() if "float32" in found[1]}
     common = np.result_type(*(dtype for dtype, _ in groups.values()), "bool").name

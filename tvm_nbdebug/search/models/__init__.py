@@ -5,6 +5,8 @@ The functions here import those only for a job that has such a model, since they
 """
 
 from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from tvm_nbdebug.dialects.model import is_model
@@ -55,6 +57,14 @@ def reduce_model(case: Case, budget: Budget) -> bool:
     from tvm_nbdebug.search.models.reduce import reduce
 
     return reduce(case, budget)
+
+
+def untouched(case: Case) -> Case:
+    """With a copy of its ONNX model, which stays the reference even if a fix edits the user's in place."""
+    job = case.job
+    if not job or not job.source or not hasattr(job.source.model, "CopyFrom"):
+        return case
+    return replace(case, job=replace(job, source=replace(job.source, model=deepcopy(job.source.model))))
 
 
 def against_source(case: Case, fixed: Job, outputs: list[Any], budget: Budget) -> tuple[bool | None, str] | None:

@@ -8,6 +8,7 @@ from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix, FixStatus, Report
 from tvm_nbdebug.search.attempt import FOREVER
 from tvm_nbdebug.search.case import Case, Ending
+from tvm_nbdebug.search.models import untouched
 from tvm_nbdebug.search.verify.alone import tvm_calls_alone
 from tvm_nbdebug.search.verify.results import Verdict, judge_results
 from tvm_nbdebug.search.verify.weights import Weights, original_weights
@@ -42,7 +43,7 @@ def verify_fix(case: Case, fix: Fix, budget: Budget, at_most: float = FOREVER) -
     code = fix.code if confine.can_confine() else tvm_calls_alone(fix.code, case.scene.program.namespace)
     seconds = budget.spend(at_most)
     ending = case.host.try_cell(
-        Cell(code), seconds, afterwards=partial(_afterwards, case, Budget(seconds), original_weights(case))
+        Cell(code), seconds, afterwards=partial(_afterwards, untouched(case), Budget(seconds), original_weights(case))
     )
     verdict: Verdict = next(iter(ending.findings), None) or Verdict(None, "Its output was not compared.")
     is_refused = ending.raised and _REFUSED.search(ending.raised.text) and not fails_as_before(ending, case.report)
