@@ -11,7 +11,7 @@ from tvm_nbdebug.search.models.check import importer_of
 from tvm_nbdebug.search.models.mending import Mender
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.trial.budget import Budget
-from tvm_nbdebug.trial.job import Job, Source
+from tvm_nbdebug.trial.job import Import, Job
 
 _FEED = {"x0": floats(16, 64)}
 
@@ -41,7 +41,7 @@ def _seconds(layers: int) -> tuple[float, float]:
             node("CenterCropPad", f"t{i} size", f"x{i + 1}"),
         ]
     model = open_model(model_of(nodes, _FEED, constants, 18, [f"x{layers}"]))
-    bench = Bench(Job(Source(importer_of(model), None)), Budget(3600))
+    bench = Bench(Job(Import(importer_of(model), None)), Budget(3600))
     bench.warm_up(model)
     started = time.perf_counter()
     mender = Mender(bench, sample := Sample.of(model, _FEED), {}, lambda: None)

@@ -61,7 +61,7 @@ def test_the_hint_names_the_values_and_its_fix_runs(kernel, setup, case):
         assert hint.fix.caveat or not case.alters
         if fixer := fixer_of(case):
             kernel.check(f"assert {fixer!r} in _hints.used, _hints.used")
-        kernel.check(hint.fix.code)
+        kernel.check(hint.fix.code.replace(" --isolate", "", 1))  # as after Verify
         kernel.check(f"assert {case.then}")
 
 

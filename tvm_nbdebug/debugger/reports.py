@@ -161,7 +161,13 @@ def _read(error: BaseException, recording: Recording, program: Program) -> tuple
         elif expectation := expectation_in(link, stack, ledger.last_run):
             scene.job, scene.expectation, recording.made = ledger.last_run, expectation, recording.made or ledger.made
             report.comparison = Comparison("unchecked", "your expected values", summary=_UNCHECKED)
-        if scene.job or concerns_tvm(report) or _misuses_tvm(scene) or empty_query(scene):
+        if (
+            scene.expectation
+            or link is recording.job_error
+            or concerns_tvm(report)
+            or _misuses_tvm(scene)
+            or empty_query(scene)
+        ):
             report.causes = [cause for causes, _ in stacks for cause in causes if cause is not root]
             return report, scene
         if not link.__cause__:

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.trial.job import Job, Run, Source
+from tvm_nbdebug.trial.job import Import, Job, Run
 
 
 def job_for(model: Any, inputs: Mapping[str, Any] | Sequence[Any], target: Any, params: Mapping[str, Any]) -> Job:
@@ -27,15 +27,15 @@ def job_for(model: Any, inputs: Mapping[str, Any] | Sequence[Any], target: Any, 
     return Job(source, build=build, run=Run("main", dict(enumerate(_in_order(source.model, given).values()))))
 
 
-def _source(model: Any, inputs: Mapping[str | int, Any]) -> Source:
+def _source(model: Any, inputs: Mapping[str | int, Any]) -> Import:
     kind = type(model).__name__
     if kind == "ModelProto":
         shapes = {name: list(value.shape) for name, value in _in_order(model, inputs).items()}
         if dialects.has_relay():
-            return Source("tvm.relay.frontend.from_onnx", model, {"shape": shapes})
-        return Source("tvm.relax.frontend.onnx.from_onnx", model, {"shape_dict": shapes})
+            return Import("tvm.relay.frontend.from_onnx", model, {"shape": shapes})
+        return Import("tvm.relax.frontend.onnx.from_onnx", model, {"shape_dict": shapes})
     if kind == "ExportedProgram" and not dialects.has_relay():
-        return Source("tvm.relax.frontend.torch.from_exported_program", model)
+        return Import("tvm.relax.frontend.torch.from_exported_program", model)
     raise TypeError(f"the model must be an IRModule, an ONNX model or, for Relax, a torch.export program, not {kind}")
 
 

@@ -100,6 +100,8 @@ def _written(making: Making, names: list[str], body: str) -> Edit | None:
         return operands.get(node.id) if isinstance(node, ast.Name) else None
 
     text = ast.unparse(_rewritten(tree, spell))
+    if "'" not in making.source.text_of(making.expression) + body and '"' not in text:  # keep the user's quotes
+        text = text.replace("'", '"')
     is_loose = isinstance(making.source.parent(making.expression), ast.BinOp | ast.Attribute | ast.Subscript)
     return replace(making.source.replace(making.expression, f"({text})" if is_loose else text), suits_all=True)
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary, ref
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Call, Site
-from tvm_nbdebug.trial.job import Build, Checkpoint, Job, Run, Scheduling, Source, Step
+from tvm_nbdebug.trial.job import Build, Checkpoint, Import, Job, Run, Scheduling, Step
 
 #: A loop of passes starts a new job after this many.
 _MOST_STEPS = 200
@@ -51,7 +51,7 @@ class Ledger:
         if not call.arguments:
             return None
         (_, model), *options = call.arguments.items()
-        return Job(Source(function, model, dict(options), call.site))
+        return Job(Import(function, model, dict(options), call.site))
 
     def compiling(self, call: Call) -> Job | None:
         """The job of a pass or a build that is about to run."""

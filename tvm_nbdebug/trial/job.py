@@ -19,7 +19,7 @@ class Context:
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class Import:
     """A call to an importer. `function` is its full name, and `options` its arguments but for the model."""
 
     function: str
@@ -110,7 +110,7 @@ class Job:
     Everything is held by reference. `module` is the one from before `steps`; if it is None, `source` is imported.
     """
 
-    source: Source | None = None
+    source: Import | None = None
     module: Any = None
     steps: tuple[Step, ...] = ()
     build: Build | None = None

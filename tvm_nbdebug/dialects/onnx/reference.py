@@ -1,5 +1,6 @@
 """Runs an ONNX model in ONNX Runtime, or in `onnx.reference` where that is absent or lacks an operator."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -32,6 +33,8 @@ class Reference:
             return list(self._run(None, feed))
         except Exception as refusal:
             if "out of" in str(refusal):  # an index: NumPy might wrap it round
+                raise ModelError(_line(refusal)) from refusal
+            if re.search(r"Type Error: Type .* of input parameter", str(refusal)):  # `onnx.reference` checks no types
                 raise ModelError(_line(refusal)) from refusal
             try:
                 self.name, self._run = self._python()

@@ -17,7 +17,7 @@ def state(inquiry: Inquiry, changes: list[Change], fix: Fix | None, *, is_proven
         first.finding,
         *(f"Behind it lies another failure. {c.finding}" for c in later),
     ]
-    words += ["That works on the whole model too, but no cell can be written that makes the change."] * (
+    words += ["That works on the whole model too, but no cell can make the change without losing something."] * (
         is_proven and not fix
     )
     fault = _fault(inquiry, first)
@@ -116,11 +116,9 @@ def _first_difference(inquiry: Inquiry) -> str:
         nodes = [node for node in inquiry.original.model.calls if node.shape is not None]
         for node, gap in zip(nodes, comparison.operators, strict=False):
             if node is inquiry.suspects[0] and gap.verdict == "agrees":
-                gap.verdict, gap.error, gap.detail = (
-                    "differs",
-                    None,
-                    "only in the real build, where no value is exposed",
-                )
+                pairs = [(float(e.actual), float(e.expected)) for e in comparison.worst if "." in e.expected]
+                gap.verdict, gap.error = "differs", max((abs(a - b) / (abs(b) or 1) for a, b in pairs), default=None)
+                gap.detail = "only in the real build, where it shows in the outputs"
     return comparison.summary if comparison else ""
 
 

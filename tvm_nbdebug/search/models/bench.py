@@ -16,7 +16,7 @@ from tvm_nbdebug.search.models.repair import repaired
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import DIFFERS, Failure
-from tvm_nbdebug.trial.job import Build, Context, Job, Run, Source
+from tvm_nbdebug.trial.job import Build, Context, Import, Job, Run
 from tvm_nbdebug.trial.outcome import Outcome
 
 Stage = Literal["import", "build", "run"]
@@ -57,7 +57,7 @@ class Bench:
     def job(self, model: Model, sample: Sample, stage: Stage = "run", *, plain: bool = False) -> Job:
         build, run = self._plain if plain else self._build, Run(inputs=dict(enumerate(sample.feed.values())))
         return Job(
-            Source(self._function, model.native, self._options),
+            Import(self._function, model.native, self._options),
             steps=() if plain or stage == "import" else self._steps,
             build=None if stage == "import" else build,
             run=run if stage == self.last_stage == "run" else None,

@@ -22,7 +22,7 @@ from tvm_nbdebug.search.models.mending import Mender
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.search.reference import runs_here
 from tvm_nbdebug.trial.budget import Budget
-from tvm_nbdebug.trial.job import Build, Job, Source
+from tvm_nbdebug.trial.job import Build, Import, Job
 
 _LAYERS = {"import": "frontend", "build": "driver", "run": "runtime"}
 
@@ -95,7 +95,7 @@ def check(model: Model, shapes: Mapping[str, Sequence[int]], inputs: Path | None
         given = "these inputs" if inputs else "made-up inputs, so check --shape or give --inputs"
         raise ModelError(f"{model.framework} itself cannot run the model on {given}: {refusal}") from refusal
     build = Build(dialects.current().plain_builds[-1].function, _target(target))
-    bench = Bench(Job(Source(importer_of(model), None)), budget, build.target, runs=runs_here(build))
+    bench = Bench(Job(Import(importer_of(model), None)), budget, build.target, runs=runs_here(build))
     bench.warm_up(model)
     report = Report(None, origin="live", target=target, environment=environment(), experiments=bench.experiments)
 

@@ -12,7 +12,7 @@ from tvm_nbdebug.search.models.inputs import made_up, model_of
 from tvm_nbdebug.search.models.wording import code
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.fork import Child, Send
-from tvm_nbdebug.trial.job import Source
+from tvm_nbdebug.trial.job import Import
 
 #: For running the model in its own framework. The report waits for it.
 _SECONDS = 5
@@ -60,11 +60,11 @@ def name_node(report: Report, scene: Scene) -> None:
         report.operator.graph = describe_node(model, node, model.expected, scene.program, departure[0]).graph
 
 
-def _overrides_dtypes(source: Source) -> bool:
+def _overrides_dtypes(source: Import) -> bool:
     return any(isinstance(source.options.get(name), dict) for name in ("dtype", "dtype_dict"))
 
 
-def _real_types(source: Source) -> dict[str, Type | None] | None:
+def _real_types(source: Import) -> dict[str, Type | None] | None:
     """None if the model does not run in time."""
 
     def run(send: Send) -> None:

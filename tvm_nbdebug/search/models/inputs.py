@@ -8,12 +8,12 @@ import numpy as np
 
 from tvm_nbdebug.dialects.model import Model, ModelError, Repairs, Type, open_model
 from tvm_nbdebug.search.models.sample import Sample
-from tvm_nbdebug.trial.job import Job, Source
+from tvm_nbdebug.trial.job import Import, Job
 
 _TENSORS = ("Tensor", "NDArray")
 
 
-def given_shapes(source: Source) -> dict[str, tuple[int, ...]]:
+def given_shapes(source: Import) -> dict[str, tuple[int, ...]]:
     """What the user told the importer."""
     shapes = source.options.get("shape") or source.options.get("shape_dict")
     given = shapes.items() if isinstance(shapes, Mapping) else ()
@@ -22,7 +22,7 @@ def given_shapes(source: Source) -> dict[str, tuple[int, ...]]:
     }
 
 
-def model_of(source: Source) -> Model:
+def model_of(source: Import) -> Model:
     """As the importer saw it."""
     model, shapes = open_model(source.model), given_shapes(source)
     return model.repaired(Repairs(shapes)) if shapes else model

@@ -21,7 +21,7 @@ from tvm_nbdebug.search.models.reduce import add_reproducer
 from tvm_nbdebug.search.reference import runs_here
 from tvm_nbdebug.search.verify import verify_fix
 from tvm_nbdebug.trial.budget import Budget
-from tvm_nbdebug.trial.job import Job, Source
+from tvm_nbdebug.trial.job import Import, Job
 
 _LONGEST_LINE = 100
 
@@ -117,7 +117,7 @@ def _propose(case: Case, budget: Budget, mender: Mender) -> None:
     budget.keep(case.report)
 
 
-def _fix(scene: Scene, source: Source, repairs: Repairs, caveat: str | None) -> Fix | None:
+def _fix(scene: Scene, source: Import, repairs: Repairs, caveat: str | None) -> Fix | None:
     """The user's own call to the importer, on a repaired copy."""
     call = call_at(scene.program, source.site)
     if not call or not (written := call.argument(0)) or isinstance(written, ast.Starred):

@@ -17,8 +17,8 @@ from tvm_nbdebug.trace.places import function_name
 from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS, PARTS, Cell, innermost_pass, stderr_path
 
 _OUR_FOLDER = Path(__file__).parents[2]
-#: The functions that start the user's code: IPython's, ours for a script, and runpy's for a module.
-_STARTERS = ("run_code", "run_as_main", "_run_code")
+#: The functions that start the user's code: IPython's, and ours for a script. For a module it is runpy's.
+_STARTERS = ("run_code", "run_as_main")
 _INTERPRETER = re.compile(r"_?Py[A-Z]")
 _HANDLER = re.compile(r"sigaction|sigtramp|__restore_rt|faulthandler")
 _DUMPED_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
@@ -76,7 +76,9 @@ class Crash:
         """The file, line and function of each Python frame, from the user's code inwards."""
         found = _DUMPED_FRAME.findall(self.dump.encode("ascii", "replace").decode("unicode_escape", "replace"))
         stack = [(file, int(line), name) for file, line, name in reversed(found)] or self.call.get("stack", [])
-        start = next((index + 1 for index, (*_, name) in enumerate(stack) if name in _STARTERS), 0)
+        names = [name for *_, name in stack]
+        starts = [index + 1 for index, name in enumerate(names) if name in _STARTERS]
+        start = starts[0] if starts else max((i + 1 for i, name in enumerate(names) if name == "_run_code"), default=0)
         theirs = (entry for entry in stack[start:] if _OUR_FOLDER not in Path(entry[0]).parents)
         return [(file, line, function_name(name)) for file, line, name in theirs]
 
