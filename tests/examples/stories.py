@@ -81,6 +81,7 @@ STORIES = {
     "12-investigate": {
         2: Expected("topi-schedule", [], ["ValueError"]),
         3: Expected("topi-schedule", ["finding"], ["fused with the subtract", "No fusion", "TVM defect"], lambda report: report.hints[0].fix.status == "matches"),
+        4: Expected(None, ["untuned-workloads"], []),
     },
     "13-wrong-numbers": {
         2: Expected("user", [], ["AssertionError"], lambda report: report.comparison.verdict == "unchecked"),

@@ -41,7 +41,7 @@ def test_forgetting_an_old_failure_prints_nothing_in_a_later_cell(kernel):
     half_built = (
         "def fail():\n builder = relax.BlockBuilder()\n builder._begin_binding_block()\n tvm.target.Target('lvm')"
     )
-    kernel.check(half_built)
+    kernel.check(f"{half_built}\nimport gc; gc.collect()")  # so that no builder of an earlier test goes later
     results = [kernel.run("%%tvmdebug\nfail()") for _ in range(MOST_SCENES + 2)]
     assert all(result.report for result in results)
     assert "BlockBuilder" not in "".join(result.stream("stderr") for result in results)

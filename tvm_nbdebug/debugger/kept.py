@@ -120,6 +120,7 @@ def _release(origin: Live | Isolated) -> None:
     if isinstance(origin, Isolated):
         return
     scene = origin.scene
+    origin.variables.clear()
     if scene.error:
         traceback.clear_frames(scene.error.__traceback__)
         for frame, _line in traceback.walk_tb(scene.error.__traceback__):

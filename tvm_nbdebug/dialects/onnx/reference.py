@@ -22,6 +22,8 @@ class Reference:
         try:
             self.name, self._run = self._python() if second else self._runtime()
         except Exception as refusal:
+            if re.search(r"Type Error: Type .* of input parameter", str(refusal)):  # `onnx.reference` checks no types
+                raise ModelError(_line(refusal)) from refusal
             try:
                 self.name, self._run = self._python()
             except Exception as error:
@@ -33,8 +35,6 @@ class Reference:
             return list(self._run(None, feed))
         except Exception as refusal:
             if "out of" in str(refusal):  # an index: NumPy might wrap it round
-                raise ModelError(_line(refusal)) from refusal
-            if re.search(r"Type Error: Type .* of input parameter", str(refusal)):  # `onnx.reference` checks no types
                 raise ModelError(_line(refusal)) from refusal
             try:
                 self.name, self._run = self._python()
