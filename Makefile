@@ -13,7 +13,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-colab test-torch test-forks test-system lint check-extension benchmark real-models generated
+.PHONY: lab setup test test-whole test-colab test-torch test-forks test-system lint check-extension benchmark real-models generated
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -21,9 +21,14 @@ lab: setup
 setup: .venv/lab/ready .venv/relay/ready .venv/relax/ready
 
 test: setup
-	$(LAB)/python $(PYTEST) -m "not relay and not relax and not system"
-	$(RELAY)/python $(PYTEST) -m "relay and not system"
-	$(RELAX)/python $(PYTEST) -m "relax and not system"
+	$(LAB)/python $(PYTEST) -m "not (relay or relax or system or whole)"
+	$(RELAY)/python $(PYTEST) -m "relay and not (system or whole)"
+	$(RELAX)/python $(PYTEST) -m "relax and not (system or whole)"
+
+test-whole: setup
+	$(LAB)/python -m pytest -q -m "whole and not (relay or relax)"
+	$(RELAY)/python $(PYTEST) -m "whole and relay"
+	$(RELAX)/python $(PYTEST) -m "whole and relax"
 
 test-colab: .venv/relax/ready .venv/colab/ready
 	PYTHONPATH=$(CURDIR)/.venv/colab $(RELAX)/python $(PYTEST) -m "relax or not (relay or system)" tests/notebook tests/render/test_widget.py tests/trial/test_isolate.py

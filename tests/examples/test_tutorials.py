@@ -32,6 +32,7 @@ def test_every_tutorial_has_a_story():
     assert [path.stem for path in TUTORIALS] == list(STORIES)
 
 
+@pytest.mark.whole
 @each_in_its_environment
 def test_it_runs_as_its_text_says(path, tmp_path):
     manager = kernel_manager()

@@ -80,6 +80,7 @@ def test_an_unrelated_cell_is_not_blamed(kernel):
 
 
 @pytest.mark.relay
+@pytest.mark.whole
 def test_the_one_bad_operator_in_a_deep_model_within_the_size_limits(kernel):
     report = kernel.run("""
         %%tvmdebug
@@ -138,6 +139,7 @@ def test_making_a_report_does_not_run_a_type_rule_that_crashes(kernel):
 
 @pytest.mark.relay
 @pytest.mark.parametrize("network", ["mlp", "squeezenet", "mobilenet"])
+@pytest.mark.whole
 def test_a_correct_tuned_network_shows_nothing(kernel, network):
     kernel.check(f"""
         import tvm

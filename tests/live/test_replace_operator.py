@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import tvm_nbdebug
-from tvm_nbdebug.dialects.graph import new_graph
+from tvm_nbdebug import dialects
 
 
 def operators():
@@ -39,7 +39,7 @@ def module_of(shape, *layers):
 
 
 def graph_of(module):
-    graph = new_graph()
+    graph = dialects.current().graph()
     graph.read_module(module)
     graph.infer_types()
     return graph

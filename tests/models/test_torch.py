@@ -45,3 +45,19 @@ def test_blockers_are_named_by_module_and_line_and_repaired_together(tmp_path):
         kernel.check(f"{finding.fix.code}\nassert str(program.graph) == before")
         kernel.check("for a, b in zip(outputs, net(x)): np.testing.assert_allclose(a.numpy(), b.detach(), atol=1e-4)")
         assert "digamma" in kernel.run(report.reduced.code).error["evalue"]
+
+
+def test_a_traced_model_is_compared_with_pytorch(tmp_path):
+    traced = """%%tvmdebug
+import torch, tvm
+from tvm.relax.frontend.torch import from_fx
+
+net, x = torch.nn.Sequential(torch.nn.Linear(4, 3), torch.nn.Dropout(0.9)).train({}), torch.randn(8, 4)
+mod = from_fx(torch.fx.symbolic_trace(net), [((8, 4), "float32")])
+out = tvm.relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())["main"](tvm.runtime.tensor(x.numpy()))
+"""
+    with started_kernel(tmp_path) as kernel:
+        for is_training, verdict in ((False, "agrees"), (True, "differs")):
+            kernel.check(traced.format(is_training))
+            comparison = kernel.check("%tvmdebug compare").report.comparison
+            assert (comparison.verdict, comparison.reference[:7]) == (verdict, "PyTorch")

@@ -27,6 +27,9 @@ class Dialect:
     stop_fusion: str | None = None
     #: As templates for a module: passes that tidy it and keep its results, each with what it does away with.
     preparing_passes: Mapping[str, str]
+    #: By source framework, its importer's full name. And whether a module can call back into Python.
+    importers: Mapping[str, str]
+    calls_python: bool = False
     #: The builds that optimise least, to be tried in turn.
     plain_builds: tuple[Build, ...]
 

@@ -174,9 +174,3 @@ class Graph:
 
     def _node(self, expr: Any, inputs: list[Node]) -> Node:
         raise NotImplementedError
-
-
-def new_graph(look_up: Callable[[Any], Any] | None = None) -> Graph:
-    from tvm_nbdebug import dialects
-
-    return dialects.current().graph(look_up)

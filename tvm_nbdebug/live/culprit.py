@@ -4,7 +4,8 @@ import re
 import sys
 from typing import Any
 
-from tvm_nbdebug.dialects.graph import Node, new_graph
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import plain
 from tvm_nbdebug.live.importer import imported_operator
 from tvm_nbdebug.live.mentions import mentioned_operator
@@ -19,7 +20,7 @@ def find_culprit(scene: Scene, report: Report) -> None:
     builder = scene.local("self", r"^tvm\.relax\.block_builder:") or getattr(
         scene.local("self", r"frontend"), "bb", None
     )
-    scene.graph = new_graph(builder and builder.lookup_binding)
+    scene.graph = dialects.current().graph(builder and builder.lookup_binding)
     if _is_model(scene.module, scene):
         scene.graph.read_module(scene.module)
         if report.layer not in ("runtime", "rpc", "ffi"):
@@ -93,7 +94,7 @@ def _in_user_pass(scene: Scene, _: Report) -> Node | None:
 
 def _in_model(scene: Scene, call: Any) -> Node:
     """The user's operator that a pass's own copy of a call came from; else that copy."""
-    scratch = new_graph()
+    scratch = dialects.current().graph()
     seen = scratch.read(call)
     peers = scene.graph.operators(seen.label)
     for matches in (

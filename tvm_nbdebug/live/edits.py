@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.live.call_sites import module_argument as module_argument
 from tvm_nbdebug.live.fixing import fix as fix
@@ -116,7 +117,7 @@ def change_operand(scene: Scene, node: Node, index: int, template: str) -> Edit 
 
 def operators_of(scene: Scene, node: Node) -> str:
     """The namespace of operators in the code that made this one."""
-    if scene.has_relay:
+    if dialects.current().package == "relay":
         return "relay"
     call = scene.made_by(node)
     is_script = scene.script_line(node) or (call and ast.unparse(call.node.func).startswith("R."))

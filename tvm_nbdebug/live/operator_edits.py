@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.graph import Graph, Node
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.live.call_sites import module_argument
@@ -75,7 +76,7 @@ def replace_operators(
     """
     scene = scene if graph is None else replace(scene, graph=graph)
     names = _parameters(nodes[0])
-    body = template.format(*names, ops="relay" if scene.has_relay else "relax.op")
+    body = template.format(*names, ops=dialects.current().operators)
     makings = [making_of(scene, node) for node in nodes]
     unique = {making.expression: making for making in makings if making}.values()
     is_exact = None not in makings and all(set(made_with(scene, making)) <= set(nodes) for making in unique)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tvm_nbdebug.dialects.graph import Graph, Node, new_graph
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.graph import Graph, Node
 from tvm_nbdebug.live.own_passes import Broken, first_broken
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Edit, Source, literal
@@ -42,10 +43,6 @@ class Scene:
     def tvm(self) -> Any:
         """The `tvm` module, or None if the program has not imported it."""
         return sys.modules.get("tvm")
-
-    @property
-    def has_relay(self) -> bool:
-        return self.tvm is not None and not hasattr(self.tvm, "compile")
 
     def blame(self, culprit: Node | None = None, origin: Node | None = None) -> None:
         """Record what a rule found out. What is known already stands."""
@@ -128,7 +125,7 @@ class Scene:
     def builds(self) -> list[tuple[Call, Graph]]:
         """The cell's last few builds of a Relay or Relax model, each with its typed graph."""
         calls = self.recording.calls_to("relay.build", "relay.vm.compile", "relax.build", "tvm.compile")[-3:]
-        graphs = [(call, new_graph()) for call in calls if isinstance(call.module, self.tvm.IRModule)]
+        graphs = [(call, dialects.current().graph()) for call in calls if isinstance(call.module, self.tvm.IRModule)]
         for call, graph in graphs:
             graph.read_module(call.module)
             graph.infer_types()

@@ -70,7 +70,7 @@ def _run_graph(probe: Probe, original: Callable[..., Any], executor: Any, /, **i
         job = replace(job, run=harmless(_buffers, job, executor))
         ledger.hand(executor, job)
     if not job or not job.run:
-        return call()
+        return runs.run(None, "main", inputs, call)
     return runs.run(job, "main", {**job.run.inputs, **inputs}, call, job.run.outputs)
 
 

@@ -13,7 +13,10 @@ from tvm_nbdebug.trial.job import Job, Run
 
 def run(job: Job | None, entry: str, inputs: Mapping[Any, Any], call: Callable[[], Any], outputs: Any = None) -> Any:
     """Make a call that runs the model. Its outputs are what it returns, unless the executor holds them."""
-    if not job or not this_thread.watchers or (watcher := this_thread.watchers[-1]).is_in_stage:
+    if not this_thread.watchers or (watcher := this_thread.watchers[-1]).is_in_stage:
+        return call()
+    if not job:
+        ledger.last_run = None  # so that an earlier run is not taken for this one
         return call()
     started = Run(entry, inputs, site=user_site())
     with watcher.stage(replace(job, run=started)):
@@ -32,7 +35,8 @@ def make_executor(original: Callable[..., Any], executor: Any, /, *args: Any, **
     """An `__init__` that is given a build's result, or a library that was opened just before."""
     original(executor, *args, **kwargs)
     built, opened = next(iter([*args, *kwargs.values()])), ledger.take_opened()
-    ledger.hand(executor, ledger.job_of(built) or opened)
+    ledger.hand(executor, job := ledger.job_of(built) or opened)
+    ledger.last_run = ledger.last_run if job else None
 
 
 def export_library(original: Callable[..., Any], built: Any, /, file_name: Any, *args: Any, **kwargs: Any) -> Any:

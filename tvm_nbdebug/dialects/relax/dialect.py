@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import repeat
 from pkgutil import resolve_name
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tvm_nbdebug.dialects.dialect import Dialect
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 class Relax(Dialect):
     package = "relax"
     operators = "relax.op"
+    importers = MappingProxyType(
+        {"ONNX": "tvm.relax.frontend.onnx.from_onnx", "PyTorch": "tvm.relax.frontend.torch.from_exported_program"}
+    )
+    calls_python = True
     cast = 'relax.op.astype({}, "{dtype}")'
     preparing_passes: ClassVar[Mapping[str, str]] = {  # type: ignore[misc]
         "relax.transform.DecomposeOpsForInference()({})": "operators that are made of simpler ones",

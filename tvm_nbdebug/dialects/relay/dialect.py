@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tvm_nbdebug.dialects.dialect import Dialect
@@ -21,6 +22,7 @@ _UNOPTIMISED = {"disabled_pass": ("SimplifyExpr",), "config": {"relay.FuseOps.ma
 class Relay(Dialect):
     package = operators = "relay"
     tensor = "tvm.nd.array"
+    importers = MappingProxyType({"ONNX": "tvm.relay.frontend.from_onnx"})
     cast = 'relay.cast({}, "{dtype}")'
     stop_fusion = "relay.annotation.stop_fusion({})"
     preparing_passes: ClassVar[Mapping[str, str]] = {  # type: ignore[misc]

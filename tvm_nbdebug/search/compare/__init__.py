@@ -13,6 +13,7 @@ from tvm_nbdebug.search.attempt import attempt
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.compare import operators
 from tvm_nbdebug.search.compare.expected import explain_expected
+from tvm_nbdebug.search.compare.traced import against_the_trace
 from tvm_nbdebug.search.compare.values import first_not_finite, index_outside, is_finite
 from tvm_nbdebug.search.finding import conclude, name_operator
 from tvm_nbdebug.search.reduce.subject import Subject
@@ -50,7 +51,10 @@ def compare(case: Case, budget: Budget) -> Subject | None:
     assert subject
     comparer = _Comparer(case, budget, subject, actual)
     is_wrong = not difference(actual, expected, case.tolerance).agrees and comparer.locate(expected)
-    if not is_wrong:
+    if not is_wrong and against_the_trace(case, actual, budget):
+        if case.expectation and not case.differs:
+            explain_expected(report, actual, case.expectation)
+    elif not is_wrong:
         comparer.explain_agreement(expected, has_reference=not _is_plain(job))
     budget.keep(report)
     return comparer.subject if is_wrong else None

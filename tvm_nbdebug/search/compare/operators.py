@@ -77,6 +77,14 @@ def is_growth(node: Node, found: OperatorGap) -> bool:
     )
 
 
+def is_rounding(actual: Any, expected: Any, tolerance: tuple[float, float] | None) -> bool:
+    """The same for a model's output, where nothing is known of the operators before it."""
+    node = Node("other", "output")
+    node.dtype = str(actual.dtype)
+    found = gap(node, actual, expected, tolerance)
+    return found.verdict == "agrees" or ("float" in node.dtype and is_growth(node, found))
+
+
 def suspects(gaps: dict[Node, OperatorGap]) -> list[Node]:
     """The first operator that differs, and the one at which the error jumps most."""
 

@@ -52,12 +52,8 @@ def load(path: Path) -> Model:
 def importer_of(model: Model) -> str:
     """It is imported here, so that no trial has to."""
     import_module("tvm")
-    if model.framework == "ONNX":
-        function = "tvm.relay.frontend.from_onnx" if dialects.has_relay() else "tvm.relax.frontend.onnx.from_onnx"
-    elif dialects.has_relay():
+    if not (function := dialects.current().importers.get(model.framework)):
         raise ModelError("this TVM cannot import a program from torch.export")
-    else:
-        function = "tvm.relax.frontend.torch.from_exported_program"
     import_module(function.rpartition(".")[0])
     return function
 

@@ -107,7 +107,7 @@ class Mender:
         return self._opsets[opset]
 
     def _stopgap(self, blocker: Blocker) -> Repairs | None:
-        if dialects.has_relay():
+        if not dialects.current().calls_python:
             return None
         repairs = Repairs(outside=(blocker.node.name,))
         outcome = self.bench.judge_node(blocker.piece, blocker.node, repairs)
@@ -175,7 +175,7 @@ class Mender:
             :_NEIGHBOURS
         ]
         yield from (repairs for suspect in suspects for repairs in model.remedies(suspect) if repairs.selections)
-        if not dialects.has_relay():
+        if dialects.current().calls_python:
             yield from (Repairs(outside=(suspect.name,)) for suspect in suspects)
 
     def _helps(self, blocker: Blocker, repairs: Repairs) -> bool:

@@ -43,7 +43,7 @@ def repaired(model: Model, repairs: Repairs) -> Model:
     if repairs.outside:
         import tvm  # noqa: F401 (to ask which one it is)
 
-        if dialects.has_relay():
+        if not dialects.current().calls_python:
             raise ModelError("Relay cannot run a node outside TVM")
         admit_stopgaps(model.framework)
     return model.repaired(repairs) if repairs.given else model
