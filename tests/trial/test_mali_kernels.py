@@ -61,7 +61,9 @@ def repaired_kernels(kernel):
                     tvm.tir.stmt_functor.post_order_visit(function.body, visit)
         """
     )
-    kernel.check(f"with tvm.transform.PassContext(instruments=[Launches()]):\n{textwrap.indent(fix.code, '    ')}")
+    kernel.check(
+        f"with tvm.transform.PassContext(instruments=[Launches()]):\n{textwrap.indent(fix.code.removeprefix('%%tvmdebug'), '    ')}"
+    )
     return ast.literal_eval(
         kernel.check("print((lib.get_lib().imported_modules[0].get_source(), launches))").stream("stdout")
     )

@@ -36,9 +36,7 @@ class _Unsent:
     __call__ = __getitem__ = __iter__ = _refuse
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "name":
-            raise AttributeError(name)
-        self._refuse()
+        raise AttributeError(f"{vars(self).get('name')} {UNSENT}")
 
 
 def packed(origin: Live | Isolated) -> tuple[bytes, list[str]]:

@@ -1,10 +1,12 @@
 """Pickles values that hold TVM's objects, for another process that has the same TVM."""
 
 import io
+import marshal
 import pickle
 import sys
 from collections.abc import Mapping
 from pkgutil import resolve_name
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -60,6 +62,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return self._places.get(id(value))
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would drop its file's name, by which its cell is found
+            return marshal.loads, (marshal.dumps(value),)
         match _kind(value):
             case "unsendable":
                 raise pickle.PicklingError(type(value).__name__)

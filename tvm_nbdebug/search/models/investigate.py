@@ -1,6 +1,7 @@
 """Investigate, for a job with a source model: every blocker, and a fix that repairs the model."""
 
 import ast
+import re
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
@@ -41,9 +42,15 @@ def investigate(case: Case, budget: Budget, on_module: Callable[[], None]) -> bo
     bench.warm_up(model)
     report.experiments, bench.failure = bench.experiments, case.failure
 
+    # The first report may have walked back to where a type first departs from the model's.
+    earlier = next((hint for hint in report.hints if hint.id == "finding" and "importer" in hint.title), None)
+    departure = re.search(r" The result of .* trips over that\.", earlier.explanation) if earlier else None
+    first_look = f" {earlier.title}.{departure[0]}" if earlier and departure else ""
+
     def tell(is_over: bool = False) -> None:
         if mender.blockers:
             wording.state(report, model, mender.blockers, is_over=is_over)
+            report.hints[0].explanation += first_look
             report.operator = describe_node(model, mender.blockers[0].node, sample.type, case.scene.program)
         budget.keep(report)
 
