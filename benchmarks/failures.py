@@ -1,6 +1,6 @@
 """Small programs at the edges that TVM's own bug fixes and operator tests touch. Not each fails on each TVM.
 
-A number is the pull request of apache/tvm that fixed a bug of that kind. No experiment was written for any of these.
+A number is the pull request of apache/tvm that fixed a bug of that kind.
 """
 
 _RELAY = """import numpy as np, tvm

@@ -34,7 +34,7 @@ class Patches:
 
     def set(self, owner: object, name: str, value: object) -> None:
         """Replace an attribute that exists."""
-        self.callback(setattr, owner, name, getattr(owner, name))
+        self._undo.append((setattr, (owner, name, getattr(owner, name))))
         setattr(owner, name, value)
 
     def wrap(self, function: Any, wrapper: Callable[..., Any]) -> None:
@@ -45,10 +45,9 @@ class Patches:
         """
         original = FunctionType(function.__code__, function.__globals__, function.__name__, function.__defaults__)
         original.__kwdefaults__ = function.__kwdefaults__
-        self.set(function, "__code__", _trampoline.__code__)
-        self.set(function, "__kwdefaults__", {"_wrapper": partial(wrapper, original)})
+        self._undo.append((_unwrap, (function, original)))
+        function.__code__, function.__kwdefaults__ = _trampoline.__code__, {"_wrapper": partial(wrapper, original)}
         function.__wrapped__ = original  # for `inspect.signature`
-        self.callback(delattr, function, "__wrapped__")
 
     def after_import(self, name: str, hook: Hook) -> None:
         """Call `hook(module)` now, or as soon as the module has been imported. A hook that fails is skipped."""
@@ -65,6 +64,11 @@ class Patches:
 
 def _trampoline(*args: Any, _wrapper: Any = None, **kwargs: Any) -> Any:
     return _wrapper(*args, **kwargs)
+
+
+def _unwrap(function: Any, original: Any) -> None:
+    function.__code__, function.__kwdefaults__ = original.__code__, original.__kwdefaults__
+    vars(function).pop("__wrapped__", None)
 
 
 def _attempt(hook: Hook, module: ModuleType) -> None:
