@@ -1,4 +1,4 @@
-"""Makes docs/images/explorer.png by running the Mali cell in a real JupyterLab.
+"""Makes docs/images/explorer.png by running and investigating the Mali cell in a real JupyterLab.
 
 Run it from the top of the checkout: .venv/lab/bin/python -m scripts.screenshot
 """
@@ -19,6 +19,9 @@ def main() -> None:
         lab.open(server.write(["%load_ext tvm_nbdebug", f"%%tvmdebug\n{body}"]), kernel=True)
         lab.run(0)
         lab.run(1)
+        lab.explorers.get_by_role("button", name="Investigate").click()
+        lab.explorers.get_by_text("fails the same way on its own").wait_for()
+        lab.explorers.get_by_role("button", name="Stop").wait_for(state="hidden")
         lab.explorers.locator(".tvm-sheet").screenshot(path=IMAGE)
 
 
