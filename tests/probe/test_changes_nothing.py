@@ -230,3 +230,12 @@ def test_a_pass_that_changes_only_constants_or_attributes_counts_as_a_change(ker
     zero, mark, same = kernel.check(code).report.passes
     assert (zero.changed, mark.changed, same.changed) == (True, True, False)
     assert "from 0 to 0" in zero.diff
+
+
+@on_both_tvms
+def test_patches_that_stay_between_cells_go_when_watching_is_switched_off(kernel, model):
+    kernel.check(model + SNAPSHOT + "build(model())\nbefore = snapshot()")
+    kernel.check("%tvmdebug on")
+    assert all(kernel.run("build(model('nearest'))").report.passes for _ in range(2))
+    kernel.check("%tvmdebug off")
+    assert kernel.check("changes(before)").value == "[]"

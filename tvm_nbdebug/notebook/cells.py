@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug.debugger.kept import Live, kept
 from tvm_nbdebug.notebook.options import Options, drop_header, header_options, with_headers
-from tvm_nbdebug.probe import Watch
+from tvm_nbdebug.probe import Watch, stay_patched
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.store import Store
 
@@ -47,10 +47,15 @@ class CellWatcher:
 
     def detach(self) -> None:
         self.stop()
+        self.watch_always(None)
         kept.clear()
         self.shell.input_transformers_cleanup.remove(drop_header)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
+
+    def watch_always(self, options: Options | None) -> None:
+        self.always = options
+        stay_patched(options is not None)
 
     def stop(self) -> None:
         """Stop watching the running cell, if one is watched."""

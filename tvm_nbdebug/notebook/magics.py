@@ -107,10 +107,10 @@ class TvmMagics(Magics):
         options = Options.parse(" ".join(arguments))
         if options.isolate:
             raise UsageError("--isolate keeps no variables, so it is for single cells")
-        self.cells.always = options
+        self.cells.watch_always(options)
 
     def _do_off(self, _: list[str]) -> None:
-        self.cells.always = None
+        self.cells.watch_always(None)
 
     def _do_last(self, arguments: list[str]) -> None:
         from tvm_nbdebug.debugger.reports import diagnose

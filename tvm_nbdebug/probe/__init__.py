@@ -16,6 +16,7 @@ from tvm_nbdebug.probe import relax, relay, tuning
 from tvm_nbdebug.probe.calls import Probe
 from tvm_nbdebug.probe.instrument import join_instruments
 from tvm_nbdebug.probe.observer import Observer
+from tvm_nbdebug.probe.patches import Patches
 from tvm_nbdebug.probe.stderr import NativeStderr
 from tvm_nbdebug.probe.watcher import Watcher, this_thread
 
@@ -52,11 +53,17 @@ class Watch:
 
 
 class _Hooks:
+    """The patches of TVM, and while a watch runs, the capture of native output."""
+
     _shared: "_Hooks | None" = None
     _lock = threading.RLock()
+    #: Whether the patches stay, doing nothing, from one watch to the next.
+    stay = False
 
-    def __init__(self, first: Watcher, stderr_file: Path | None) -> None:
-        self._watchers, self._probe, self._stderr_file = [first], Probe(), stderr_file
+    def __init__(self) -> None:
+        self._watchers: list[Watcher] = []
+        self._probe, self._captures, self._is_installed = Probe(), Patches(), False
+        self._stderr_file: Path | None = None
         self.stderr: NativeStderr | None = None
         self.stdout: NativeStderr | None = None
         self._probe.patches.after_import("tvm", self._install)
@@ -64,16 +71,19 @@ class _Hooks:
     @classmethod
     def join(cls, watcher: Watcher, stderr_file: Path | None) -> "_Hooks":
         with cls._lock:
-            if cls._shared:
-                cls._shared._watchers.append(watcher)
-            else:
-                cls._shared = cls(watcher, stderr_file)
-            return cls._shared
+            hooks = cls._shared = cls._shared or cls()
+            hooks._watchers.append(watcher)
+            if len(hooks._watchers) == 1:
+                hooks._stderr_file = stderr_file
+                hooks._start()
+            return hooks
 
-    def leave(self, watcher: Watcher) -> None:
+    def leave(self, watcher: Watcher | None) -> None:
         with self._lock:
-            self._watchers.remove(watcher)
+            self._watchers = [other for other in self._watchers if other is not watcher]
             if not self._watchers:
+                self._captures.close()
+            if not self._watchers and not self.stay:
                 _Hooks._shared = None
                 self._probe.patches.close()
 
@@ -93,6 +103,12 @@ class _Hooks:
             probe.patches.after_import(module, lambda found: probe.makes_schedules(found.Schedule))
         (relay if has_relay() else relax).install(probe)
         tuning.install(probe)
+        self._is_installed = True
+        self._start()
+
+    def _start(self) -> None:
+        if not self._is_installed or not self._watchers:
+            return
         for watcher in self._watchers:
             watcher.observer.tvm_loaded()
         self._capture_stderr()
@@ -102,11 +118,11 @@ class _Hooks:
     def _capture_stdout(self) -> None:
         path = _temporary_path()
         self.stdout = NativeStderr(path, 1)
-        self._probe.patches.callback(self.stdout.release)
+        self._captures.callback(self.stdout.release)
         _remove(path)
 
     def _capture_stderr(self) -> None:
-        patches = self._probe.patches
+        patches = self._captures
         path = self._stderr_file or _temporary_path()
         patches.callback(_remove, path)
         self.stderr = NativeStderr(path)
@@ -117,10 +133,19 @@ class _Hooks:
             path.unlink()  # so that a crash leaves nothing behind
 
 
+def stay_patched(stay: bool) -> None:
+    """For when every cell is watched, and so would pay for making a hundred patches and undoing them."""
+    _Hooks.stay = stay
+    if _Hooks._shared:
+        _Hooks._shared.leave(None)
+
+
 def forget_watches() -> None:
     """For a trial's new process, which watches on its own: its parent's watches and their files are not its own."""
     if hooks := _Hooks._shared:
-        hooks._probe.patches.close(but=(_remove, *(kept.release for kept in (hooks.stderr, hooks.stdout) if kept)))
+        hooks._probe.patches.close()
+        hooks._captures.close(but=(_remove, *(kept.release for kept in (hooks.stderr, hooks.stdout) if kept)))
+    _Hooks.stay = False
     _Hooks._shared, _Hooks._lock, this_thread.watchers = None, threading.RLock(), []
 
 
