@@ -108,11 +108,12 @@ def test_an_ordinary_failure_gets_its_live_report_and_a_whole_fix(kernel):
         ("functools.reduce(lambda y, _: relay.exp(y), range(40_000), x)", "llvm", "SIGSEGV", "RemoveUnusedFunctions"),
     ],
 )
-def test_relay_crashes(kernel, body, target, kind, failed_pass):
-    kernel.check("import functools, tvm; from tvm import relay; x = relay.var('x', shape=(4,))")
-    report = failed(
-        kernel, f"mod = tvm.IRModule.from_expr(relay.exp({body}))\nrelay.build(mod, {target!r})", options="--isolate"
-    )
+def test_relay_crashes(tmp_path, body, target, kind, failed_pass):
+    # In a kernel of its own: `exit` runs destructors, which can abort on what other tests have loaded.
+    with started_kernel(tmp_path) as kernel:
+        kernel.check("import functools, tvm; from tvm import relay; x = relay.var('x', shape=(4,))")
+        build = f"mod = tvm.IRModule.from_expr(relay.exp({body}))\nrelay.build(mod, {target!r})"
+        report = failed(kernel, build, options="--isolate")
     assert (report.error.type, report.failed_pass, report.target) == (kind, failed_pass, target)
     assert [(frame.function, frame.layer) for frame in report.frames[:2]] == [("<module>", "user"), ("build", "driver")]
     assert report.operator is None
