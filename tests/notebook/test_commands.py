@@ -2,6 +2,7 @@ import nbformat
 import pytest
 
 from tests.cells import RELAX_MODEL, RELAY_MODEL, on_both_tvms
+from tests.kernel import started_kernel
 from tvm_nbdebug.debugger.kept import MOST_SCENES
 from tvm_nbdebug.report import MIME_TYPE
 
@@ -36,13 +37,13 @@ def test_an_isolated_cell_that_works_says_that_its_variables_were_dropped(kernel
 
 
 @pytest.mark.relax
-def test_forgetting_an_old_failure_prints_nothing_in_a_later_cell(kernel):
-    kernel.check(RELAX_MODEL)
+def test_forgetting_an_old_failure_prints_nothing_in_a_later_cell(tmp_path):
     half_built = (
         "def fail():\n builder = relax.BlockBuilder()\n builder._begin_binding_block()\n tvm.target.Target('lvm')"
     )
-    kernel.check(f"{half_built}\nimport gc; gc.collect()")  # so that no builder of an earlier test goes later
-    results = [kernel.run("%%tvmdebug\nfail()") for _ in range(MOST_SCENES + 2)]
+    with started_kernel(tmp_path) as kernel:  # in the shared one, IPython may still hold another test's builder
+        kernel.check(f"{RELAX_MODEL}\n{half_built}")
+        results = [kernel.run("%%tvmdebug\nfail()") for _ in range(MOST_SCENES + 2)]
     assert all(result.report for result in results)
     assert "BlockBuilder" not in "".join(result.stream("stderr") for result in results)
 

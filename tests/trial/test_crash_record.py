@@ -66,6 +66,29 @@ def test_a_running_cell_is_private_and_a_killed_one_is_no_crash(start, tmp_path)
     assert "no sign of a crash" in result.stream("stdout")
 
 
+def test_when_every_cell_is_watched_a_record_holds_only_the_running_one(start, tmp_path):
+    with start() as kernel:
+        kernel.check(f"{LOAD}\n%tvmdebug on")
+        kernel.check(f"token = '{'secret' * 100}'; import os; os.write(2, b'secret')")
+        assert not any(b"secret" in path.read_bytes() for path in records(tmp_path))
+    with start() as kernel:
+        assert not kernel.check(f"{LOAD}\n%tvmdebug on").stream("stdout").count("last kernel")
+        kernel.check(f"long = '{'x' * 5000}'")
+        kernel.client.execute(SEGFAULT)
+        wait_until(lambda: not kernel.manager.is_alive())
+    with start() as kernel:
+        report = kernel.check(f"{LOAD}\n%tvmdebug on").report
+        assert (report.error.type, report.frames[0].source.text.strip()) == ("SIGSEGV", SEGFAULT)
+        assert not {"\0", "xxx"} & {report.traceback[-1], report.traceback[-3:]}
+        kernel.check("1")
+        kernel.check("%tvmdebug off")
+        assert not records(tmp_path)
+        kernel.check("%tvmdebug on")
+        kernel.check("1")
+        kernel.client.shutdown()
+        wait_until(lambda: not records(tmp_path))
+
+
 def test_a_folder_that_others_can_read_is_not_used(start, tmp_path):
     with start() as kernel:
         kernel.check(LOAD)

@@ -1,5 +1,6 @@
 """Watches cells as IPython runs them, and reports on how each ended."""
 
+import atexit
 import logging
 import os
 import sys
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tvm_nbdebug.live.program import Program
     from tvm_nbdebug.live.scene import Scene
     from tvm_nbdebug.notebook.kernel import Kernel
+    from tvm_nbdebug.probe.crash import Record
     from tvm_nbdebug.report import Report
 
 log = logging.getLogger(__name__)
@@ -37,6 +39,7 @@ class CellWatcher:
         self.running_id: str | None = None
         self._process = os.getpid()
         self._crashes = _crash_store(shell)
+        self._record: Record | None = None
         self._cell: tuple[str | None, Options, Watch] | None = None
         self._undo = ExitStack()
 
@@ -44,10 +47,11 @@ class CellWatcher:
         self.shell.input_transformers_cleanup.append(drop_header)
         self.shell.events.register("pre_run_cell", self._before_cell)
         self.shell.events.register("post_run_cell", self._after_cell)
+        atexit.register(self._leave)
 
     def detach(self) -> None:
-        self.stop()
-        self.watch_always(None)
+        self._leave()
+        atexit.unregister(self._leave)
         kept.clear()
         self.shell.input_transformers_cleanup.remove(drop_header)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
@@ -109,6 +113,12 @@ class CellWatcher:
         except Exception:
             log.debug("no report on an earlier crash", exc_info=True)
 
+    def _leave(self) -> None:
+        if os.getpid() == self._process:  # the record is not a fork's to remove
+            self.watch_always(None)
+            self.stop()
+            self._end_record()
+
     def _click(self, action: str, report: "Report") -> "Report":
         """A widget's button. An interrupted search has updated the report with what it had found."""
         with suppress(KeyboardInterrupt):
@@ -137,14 +147,25 @@ class CellWatcher:
             from tvm_nbdebug.trial.crash.record import Cell
 
             cell = Cell(info.raw_cell or "", self.shell.displayhook.prompt_count, info.cell_id)
+            self._undo.callback(self._end_record)
             try:
-                record = Record(self._crashes.new_path(), cell)
+                if self._record:
+                    self._record.begin(cell)
+                else:
+                    self._record = Record(self._crashes.new_path(), cell)
             except OSError:
                 log.debug("a crash of this cell will leave no record", exc_info=True)
             else:
-                self._undo.callback(record.close)
-                return record.watch(keep_ir=options.passes)
+                return self._record.watch(keep_ir=options.passes)
         return Watch(keep_ir=options.passes)
+
+    def _end_record(self) -> None:
+        """While every cell is watched, the file stays for the next."""
+        if self._record and self.always:
+            self._record.end()
+        elif self._record:
+            self._record.close()
+            self._record = None
 
     def _after_cell(self, result: "ExecutionResult | None") -> None:
         if result and result.info and result.execution_count:

@@ -124,13 +124,18 @@ class _Hooks:
     def _capture_stderr(self) -> None:
         patches = self._captures
         path = self._stderr_file or _temporary_path()
-        patches.callback(_remove, path)
         self.stderr = NativeStderr(path)
+        patches.callback(self._remove_used, path)
         patches.callback(self.stderr.release)
         patches.wrap(subprocess.Popen.__init__, self.stderr.bypass)
         patches.set(os, "system", partial(self.stderr.bypass, os.system))
         if os.name == "posix" and not self._stderr_file:
             path.unlink()  # so that a crash leaves nothing behind
+
+    def _remove_used(self, path: Path) -> None:
+        """A crash record's file serves the next cell too, if nothing has been written to it and nothing can be."""
+        if not (self.stay and self._stderr_file and self.stderr and self.stderr.is_unused):
+            _remove(path)
 
 
 def stay_patched(stay: bool) -> None:
@@ -144,7 +149,9 @@ def forget_watches() -> None:
     """For a trial's new process, which watches on its own: its parent's watches and their files are not its own."""
     if hooks := _Hooks._shared:
         hooks._probe.patches.close()
-        hooks._captures.close(but=(_remove, *(kept.release for kept in (hooks.stderr, hooks.stdout) if kept)))
+        hooks._captures.close(
+            but=(hooks._remove_used, *(kept.release for kept in (hooks.stderr, hooks.stdout) if kept))
+        )
     _Hooks.stay = False
     _Hooks._shared, _Hooks._lock, this_thread.watchers = None, threading.RLock(), []
 

@@ -25,34 +25,54 @@ _MOST_FRAMES = 100
 
 
 class Record(Observer):
-    """A private file, locked while this process lives, and removed by `close`."""
+    """A private file, locked while this process lives, and removed by `close`. It serves one cell after another."""
 
     def __init__(self, path: Path, cell: Cell) -> None:
-        self._path = path
+        self._path, self._stderr_path = path, stderr_path(path)
         self._page: mmap.mmap | None = None
+        self._dump: StackDump | None = None
         self._is_lowering = False
         #: Of the main operator of the fused function that is being lowered.
         self._complexity = -1
+        #: The environment changes only when something is imported.
+        self._imported_modules = 0
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
         try:
             os.lockf(self._descriptor, os.F_LOCK, 0)
-            os.lseek(self._descriptor, PARTS["cell"], os.SEEK_SET)
-            os.write(self._descriptor, f"{json.dumps(cell)}\n".encode())
+            self.begin(cell)
         except OSError:
-            self._remove()
+            self.close()
             raise
+
+    def begin(self, cell: Cell) -> None:
+        os.lseek(self._descriptor, PARTS["cell"], os.SEEK_SET)
+        os.write(self._descriptor, f"{json.dumps(cell)}\n".encode())
         self._dump = StackDump(self._descriptor)
 
     def watch(self, *, keep_ir: bool = False) -> Watch:
         """Start a watch that keeps this record."""
-        return Watch(keep_ir=keep_ir, observer=self, stderr_file=stderr_path(self._path))
+        return Watch(keep_ir=keep_ir, observer=self, stderr_file=self._stderr_path)
+
+    def end(self) -> None:
+        """Blank the cell. A new file, or a shorter one, would cost more than all else that a watch does."""
+        if self._dump:
+            self._dump.close()
+            self._dump = None
+            os.pwrite(
+                self._descriptor, bytes(os.lseek(self._descriptor, 0, os.SEEK_CUR) - PARTS["cell"]), PARTS["cell"]
+            )
 
     def close(self) -> None:
-        self._dump.close()
-        self._remove()
+        for path in (self._path, self._stderr_path):
+            path.unlink(missing_ok=True)
+        self.end()
+        if self._page:
+            self._page.close()
+        os.close(self._descriptor)
 
     def tvm_loaded(self) -> None:
-        self._dump.go_first()
+        if self._dump:
+            self._dump.go_first()
         self._write_environment()
 
     def stage_changed(self, number: int) -> None:
@@ -94,7 +114,9 @@ class Record(Observer):
         return {"name": str(call.op.name), "inputs": inputs}
 
     def _write_environment(self) -> None:
-        self._write("environment", lambda: _environment(len(sys.modules)))
+        if self._imported_modules != len(sys.modules):
+            self._write("environment", environment)
+            self._imported_modules = len(sys.modules)
 
     def _map(self, part: str, line: bytes) -> None:
         if self._page:
@@ -107,18 +129,6 @@ class Record(Observer):
                 os.pwrite(self._descriptor, f"{json.dumps(value)}\n".encode(), PARTS[part])
         except Exception:
             logging.getLogger(__name__).debug("the crash record lacks its %s", part, exc_info=True)
-
-    def _remove(self) -> None:
-        self._path.unlink(missing_ok=True)
-        if self._page:
-            self._page.close()
-        os.close(self._descriptor)
-
-
-@lru_cache(maxsize=1)
-def _environment(imported_modules: int) -> dict[str, str]:
-    """It changes only when something is imported."""
-    return environment()
 
 
 @lru_cache(maxsize=1024)

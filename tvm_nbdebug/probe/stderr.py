@@ -28,6 +28,7 @@ class NativeStderr:
         self._text, self._descriptor = "", descriptor
         #: How many characters have been relayed.
         self.length = 0
+        self._size = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._lock = threading.RLock()
         self._is_released = False
@@ -43,10 +44,15 @@ class NativeStderr:
         os.dup2(writer, descriptor)
         os.close(writer)
 
+    @property
+    def is_unused(self) -> bool:
+        return self._reader.closed and not self.length and not self._size
+
     def read(self, start: int = 0) -> str:
         """Relay whatever is new, and return the end of all that was written since `length` was `start`."""
         with self._lock:
-            if not self._reader.closed and (text := self._decoder.decode(self._unread())):
+            if not self._reader.closed and (unread := self._unread()):
+                text = self._decoder.decode(unread)
                 self._text, self.length = (self._text + text)[-KEPT_CHARACTERS:], self.length + len(text)
                 self._context.run(self._destination.write, text)
                 self._destination.flush()
@@ -64,9 +70,12 @@ class NativeStderr:
             os.close(ours)
 
     def _unread(self) -> bytes:
-        if os.fstat(self._reader.fileno()).st_size < self._reader.tell():  # opened anew, and so emptied
-            self._reader.seek(0)
-        return self._reader.read()
+        size = os.lseek(self._reader.fileno(), 0, os.SEEK_END)
+        start, self._size = self._size if self._size <= size else 0, size  # opening it anew empties it
+        if start == size:
+            return b""
+        self._reader.seek(start)
+        return self._reader.read(size - start)
 
     def release(self) -> None:
         """Restore the descriptor."""

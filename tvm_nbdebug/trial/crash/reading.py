@@ -48,7 +48,7 @@ class Crash:
             Cell(*parts.pop("cell") or [""]),
             parts.pop("passes") or [],
             parts.pop("stage") or 0,
-            dump=data[PARTS["cell"] :].partition(b"\n")[2].decode(errors="replace"),
+            dump=data[PARTS["cell"] :].partition(b"\n")[2].rstrip(b"\0").decode(errors="replace"),
             output=_contents(stderr_path(path), last=KEPT_CHARACTERS).decode(errors="replace"),
             **{name: part or {} for name, part in parts.items()},
         )
