@@ -60,6 +60,8 @@ class CellWatcher:
     def watch_always(self, options: Options | None) -> None:
         self.always = options
         stay_patched(options is not None)
+        if not self._cell:
+            self._end_record()
 
     def stop(self) -> None:
         """Stop watching the running cell, if one is watched."""
@@ -115,9 +117,8 @@ class CellWatcher:
 
     def _leave(self) -> None:
         if os.getpid() == self._process:  # the record is not a fork's to remove
-            self.watch_always(None)
             self.stop()
-            self._end_record()
+            self.watch_always(None)
 
     def _click(self, action: str, report: "Report") -> "Report":
         """A widget's button. An interrupted search has updated the report with what it had found."""

@@ -58,9 +58,8 @@ class Record(Observer):
         if self._dump:
             self._dump.close()
             self._dump = None
-            os.pwrite(
-                self._descriptor, bytes(os.lseek(self._descriptor, 0, os.SEEK_CUR) - PARTS["cell"]), PARTS["cell"]
-            )
+            written = os.lseek(self._descriptor, 0, os.SEEK_CUR) - PARTS["cell"]
+            os.pwrite(self._descriptor, bytes(written), PARTS["cell"])
 
     def close(self) -> None:
         for path in (self._path, self._stderr_path):
