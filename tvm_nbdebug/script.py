@@ -99,11 +99,8 @@ def _from_its_own_code(error: Exception) -> Exception:
 
 def _investigate(report: Report, origin: Live | Isolated) -> None:
     kept.add(report, origin)
-    try:
-        with redirect_stdout(sys.stderr):  # for its line of progress
-            searches.investigate(report)
-    except (TrialError, KeyboardInterrupt) as stop:
-        report.notices.append(f"Investigate stopped: {str(stop) or 'it was interrupted'}.")
+    with redirect_stdout(sys.stderr):  # for its line of progress
+        searches.investigate_at_once(report)
 
 
 if __name__ == "__main__":

@@ -185,3 +185,18 @@ def test_it_works_from_watch_in_a_function_with_no_ipython():
 def test_a_change_that_keeps_the_results_comes_first(kernel, model, cure):
     fix = investigated(kernel, RELAY, f"y = {model}", BUILD)[1].fix
     assert (cure in fix.diff, fix.alters_results, fix.status) == (True, False, "runs")
+
+
+@pytest.mark.relay
+def test_a_target_option_that_crashes_llvm_is_found_and_dropped(kernel):
+    code = """
+        import tvm
+        from tvm import relay
+        data, weight = relay.var("a", shape=(1, 16, 4, 4), dtype="uint8"), relay.var("k", shape=(16, 16, 1, 1), dtype="int8")
+        y = relay.nn.conv2d(data, weight, channels=16, kernel_size=(1, 1), out_dtype="int32")
+        lib = relay.build(tvm.IRModule.from_expr(y), "llvm -mtriple=x86_64-linux-gnu -mcpu=cascadelake")
+    """
+    assert failed(kernel, code, options="--isolate").origin == "crash"
+    finding = kernel.check("%tvmdebug investigate").report.hints[0]
+    assert finding.fix.status in ("runs", "matches"), finding
+    kernel.check(finding.fix.code)

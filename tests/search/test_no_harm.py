@@ -72,6 +72,10 @@ def test_only_calls_to_tvm_and_numpy_count_as_harmless():
         tvm_calls_alone(code, {"np": np, "tvm": tvm, "helper": lambda: 0, "b": 1})
         == "a = np.ones(2)\nd = tvm.nd.array(a)"
     )
+    assert (
+        tvm_calls_alone("def f(x):\n    return x\ndef g(x):\n    open(x)\nf(1)\ng(1)", {})
+        == "def f(x):\n    return x\nf(1)"
+    )
 
 
 def test_other_weights_or_other_results_fail_unless_the_fix_says_so(kernel):

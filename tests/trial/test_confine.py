@@ -27,7 +27,7 @@ WAYS = {
 
 
 def in_trial(work):
-    def guarded(send):
+    def guarded(send, _):
         try:
             send(work())
         except OSError as error:

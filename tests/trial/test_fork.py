@@ -9,12 +9,12 @@ from tvm_nbdebug.trial.fork import Child
 
 
 def in_child(work, seconds):
-    with Child(lambda send: send(work()), seconds) as child:
+    with Child(lambda send, _: send(work()), seconds) as child:
         return next(iter(child), None)
 
 
 def test_values_of_any_size_arrive_in_order_before_a_crash():
-    def work(send):
+    def work(send, _):
         send("x" * 5_000_000)
         send(2)
         os.kill(os.getpid(), signal.SIGKILL)
@@ -25,7 +25,7 @@ def test_values_of_any_size_arrive_in_order_before_a_crash():
 
 
 def test_a_child_that_takes_too_long_is_ended():
-    with Child(lambda send: (send(os.getpid()), time.sleep(600)), 1) as child:
+    with Child(lambda send, _: (send(os.getpid()), time.sleep(600)), 1) as child:
         (pid,) = child
     assert child.status is None
     with pytest.raises(ProcessLookupError):
@@ -33,7 +33,7 @@ def test_a_child_that_takes_too_long_is_ended():
 
 
 def test_an_exception_is_not_taken_for_a_crash(caplog):
-    with Child(lambda send: 1 / 0, 60) as child:
+    with Child(lambda send, _: 1 / 0, 60) as child:
         assert not list(child)
     assert (child.status, child.fault) == (0, "ZeroDivisionError: division by zero")
     assert "1 / 0" in caplog.text

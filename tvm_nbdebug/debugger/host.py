@@ -4,20 +4,24 @@ import linecache
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.debugger.reports import conclude, crash_report
+from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe import Watch, forget_watches
 from tvm_nbdebug.probe.crash import Record
+from tvm_nbdebug.probe.sandbox import redirect_libraries
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.search.case import Ending, Thrown
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
-from tvm_nbdebug.trial.fork import Child, Send, ignore
+from tvm_nbdebug.trial.fork import Child
+from tvm_nbdebug.trial.messages import Send, ignore
 
 
 class EndOfTrial(BaseException):
@@ -45,16 +49,18 @@ class Host:
     ) -> Ending:
         """The copy is confined, unless the cell is the user's own (`visible`). It asks `afterwards` about the cell."""
 
-        def work(send: Send) -> None:
+        def work(send: Send, folder: Path) -> None:
             forget_watches()
+            if not visible:
+                redirect_libraries()
             self.prepare()
-            watch = Record(child.folder / "record", cell).watch(keep_ir=keep_ir)
+            watch = Record(folder / "record", cell).watch(keep_ir=keep_ir)
             ending, scene = self.execute(cell, watch, send if visible else ignore, with_locals)
             send(ending)
             send(afterwards(scene))
 
-        ending, child = None, Child(work, seconds, visible=visible)
-        with child:
+        ending = None
+        with Child(work, seconds, visible=True) if visible else child_for(work, seconds, spoils=True) as child:
             for message in child:
                 if ending:
                     ending.findings.append(message)

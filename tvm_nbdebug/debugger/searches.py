@@ -65,6 +65,14 @@ def investigate(report: Report, seconds: float | None = None, *, repairs: bool =
     return report
 
 
+def investigate_at_once(report: Report, seconds: float | None = None) -> None:
+    """For `--investigate`: the report is still to be shown, so a refusal or an interrupt becomes its notice."""
+    try:
+        investigate(report, seconds)
+    except (TrialError, KeyboardInterrupt) as stop:
+        report.notices.append(f"Investigate stopped: {str(stop) or 'it was interrupted'}.")
+
+
 def compare(report: Report, seconds: float | None = None) -> Report:
     """Where the numbers differ, it goes on to find out why."""
     if not report.comparison:
@@ -88,16 +96,15 @@ def _search(report: Report, search: Callable[[Case, Budget], None], seconds: flo
     if is_in_trial():
         raise EndOfTrial
     origin: Live | Isolated | bytes = kept.origin(report)
-    if is_unforkable := bool(fork.open_gpu()):
+    if not fork.can_fork():
         from tvm_nbdebug.debugger.sending import packed
 
         origin, unsent = packed(kept.origin(report))
-        notice = (
-            f"This kernel has started a GPU driver, so trials run in a fresh process. Left behind: {', '.join(unsent)}."
-        )
+        why = "has started a GPU driver" if fork.has_fork() else "cannot fork"
+        notice = f"This kernel {why}, so trials run in a fresh process. Left behind: {', '.join(unsent)}."
         report.notices += [notice] * (bool(unsent) and notice not in report.notices)
     work = partial(_work, search, report, origin)
-    return supervise(work, seconds, lambda found: vars(report).update(vars(bounded(found))), afresh=is_unforkable)
+    return supervise(work, seconds, lambda found: vars(report).update(vars(bounded(found))))
 
 
 def _work(

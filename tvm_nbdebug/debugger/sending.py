@@ -1,7 +1,6 @@
 """Sends what a report came from to a fresh process, as values. What cannot be sent is named."""
 
 import ast
-import linecache
 import re
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any, NoReturn
 from tvm_nbdebug.debugger.host import Host
 from tvm_nbdebug.debugger.kept import Isolated, Live
 from tvm_nbdebug.dialects import pickling
+from tvm_nbdebug.dialects.children import UNSENT
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.dialects.perform import evaluate, one_by_one
 from tvm_nbdebug.live.names import Names
@@ -18,10 +18,10 @@ from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.search.reduce.script import pass_text
-from tvm_nbdebug.search.verify import UNSENT
+from tvm_nbdebug.search.schedules import failed_scheduling
 from tvm_nbdebug.trace.exception import entries
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.job import Job
+from tvm_nbdebug.trial.job import Job, Step
 
 
 @dataclass(repr=False)
@@ -49,21 +49,19 @@ def packed(origin: Live | Isolated) -> tuple[bytes, list[str]]:
     variables = {name: values[name] for name in _words(" ".join(texts)) & values.keys() - {"get_ipython", "In", "Out"}}
     unsent = {name for name, value in variables.items() if not pickling.can_send(value, shared)}
     variables |= {name: _Unsent(name) for name in {*unsent, "get_ipython"}}
-    files = {source.file: linecache.getlines(source.file) for source in program.sources}
     sent: Any = _scene(origin.scene, shared) if isinstance(origin, Live) else (_python(origin), origin.stage)
-    return pickling.dumps((variables, files, sent), shared), sorted(unsent & _words("".join(texts[-1:])))
+    return pickling.dumps((variables, sent), shared), sorted(unsent & _words("".join(texts[-1:])))
 
 
 def unpacked(data: bytes) -> Live | Isolated:
     namespace: dict[str, Any] = {"__name__": "__main__"}
-    variables, files, sent = pickling.loads(data, {"namespace": namespace})
+    variables, sent = pickling.loads(data, {"namespace": namespace})
     namespace |= variables
-    linecache.cache |= {file: (0, None, lines, file) for file, lines in files.items()}
     host = Host(namespace, partial(_program, namespace))
     if not isinstance(sent, Scene):
         return Isolated(host, *sent)
     if sent.job:
-        steps = tuple(replace(step, transform=step.transform()) for step in sent.job.steps)
+        steps = tuple(replace(step, transform=pickling.made_by(step.transform)) for step in sent.job.steps)
         sent.job = replace(sent.job, steps=steps)
     return Live(host, sent)
 
@@ -72,40 +70,42 @@ def _scene(scene: Scene, shared: dict[str, Any]) -> Scene:
     """Without its frames. A pass does not pickle, so it is made again from the user's code for it."""
     program = Program(**{name: vars(scene.program)[name] for name in Program.__dataclass_fields__})
     program.sources, program.modules = [replace(source) for source in program.sources], {}
-    job = scene.job and one_by_one(scene.job)
+    job = scene.job and _with_makers(scene.job, scene)
     if job:
-        job = replace(job, steps=tuple(replace(step, transform=_maker(step, scene)) for step in job.steps))
-        job = _with_sendable_sites(job, shared)
         parts = {
             "tuning records or PassContext settings": job.contexts,
             "model": [job.source, job.module],
             "build": job.build,
         }
         if lost := next((name for name, part in parts.items() if not pickling.can_send(part, shared)), None):
-            raise TrialError(f"this kernel has started a GPU driver, and its {lost} {UNSENT}")
-    made = [entry for entry in scene.recording.made if entry[1].f_globals is shared["namespace"]]
-    return Scene(None, Recording(made=made), program, job=job, expectation=scene.expectation)
+            raise TrialError(f"this kernel cannot fork safely, and its {lost} {UNSENT}")
+    sent = Scene(None, Recording(made=scene.recording.made), program, job=job, expectation=scene.expectation)
+    sent.scheduling = failed_scheduling(scene)
+    if not job and pickling.can_send(scene.graph, shared):  # an operator that could not be made is only there
+        sent.graph, sent.culprit, sent.origin = scene.graph, scene.culprit, scene.origin
+    return sent
 
 
-def _with_sendable_sites(job: Job, shared: dict[str, Any]) -> Job:
-    """A site holds its frame's globals, which are sent only if they are the user's variables."""
+def _with_makers(job: Job, scene: Scene) -> Job:
+    """A `Sequential` of the user's is made again pass by pass, and one of TVM's as a whole."""
 
-    def own(stage: Any) -> Any:
-        sites = {name: vars(stage)[name] for name in ("site", "given_at") if vars(stage).get(name)} if stage else {}
-        return stage and replace(
-            stage, **{n: None for n, site in sites.items() if site.f_globals is not shared["namespace"]}
-        )
+    def makers(steps: tuple[Step, ...]) -> list[Step]:
+        return [replace(step, transform=_maker(step, scene)) for step in steps]
 
-    return replace(
-        job, source=own(job.source), steps=tuple(map(own, job.steps)), build=own(job.build), run=own(job.run)
-    )
+    sent = []
+    for step in job.steps:
+        try:
+            sent += makers(one_by_one(Job(steps=(step,))).steps)
+        except TrialError:
+            sent += makers((step,))
+    return replace(job, steps=tuple(sent))
 
 
-def _maker(step: Any, scene: Scene) -> Any:
+def _maker(step: Step, scene: Scene) -> Any:
     try:
         text = pass_text(step, scene)
     except UnwritableError:
-        raise TrialError(f"this kernel has started a GPU driver, and the pass {step.name} {UNSENT}") from None
+        raise TrialError(f"this kernel cannot fork safely, and the pass {step.name} {UNSENT}") from None
     names = Names(ast.parse(text)).reads
     # Here nothing is shared with anyone, so no text is left blank.
     code = scene.program.definitions(names, told=" ".join(source.text for source in scene.program.sources))
@@ -116,7 +116,7 @@ def _made(name: str, code: str, text: str, namespace: dict[str, Any]) -> Any:
     try:
         return evaluate(code, text, **namespace)
     except Exception as error:
-        raise TrialError(f"this kernel has started a GPU driver, and the pass {name} {UNSENT} ({error})") from None
+        raise TrialError(f"this kernel cannot fork safely, and the pass {name} {UNSENT} ({error})") from None
 
 
 def _python(isolated: Isolated) -> Any:

@@ -1,6 +1,5 @@
 """A model as plain nodes, the same for Relay and Relax."""
 
-import copy
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -112,6 +111,17 @@ class Graph:
         self._by_expr: dict[int, Node] = {}
         #: An expression's hash is its address, which identifies it only while it lives.
         self._kept_alive: list[Any] = []
+        #: The value of each variable that has been bound.
+        self._bound: dict[int, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Addresses mean nothing in another process."""
+        read = [(expr, self._by_expr[hash(expr)]) for expr in self._kept_alive if hash(expr) in self._by_expr]
+        return vars(self) | {"_by_expr": read, "_kept_alive": None, "_bound": {}, "_look_up": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        read = state["_by_expr"]
+        vars(self).update(state, _by_expr={hash(e): node for e, node in read}, _kept_alive=[e for e, _ in read])
 
     def operators(self, *labels: str) -> list[Node]:
         return [node for node in self.nodes if node.kind == "operator" and (not labels or node.label in labels)]
@@ -124,7 +134,8 @@ class Graph:
 
     def copy(self) -> "Graph":
         """A graph that can read more expressions without adding them to this one."""
-        twin = copy.copy(self)
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
         twin.nodes, twin._by_expr = self.nodes.copy(), self._by_expr.copy()
         return twin
 

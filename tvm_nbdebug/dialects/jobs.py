@@ -28,14 +28,12 @@ def job_for(model: Any, inputs: Mapping[str, Any] | Sequence[Any], target: Any, 
 
 
 def _source(model: Any, inputs: Mapping[str | int, Any]) -> Import:
-    kind = type(model).__name__
+    kind, importers = type(model).__name__, dialects.current().importers
     if kind == "ModelProto":
         shapes = {name: list(value.shape) for name, value in _in_order(model, inputs).items()}
-        if dialects.has_relay():
-            return Import("tvm.relay.frontend.from_onnx", model, {"shape": shapes})
-        return Import("tvm.relax.frontend.onnx.from_onnx", model, {"shape_dict": shapes})
-    if kind == "ExportedProgram" and not dialects.has_relay():
-        return Import("tvm.relax.frontend.torch.from_exported_program", model)
+        return Import(importers["ONNX"], model, {"shape" if dialects.has_relay() else "shape_dict": shapes})
+    if kind == "ExportedProgram" and "PyTorch" in importers:
+        return Import(importers["PyTorch"], model)
     raise TypeError(f"the model must be an IRModule, an ONNX model or, for Relax, a torch.export program, not {kind}")
 
 

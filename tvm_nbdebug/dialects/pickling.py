@@ -1,10 +1,12 @@
 """Pickles values that hold TVM's objects, for another process that has the same TVM."""
 
 import io
+import linecache
 import marshal
 import pickle
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pkgutil import resolve_name
 from types import CodeType
 from typing import Any
@@ -15,6 +17,23 @@ from tvm_nbdebug import dialects
 
 #: These hold functions or machine code, and TVM's JSON of them crashes whoever uses it.
 _UNSENDABLE = ("Pass", "Sequential", "PassContext", "PassInstrument", "PackedFunc", "Module", "Database", "Schedule")
+#: These can be saved, and trying that would cost as much as sending their weights.
+_PROGRAMS = {"IRModule", "BaseExpr", "Expr"}
+#: By its address, each pass that came from `made_by`, with what makes it again.
+_makers: dict[int, tuple[Any, Callable[[], Any]]] = {}
+
+
+def made_by(make: Callable[[], Any]) -> Any:
+    """A pass, which can then be pickled as the function that made it."""
+    made = make()
+    _makers[hash(made)] = made, make
+    for index, inner in enumerate(getattr(made, "passes", ())):
+        _makers[hash(inner)] = inner, partial(_inner_pass, make, index)
+    return made
+
+
+def _inner_pass(make: Callable[[], Any], index: int) -> Any:
+    return make().passes[index]
 
 
 def dumps(value: Any, shared: Mapping[str, Any]) -> bytes:
@@ -25,13 +44,13 @@ def dumps(value: Any, shared: Mapping[str, Any]) -> bytes:
     file = io.BytesIO()
     pickler = _Pickler(file, shared)
     pickler.dump(value)
-    tvm = sys.modules.get("tvm")
-    graph = tvm.ir.save_json(tvm.runtime.convert(pickler.nodes)) if tvm and pickler.nodes else None
-    return pickle.dumps((graph, file.getvalue()))
+    cells = {name: entry for name, entry in linecache.cache.copy().items() if entry[1:2] == (None,)}  # not on disk
+    return pickle.dumps((_json(pickler.nodes), cells, file.getvalue()))
 
 
 def loads(data: bytes, shared: Mapping[str, Any]) -> Any:
-    graph, rest = pickle.loads(data)
+    graph, cells, rest = pickle.loads(data)
+    linecache.cache |= cells
     nodes = list(sys.modules["tvm"].ir.load_json(graph)) if graph else []
 
     class Unpickler(pickle.Unpickler):
@@ -43,10 +62,17 @@ def loads(data: bytes, shared: Mapping[str, Any]) -> Any:
 
 def can_send(value: Any, shared: Mapping[str, Any]) -> bool:
     try:
-        _Pickler(io.BytesIO(), shared, buffer_callback=lambda _: None).dump(value)
+        pickler = _Pickler(io.BytesIO(), shared, buffer_callback=lambda _: None)
+        pickler.dump(value)
+        _json([node for node in pickler.nodes if not _PROGRAMS & {kind.__name__ for kind in type(node).__mro__}])
     except Exception:  # an object's own `__reduce__` may raise anything
         return False
     return True
+
+
+def _json(nodes: list[Any]) -> str | None:
+    tvm = sys.modules.get("tvm")
+    return tvm.ir.save_json(tvm.runtime.convert(nodes)) if tvm and nodes else None
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -64,7 +90,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):  # cloudpickle would drop its file's name, by which its cell is found
             return marshal.loads, (marshal.dumps(value),)
+        if type(value).__name__ == "Site" and id(value.f_globals) not in self._places:  # only its place is wanted
+            return type(value), (*value[:-1], {})
         match _kind(value):
+            case "unsendable" if hasattr(value, "info") and hash(value) in _makers:
+                return made_by, (_makers[hash(value)][1],)
             case "unsendable":
                 raise pickle.PicklingError(type(value).__name__)
             case "tensor":
@@ -80,6 +110,8 @@ def _kind(value: Any) -> str | None:
     names = {kind.__name__ for kind in type(value).__mro__ if kind.__module__.startswith(("tvm.", "tvm_ffi."))}
     if not names or isinstance(value, str):
         return None
+    if type(value).__module__ == "tvm.te.schedule":
+        return "node"
     if names & set(_UNSENDABLE) or (type(value).__module__ == "tvm_ffi.core" and "Function" in names):
         return "unsendable" if "Object" in names or "PackedFunc" in names or hasattr(value, "handle") else None
     if "copyto" in dir(type(value)):

@@ -5,10 +5,10 @@ import re
 from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.fork import Child, Send
 from tvm_nbdebug.trial.job import Checkpoint
+from tvm_nbdebug.trial.messages import Send
 
 _SECONDS = 20
 _LONGEST_DIFF = 20_000
@@ -28,10 +28,10 @@ def is_own(name: str, program: Program) -> bool:
 
 
 def first_broken(checkpoints: tuple[Checkpoint, ...], program: Program) -> Broken | None:
-    """In a fork: reading a broken module can crash."""
+    """In another process: reading a broken module can crash."""
     own = [checkpoint for checkpoint in checkpoints if is_own(checkpoint.name, program)]
 
-    def check(send: Send) -> None:
+    def check(send: Send, _: object) -> None:
         flaw_in = dialects.current().flaw_in
         for name, before, after in own:
             if (flaw := flaw_in(after)) and not flaw_in(before):
@@ -41,11 +41,8 @@ def first_broken(checkpoints: tuple[Checkpoint, ...], program: Program) -> Broke
 
     if not own:
         return None
-    try:
-        with Child(check, _SECONDS) as child:
-            return next(reversed(list(child)), None)
-    except TrialError:  # Investigate makes the same check, in a fresh process
-        return None
+    with child_for(check, _SECONDS) as child:
+        return next(reversed(list(child)), None)
 
 
 def _diff(before: Any, after: Any) -> str:

@@ -8,6 +8,7 @@ from functools import cached_property
 from types import ModuleType
 from typing import Any
 
+from tvm_nbdebug.dialects.writing.imports import USUAL_IMPORTS
 from tvm_nbdebug.live.definitions import definitions
 from tvm_nbdebug.live.editing import ConflictError, diff
 from tvm_nbdebug.live.effects import EffectReader
@@ -18,13 +19,6 @@ from tvm_nbdebug.live.replay import Replay, downstream
 from tvm_nbdebug.live.source import Edit, Located, Source
 from tvm_nbdebug.live.statements import Statement, split
 from tvm_nbdebug.report import Fix
-
-_IMPORTS = {
-    "np": "import numpy as np",
-    "tvm": "import tvm",
-    "tvm_nbdebug": "import tvm_nbdebug",
-    **{name: f"from tvm import {name}" for name in ("relay", "relax", "te", "autotvm")},
-}
 
 
 @dataclass
@@ -73,7 +67,7 @@ class Program:
             return None
         defined = self._defined_names()
         undefined = Names(ast.parse(code)).reads - defined
-        imports = [line for name, line in _IMPORTS.items() if name in undefined]
+        imports = [line for name, line in USUAL_IMPORTS.items() if name in undefined]
         rebinds = sorted(name for name in replay.writes & defined if type(self.namespace.get(name)) is not ModuleType)
         code = "\n".join([*imports, code])
         return Fix(code, caveat=caveat, alters_results=alters_results, diff=changes, rebinds=rebinds)

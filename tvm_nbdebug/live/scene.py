@@ -17,7 +17,7 @@ from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named, running_a
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.recording import Call, Recording, Site
 from tvm_nbdebug.trace.exception import chain_of
-from tvm_nbdebug.trial.job import Expectation, Job
+from tvm_nbdebug.trial.job import Expectation, Job, Scheduling
 
 
 @dataclass
@@ -38,6 +38,8 @@ class Scene:
     #: The import, passes, build and run up to the failure, and what the user asserted of that run's numbers.
     job: Job | None = None
     expectation: Expectation | None = None
+    #: The schedule that refused a primitive, in a scene that has been sent without its frames.
+    scheduling: Scheduling | None = None
 
     @property
     def tvm(self) -> Any:

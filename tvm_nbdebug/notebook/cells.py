@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from tvm_nbdebug.debugger.kept import Live, kept
 from tvm_nbdebug.notebook.options import Options, drop_header, header_options, with_headers
 from tvm_nbdebug.probe import Watch, stay_patched
-from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.store import Store
 
 if TYPE_CHECKING:
@@ -91,11 +90,8 @@ class CellWatcher:
 
     def show_new(self, report: "Report", options: Options) -> None:
         """A report that has just been kept, after Investigate if its cell asked for that."""
-        try:
-            if options.investigate and report.replayable:
-                self._act("investigate", report, None if options.isolate else options.timeout)
-        except (TrialError, KeyboardInterrupt) as stop:
-            report.notices.append(f"Investigate stopped: {str(stop) or 'it was interrupted'}.")
+        if options.investigate and report.replayable:
+            self._act("investigate_at_once", report, None if options.isolate else options.timeout)
         self.show(report, options)
 
     def show(self, report: "Report", options: Options) -> None:

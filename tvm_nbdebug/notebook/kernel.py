@@ -8,7 +8,7 @@ from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.notebook.history import cell_source
 from tvm_nbdebug.trial.crash.record import Cell
-from tvm_nbdebug.trial.fork import Send, ignore
+from tvm_nbdebug.trial.messages import Send, ignore
 
 #: The messages that are a cell's output. So are those of a widget that the cell made, such as a progress bar.
 _OUTPUTS = ("stream", "display_data", "update_display_data", "execute_result", "clear_output")

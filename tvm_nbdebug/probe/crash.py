@@ -36,9 +36,12 @@ class Record(Observer):
         self._complexity = -1
         #: The environment changes only when something is imported.
         self._imported_modules = 0
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o600)
+        #: It has a position of its own, so that the descriptor's stays where a stack dump is to go.
+        self._parts = path.open("r+b", buffering=0)
         try:
-            os.lockf(self._descriptor, os.F_LOCK, 0)
+            if os.name == "posix":
+                os.lockf(self._descriptor, os.F_LOCK, 0)
             self.begin(cell)
         except OSError:
             self.close()
@@ -59,15 +62,17 @@ class Record(Observer):
             self._dump.close()
             self._dump = None
             written = os.lseek(self._descriptor, 0, os.SEEK_CUR) - PARTS["cell"]
-            os.pwrite(self._descriptor, bytes(written), PARTS["cell"])
+            self._put("cell", bytes(written))
 
     def close(self) -> None:
-        for path in (self._path, self._stderr_path):
-            path.unlink(missing_ok=True)
         self.end()
         if self._page:
             self._page.close()
+        self._parts.close()
         os.close(self._descriptor)
+        for path in (self._path, self._stderr_path):
+            with suppress(FileNotFoundError, PermissionError):  # Windows keeps a file that is open
+                path.unlink()
 
     def tvm_loaded(self) -> None:
         if self._dump:
@@ -79,8 +84,8 @@ class Record(Observer):
         # written first: a full disk is then an error here, and not a SIGBUS later.
         if not self._page:
             with suppress(OSError):
-                if os.pwrite(self._descriptor, bytes(_PAGE), 0) == _PAGE:
-                    self._page = mmap.mmap(self._descriptor, _PAGE)
+                if self._put("stage", bytes(_PAGE)) == _PAGE:
+                    self._page = mmap.mmap(self._parts.fileno(), _PAGE)
         self._map("stage", b"%d\n" % number)
 
     def call_started(self, call: Call) -> None:
@@ -121,11 +126,15 @@ class Record(Observer):
         if self._page:
             self._page[PARTS[part] : PARTS[part] + len(line)] = line
 
+    def _put(self, part: str, data: bytes) -> int:
+        self._parts.seek(PARTS[part])
+        return self._parts.write(data)
+
     def _write(self, part: str, describe: Callable[[], object]) -> None:
         """A full disk or a fault of ours must not fail the user's build."""
         try:
             if (value := describe()) is not None:
-                os.pwrite(self._descriptor, f"{json.dumps(value)}\n".encode(), PARTS[part])
+                self._put(part, f"{json.dumps(value)}\n".encode())
         except Exception:
             logging.getLogger(__name__).debug("the crash record lacks its %s", part, exc_info=True)
 

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.dialects.perform import perform
 from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.stack import read_stack
@@ -19,8 +22,8 @@ from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, innermost_pass
 from tvm_nbdebug.trial.failure import DIFFERS, Failure
-from tvm_nbdebug.trial.fork import Child, Send
 from tvm_nbdebug.trial.job import Change, Job
+from tvm_nbdebug.trial.messages import Listener, Send
 from tvm_nbdebug.trial.outcome import Outcome, PassSeen
 
 _LONGEST_DETAIL = 200
@@ -48,23 +51,31 @@ def trial(
     With the number of the job's `steps`, the outcome lists the passes.
     """
 
-    def in_child(send: Send) -> None:
+    def in_child(send: Send, folder: Path) -> None:
         forget_watches()
         try:
             arguments = [prepare()] if prepare else []
         except Exception as error:
             send(Outcome("invalid", detail=_first_line(f"{type(error).__name__}: {error}")))
             return
-        send(_watched(partial(work, *arguments), Record(child.folder / "record", Cell("")), steps))
+        with closing(Record(folder / "record", Cell(""))) as record:
+            send(_watched(partial(work, *arguments), record, steps))
 
     started = time.monotonic()
-    child = Child(in_child, budget.spend(at_most))
-    with child:
-        outcome: Outcome = next(iter(child), None) or _died(child)
+    with child_for(in_child, budget.spend(at_most)) as child:
+        outcome: Outcome = next(iter(child), None) or _died(child, child.folder)
     outcome.seconds = time.monotonic() - started
     if outcome.kind == "timed-out":
         budget.check()
     return outcome
+
+
+def attempt_here(work: Callable[[], Any]) -> Outcome:
+    """For work that can be neither forked nor sent, in a process that is a trial's already."""
+    try:
+        return Outcome("passed", value=work())
+    except Exception as error:
+        return Outcome("failed", detail=_first_line(str(error).strip().rpartition("\n")[2]))
 
 
 def judged(outcome: Outcome, expected: list[Any] | None, tolerance: tuple[float, float] | None = None) -> Outcome:
@@ -101,10 +112,10 @@ def _watched(work: Callable[[], Any], record: Record, steps: int | None) -> Outc
     return outcome
 
 
-def _died(child: Child) -> Outcome:
+def _died(child: Listener, folder: Path) -> Outcome:
     if child.fault:
         raise TrialError(f"a trial could not be made ({child.fault})")
-    crash = Crash.read(child.folder / "record", child.status)
+    crash = Crash.read(folder / "record", child.status)
     if child.status is None or not crash.error:
         return Outcome("timed-out")
     failure = Failure.of(Report(crash.error, failed_pass=crash.failed_pass, origin="crash"))

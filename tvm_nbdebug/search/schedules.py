@@ -10,6 +10,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.dialects.perform import loaded
 from tvm_nbdebug.dialects.tir.schedules import buffers, call_text, primitives, scheduled
+from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.report import Comparison, Reduced
 from tvm_nbdebug.search.attempt import as_experiment, attempt, judged, trial
@@ -70,7 +71,7 @@ def compare_schedule(case: Case, budget: Budget) -> None:
 
 def reduce_schedule(case: Case, budget: Budget) -> bool:
     """True if the report now has a script with only the primitives that the failure needs."""
-    job, found = case.job or Job(), _failed_scheduling(case)
+    job, found = case.job or Job(), failed_scheduling(case.scene)
     if not found or not found.primitives or case.differs:
         return False
 
@@ -96,11 +97,11 @@ def reduce_schedule(case: Case, budget: Budget) -> bool:
     return True
 
 
-def _failed_scheduling(case: Case) -> Scheduling | None:
+def failed_scheduling(scene: Scene) -> Scheduling | None:
     """That of the build which failed, or the one to which a primitive could not be added."""
-    if case.job:
-        return case.job.schedule
-    calls = (live for live in case.scene.stack if live.module.endswith("schedule.schedule") and "self" in live.locals)
+    if scene.job or not scene.stack:
+        return scene.job.schedule if scene.job else scene.scheduling
+    calls = (live for live in scene.stack if live.module.endswith("schedule.schedule") and "self" in live.locals)
     live = next(calls, None)
     if not live or (original := ledger.original_of(schedule := live.locals["self"])) is None:
         return None

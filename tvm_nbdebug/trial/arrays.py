@@ -38,6 +38,10 @@ def is_float(array: Any) -> bool:
     return "float" in array.dtype.name
 
 
+def is_finite(array: Any) -> bool:
+    return not is_float(array) or bool(np.isfinite(array.astype("float64")).all())
+
+
 def mismatches(actual: Any, expected: Any, asked: Tolerance | None = None) -> Any:
     """A mask of the elements that differ. Integers must be equal, and floats close for the narrower dtype.
 

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.fork import Child, Send, ignore
+from tvm_nbdebug.trial.fork import Child, can_fork
+from tvm_nbdebug.trial.messages import Send, ignore
 from tvm_nbdebug.trial.worker import RemoteChild
 
 #: A search whose time is up still has to say what it found.
@@ -23,6 +25,10 @@ class Budget:
     def __init__(self, seconds: float, send: Send = ignore) -> None:
         self.seconds, self.trials = seconds, 0
         self._deadline, self._send = time.monotonic() + seconds, send
+
+    def __reduce__(self) -> tuple[type, tuple[float]]:
+        """A trial in a fresh process gets the time that is left, and nobody to tell."""
+        return Budget, (self.left,)
 
     @property
     def left(self) -> float:
@@ -47,14 +53,12 @@ class Budget:
         self._send(_Kept(result))
 
 
-def supervise(
-    search: Callable[[Budget], None], seconds: float, keep: Callable[[Any], None], *, afresh: bool = False
-) -> bool:
+def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[Any], None]) -> bool:
     """Run a search in a confined copy of this process, and give `keep` each result. True if it ran to its end.
 
-    Done `afresh`, it is pickled, and runs in a copy of a fresh process.
+    Where this process cannot fork, the search is pickled, and runs in a fresh one.
     """
-    start = RemoteChild if afresh else Child
+    start = Child if can_fork() else RemoteChild
     with (
         _Progress() as progress,
         start(partial(_work, search, seconds), seconds + _GRACE_SECONDS, tick=progress.tick) as child,
@@ -73,7 +77,7 @@ def supervise(
     return False
 
 
-def _work(search: Callable[[Budget], None], seconds: float, send: Send) -> None:
+def _work(search: Callable[[Budget], None], seconds: float, send: Send, _: Path) -> None:
     try:
         search(Budget(seconds, send))
         send(True)

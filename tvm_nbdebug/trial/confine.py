@@ -34,7 +34,8 @@ _MAP_FIXED = 0x10
 
 @cache
 def can_confine() -> bool:
-    return sys.platform == "linux" and platform.machine() in _CALLS and _landlock_version() > 0
+    """It is for good, and so only for a process that is forked for one trial."""
+    return hasattr(os, "fork") and sys.platform == "linux" and platform.machine() in _CALLS and _landlock_version() > 0
 
 
 def confine(folder: Path, keep: Container[int]) -> None:

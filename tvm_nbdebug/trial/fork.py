@@ -1,55 +1,41 @@
 """A forked copy of this process, which sends values back and never outlives its parent."""
 
-import io
-import logging
 import os
 import signal
 import sys
 import tempfile
 import threading
 import time
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.confine import confine
 from tvm_nbdebug.trial.crash.signals import SignalStack
+from tvm_nbdebug.trial.messages import Listener, Work, ignore, telling
 from tvm_nbdebug.trial.shadow import cast_shadow, is_in_trial
-
-Send = Callable[[Any], None]
 
 #: A process that has one of these open has started a GPU driver, whose threads and mappings a fork does not copy.
 GPU_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render", "/dev/mali", "/dev/kgsl", "/dev/dxg")
 _POLL_SECONDS = 0.1
 
 
-def ignore(*_: object) -> None:
-    """The callback of a caller that has no use for one."""
-
-
-class Child:
-    """Runs `work(send)` in a fork. Iterating gives what it sends; leaving the `with` block ends all that it started.
+class Child(Listener):
+    """Runs `work` in a fork. Iterating gives what it sends; leaving the `with` block ends all that it started.
 
     It is confined to `folder`, and what it prints is dropped, unless the work is the user's own cell (`visible`).
     `tick` is called several times a second.
     """
 
-    def __init__(
-        self, work: Callable[[Send], None], seconds: float, *, visible: bool = False, tick: Callable[[], None] = ignore
-    ) -> None:
+    def __init__(self, work: Work, seconds: float, *, visible: bool = False, tick: Callable[[], None] = ignore) -> None:
         self._work, self._visible, self._tick = work, visible, tick
         self._deadline = time.monotonic() + seconds
         self._forking, self._pid = threading.Lock(), 0
-        #: As in `subprocess`: the exit code, or minus the signal. None if the time ran out first.
-        self.status: int | None = None
-        #: The exception that `work` raised, as text.
-        self.fault: str | None = None
 
     def __enter__(self) -> "Child":
         _check_forkable()
@@ -90,16 +76,7 @@ class Child:
             self._tick()
             try:
                 if self._connection.poll(_POLL_SECONDS if self.status is None else 0):
-                    message = self._connection.recv()
-                    if isinstance(message, _Printed):
-                        getattr(sys, message.stream).write(message.text)
-                    elif isinstance(message, _Fault):
-                        self.fault = message.text
-                        logging.getLogger(__name__).debug("a trial's own code failed\n%s", message.traceback)
-                    elif isinstance(message, _Logged):
-                        logging.getLogger(__name__).debug("%s", message.text)
-                    else:
-                        yield message
+                    yield from self.results_in(self._connection.recv())
                     continue
             except (EOFError, OSError):
                 time.sleep(0.001)  # it is exiting
@@ -121,23 +98,18 @@ class Child:
                 connection.send(message)
 
         try:
-            os.setpgid(0, 0)
-            self._connection.close()
-            signal_stack.adopt()
-            if not self._visible:
-                confine(self.folder, keep=[connection.fileno()])
-                cast_shadow(self.folder)
-                tempfile.tempdir = os.environ["TMPDIR"] = os.environ["POCL_CACHE_DIR"] = str(self.folder)
-            threading.Thread(target=_end_with_parent, args=[connection], daemon=True).start()
-            nothing = os.open(os.devnull, os.O_RDWR)
-            for descriptor in (0,) if self._visible else (0, 1, 2):
-                os.dup2(nothing, descriptor)
-            sys.stdout, sys.stderr = (_Stream(name, send if self._visible else None) for name in ("stdout", "stderr"))
-            ours = logging.getLogger("tvm_nbdebug")
-            ours.handlers, ours.propagate = [_Forward(send)], False
-            self._work(send)
-        except BaseException as error:
-            send(_Fault(f"{type(error).__name__}: {error}", traceback.format_exc()))
+            with telling(send, visible=self._visible):
+                os.setpgid(0, 0)
+                self._connection.close()
+                signal_stack.adopt()
+                if not self._visible:
+                    confine(self.folder, keep=[connection.fileno()])
+                    cast_shadow([self.folder])
+                threading.Thread(target=_end_with_parent, args=[connection], daemon=True).start()
+                nothing = os.open(os.devnull, os.O_RDWR)
+                for descriptor in (0,) if self._visible else (0, 1, 2):
+                    os.dup2(nothing, descriptor)
+                self._work(send, self.folder)
         finally:
             os._exit(0)
 
@@ -151,13 +123,21 @@ def open_gpu() -> str | None:
     return None
 
 
-def _check_forkable() -> None:
+def has_fork() -> bool:
+    return hasattr(os, "fork")
+
+
+def can_fork() -> bool:
     """A trial that has used the GPU forks only to work on the CPU."""
-    if not hasattr(os, "fork"):
+    return has_fork() and (is_in_trial() or not open_gpu())
+
+
+def _check_forkable() -> None:
+    if not has_fork():
         raise TrialError("this needs a forked copy of the kernel, and Windows cannot fork")
-    if not is_in_trial() and (device := open_gpu()):
+    if not can_fork():
         raise TrialError(
-            f"this kernel has started a GPU driver ({device}), which a forked copy cannot use safely: "
+            f"this kernel has started a GPU driver ({open_gpu()}), which a forked copy cannot use safely: "
             "restart the kernel, and do this before anything runs on the GPU"
         )
 
@@ -166,42 +146,3 @@ def _end_with_parent(connection: Connection) -> None:
     """The parent sends nothing, so this wakes only when its end closes."""
     connection.poll(None)
     os.killpg(0, signal.SIGKILL)
-
-
-class _Fault(NamedTuple):
-    text: str
-    traceback: str
-
-
-class _Logged(NamedTuple):
-    text: str
-
-
-class _Forward(logging.Handler):
-    """A fault of ours is logged by the parent, whose handlers can still write."""
-
-    def __init__(self, send: Send) -> None:
-        super().__init__()
-        self._send = send
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._send(_Logged(self.format(record)))
-
-
-class _Printed(NamedTuple):
-    stream: str
-    text: str
-
-
-class _Stream(io.TextIOBase):
-    """Unbuffered, so that a crash loses nothing."""
-
-    encoding = "utf-8"
-
-    def __init__(self, name: str, send: Send | None) -> None:
-        self._name, self._send = name, send
-
-    def write(self, text: str) -> int:
-        if self._send:
-            self._send(_Printed(self._name, text))
-        return len(text)

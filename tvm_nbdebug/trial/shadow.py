@@ -4,6 +4,7 @@ import builtins
 import io
 import os
 import shutil
+import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,14 +12,14 @@ from typing import Any, Literal
 
 Use = Literal["read", "write", "remove"]
 
-#: The folder of this trial, after those of the trials that it was forked from.
+#: The folder of this trial, after those of the trials that it is inside.
 _folders: list[Path] = []
 _removed: set[Path] = set()
 _mkdir, _open = os.mkdir, open
 
 
-def cast_shadow(folder: Path) -> None:
-    """For the rest of this process."""
+def cast_shadow(folders: list[Path], *, afresh: bool = False) -> None:
+    """For the rest of this process. Done `afresh`, it forgets the trials that the process has served before."""
     if not _folders:
         vars(builtins)["open"] = vars(io)["open"] = _open_file
         redirected: dict[str, tuple[Use, ...]] = {"stat": ("read",), "lstat": ("read",), "mkdir": ("write",)}
@@ -27,7 +28,14 @@ def cast_shadow(folder: Path) -> None:
         for name, uses in redirected.items():
             setattr(os, name, partial(_redirect, getattr(os, name), uses))
         vars(os)["open"] = partial(_open_descriptor, os.open)
-    _folders.append(folder.resolve())
+    if afresh:
+        _removed.clear()
+    _folders[0 if afresh else len(_folders) :] = [folder.resolve() for folder in folders]
+    tempfile.tempdir = os.environ["TMPDIR"] = os.environ["POCL_CACHE_DIR"] = str(folders[-1])
+
+
+def shadows() -> list[Path]:
+    return _folders.copy()
 
 
 def is_in_trial() -> bool:

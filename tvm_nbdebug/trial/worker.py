@@ -1,126 +1,173 @@
-"""A fresh Python that forks in place of this one, once a GPU driver has made that unsafe here.
+"""A fresh Python that is sent work, where this one cannot fork: after a GPU driver has started, or on Windows.
 
-It is started once, and itself never does more than import TVM and fork.
+It is started once. If it can fork, it does no more than that. If not, it does the work itself, and is replaced after a
+crash or a time-out.
 """
 
+import logging
 import os
+import pickle
 import subprocess
 import sys
+import tempfile
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import Any, NamedTuple
+from queue import Empty, SimpleQueue
+from typing import IO, Any, NamedTuple
 
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.fork import Child, Send, ignore
+from tvm_nbdebug.trial.fork import Child, has_fork
+from tvm_nbdebug.trial.messages import Listener, Work, ignore, telling
+from tvm_nbdebug.trial.shadow import cast_shadow, shadows
 
 _POLL_SECONDS = 0.1
+#: For work that has given its result to come to its end.
+_ENDING_SECONDS = 2
 #: Imported by the worker, if this process has them, so that no search pays for that again.
 _SLOW_IMPORTS = ("tvm", "tvm.relay", "tvm.relax", "onnx", "tvm_nbdebug.debugger.sending")
 
 
 class _Request(NamedTuple):
-    work: Callable[[Send], None]
+    work: Work
     seconds: float
-    folder: Path
+    #: Those of the trials that this one is inside, and last its own.
+    folders: list[Path]
+    directory: Path
     variables: dict[str, str]
+    log_level: int
 
 
 class _Ended(NamedTuple):
     status: int | None
-    fault: str | None
+    fault: str | None = None
 
 
 class _StoppedError(Exception):
     pass
 
 
-class RemoteChild:
-    """As `Child`, for work that can be pickled."""
+class _Channel:
+    """Pickles over two pipes. A thread reads them, since Windows cannot wait for a pipe with a time limit."""
 
-    _worker: "tuple[subprocess.Popen[bytes], Connection] | None" = None
+    def __init__(self, source: IO[bytes], sink: IO[bytes], on_close: Callable[[], None] = ignore) -> None:
+        self.inbox: SimpleQueue[Any] = SimpleQueue()
+        self._sink, self._lock = sink, threading.Lock()
+        threading.Thread(target=self._read, args=[source, on_close], daemon=True).start()
 
-    def __init__(self, work: Callable[[Send], None], seconds: float, *, tick: Callable[[], None] = ignore) -> None:
-        self._request, self._tick = _Request(work, seconds, Path.cwd(), dict(os.environ)), tick
-        self._is_running = False
-        self.status: int | None = None
-        self.fault: str | None = None
+    def send(self, message: Any) -> None:
+        data = pickle.dumps(message)
+        with self._lock, suppress(OSError):  # the reader tells of that
+            self._sink.write(data)
+            self._sink.flush()
+
+    def _read(self, source: IO[bytes], on_close: Callable[[], None]) -> None:
+        try:
+            with source, suppress(EOFError, OSError, pickle.UnpicklingError):
+                while True:
+                    self.inbox.put(pickle.load(source))
+        finally:
+            self.inbox.put(EOFError)
+            on_close()
+
+
+class RemoteChild(Listener):
+    """As `Child`, for work that can be pickled. Work that `spoils` a process is not followed by any in the same one."""
+
+    _worker: "tuple[subprocess.Popen[bytes], _Channel] | None" = None
+
+    def __init__(self, work: Work, seconds: float, *, tick: Callable[[], None] = ignore, spoils: bool = False) -> None:
+        self._work, self._seconds, self._tick, self._spoils = work, seconds, tick, spoils and not has_fork()
 
     def __enter__(self) -> "RemoteChild":
-        if not RemoteChild._worker or RemoteChild._worker[0].poll() is not None:
-            RemoteChild._worker = _start()
-        self._connection = RemoteChild._worker[1]
+        self._folder = tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True)
+        self.folder, self._is_running = Path(self._folder.name), True
         try:
-            self._connection.send(self._request)
+            if not RemoteChild._worker or RemoteChild._worker[0].poll() is not None:
+                RemoteChild._worker = _start()
+                if RemoteChild._worker[1].inbox.get() is EOFError:  # its start is no part of the work's time
+                    raise TrialError("the fresh process that was to run the trials could not start")
+            self._process, self._channel = RemoteChild._worker
+            surroundings = Path.cwd(), dict(os.environ), logging.getLogger("tvm_nbdebug").getEffectiveLevel()
+            self._channel.send(_Request(self._work, self._seconds, [*shadows(), self.folder], *surroundings))
         except BaseException:
-            self._dismiss()
+            self.__exit__(KeyboardInterrupt)
             raise
-        self._is_running = True
+        self._deadline = time.monotonic() + self._seconds
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        if self._is_running and kind is KeyboardInterrupt:  # which may have cut a message in two
-            self._dismiss()
-        elif self._is_running:
-            self._connection.send(None)
-            list(self)
+        with self._folder:
+            if self._is_running and kind is not KeyboardInterrupt:
+                self._channel.send(None)
+                self._deadline = time.monotonic() + _ENDING_SECONDS
+                list(self)
+            if (self._is_running or self._spoils) and (worker := RemoteChild._worker):
+                RemoteChild._worker = None
+                worker[0].kill()  # its children end when it does
+                worker[0].wait()
 
     def __iter__(self) -> Iterator[Any]:
-        while self._is_running:
+        while self._is_running and time.monotonic() < self._deadline:
             self._tick()
-            try:
-                if not self._connection.poll(_POLL_SECONDS):
-                    continue
-                message = self._connection.recv()
-            except (EOFError, OSError):
-                self._dismiss()
-                raise TrialError("the fresh process that was to run the trials has ended") from None
-            if isinstance(message, _Ended):
-                self._is_running, (self.status, self.fault) = False, message
-            else:
-                yield message
-
-    def _dismiss(self) -> None:
-        """Its children end when it does."""
-        self._is_running = False
-        if worker := RemoteChild._worker:
-            RemoteChild._worker = None
-            worker[1].close()
-            worker[0].kill()
-            worker[0].wait()
+            with suppress(Empty):
+                message = self._channel.inbox.get(timeout=_POLL_SECONDS)
+                if message is EOFError:
+                    message = _Ended(self._process.wait())
+                if isinstance(message, _Ended):
+                    self._is_running, self.status, self.fault = False, message.status, message.fault or self.fault
+                else:
+                    yield from self.results_in(message)
 
 
-def _start() -> "tuple[subprocess.Popen[bytes], Connection]":
-    ours, theirs = Pipe()
+def _start() -> "tuple[subprocess.Popen[bytes], _Channel]":
     imports = [name for name in _SLOW_IMPORTS if name in sys.modules]
     paths = os.pathsep.join([*(path or str(Path.cwd()) for path in sys.path), str(Path(__file__).parents[2])])
-    with theirs:
-        command = [sys.executable, "-c", f"from {__name__} import serve; serve({theirs.fileno()}, {imports})"]
-        quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        environment = os.environ | {"PYTHONPATH": paths}
-        return subprocess.Popen(
-            command, pass_fds=[theirs.fileno()], env=environment, start_new_session=True, **quiet
-        ), ours
+    process = subprocess.Popen(
+        [sys.executable, "-c", f"from {__name__} import serve; serve({imports})"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": paths},
+        start_new_session=True,
+    )
+    assert process.stdin and process.stdout  # noqa: PT018
+    return process, _Channel(process.stdout, process.stdin)
 
 
-def serve(descriptor: int, imports: list[str]) -> None:
+def serve(imports: list[str]) -> None:
     """Until the other end is closed. None asks for the work to be stopped."""
-    connection = Connection(descriptor)
-
-    def listen() -> None:
-        if connection.poll():
-            raise _StoppedError
-
+    source, sink = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    for descriptor in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     for name in imports:
         import_module(name)
-    with suppress(EOFError, OSError):
-        while True:
-            if request := connection.recv():
-                os.chdir(request.folder)
-                os.environ.update(request.variables)
-                with suppress(_StoppedError), Child(request.work, request.seconds, tick=listen) as child:
-                    for message in child:
-                        connection.send(message)
-                connection.send(_Ended(child.status, child.fault))
+    channel = _Channel(source, sink, lambda: os._exit(0))
+    channel.send("ready")
+    for request in filter(None, iter(channel.inbox.get, EOFError)):
+        os.chdir(request.directory)
+        os.environ.update(request.variables)
+        logging.getLogger("tvm_nbdebug").setLevel(request.log_level)
+        with telling(channel.send):
+            channel.send(_in_a_fork(request, channel) if has_fork() else _here(request, channel))
+
+
+def _in_a_fork(request: _Request, channel: _Channel) -> _Ended:
+    def listen() -> None:
+        if not channel.inbox.empty():
+            raise _StoppedError
+
+    with suppress(_StoppedError), Child(request.work, request.seconds, tick=listen) as child:
+        for message in child:
+            channel.send(message)
+    return _Ended(child.status, child.fault)
+
+
+def _here(request: _Request, channel: _Channel) -> _Ended:
+    cast_shadow(request.folders, afresh=True)
+    with telling(channel.send):
+        request.work(channel.send, request.folders[-1])
+    return _Ended(0)

@@ -16,7 +16,6 @@ class RelaxGraph(Graph):
     def __init__(self, look_up: Callable[[Any], Any] | None) -> None:
         super().__init__()
         self._look_up = look_up
-        self._bound: dict[int, Any] = {}
 
     def read_module(self, module: Any) -> None:
         for function in module.functions.values() if isinstance(module, tvm.IRModule) else [module]:

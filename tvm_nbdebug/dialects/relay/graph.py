@@ -14,10 +14,6 @@ from tvm_nbdebug.dialects.graph import Graph, Node
 class RelayGraph(Graph):
     """Reading is cheap and keeps the types that TVM has already inferred; `infer_types` works out the rest."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._bound: dict[int, Any] = {}
-
     def read_module(self, module: Any) -> None:
         if not isinstance(module, tvm.IRModule):
             self.read(module)

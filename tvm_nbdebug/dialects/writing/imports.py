@@ -2,7 +2,7 @@
 
 import ast
 
-_IMPORTS = {
+USUAL_IMPORTS = {
     "np": "import numpy as np",
     "tvm": "import tvm",
     "tvm_nbdebug": "import tvm_nbdebug",
@@ -16,4 +16,4 @@ def imports_for(code: str) -> list[str]:
     """For the usual names that the code uses and never assigns."""
     names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
     free = {node.id for node in names} - {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    return [line for name, line in _IMPORTS.items() if name in free]
+    return [line for name, line in USUAL_IMPORTS.items() if name in free]

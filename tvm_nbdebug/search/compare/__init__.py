@@ -14,7 +14,7 @@ from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.compare import operators
 from tvm_nbdebug.search.compare.expected import explain_expected
 from tvm_nbdebug.search.compare.traced import against_the_trace
-from tvm_nbdebug.search.compare.values import first_not_finite, index_outside, is_finite
+from tvm_nbdebug.search.compare.values import first_not_finite, index_outside
 from tvm_nbdebug.search.finding import conclude, name_operator
 from tvm_nbdebug.search.reduce.subject import Subject
 from tvm_nbdebug.search.reference import PLAIN, plain_outputs
@@ -100,7 +100,7 @@ class _Comparer:
 
     def explain_agreement(self, expected: list[Any], *, has_reference: bool) -> None:
         """No pass and no schedule is at fault. The inputs, the dtype or the user's own expected values may be."""
-        from tvm_nbdebug.trial.arrays import difference
+        from tvm_nbdebug.trial.arrays import difference, is_finite
 
         report, model, expectation = self._report, self.subject.model, self._case.expectation
         found = difference(self._actual, expected, self._tolerance)

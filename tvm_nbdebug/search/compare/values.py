@@ -9,15 +9,11 @@ from tvm_nbdebug.dialects.writing.selection import Model
 _LOOKS_UP = re.compile(r"take|gather|gather_elements|embedding")
 
 
-def is_finite(array: Any) -> bool:
-    import numpy as np
-
-    return "float" not in array.dtype.name or bool(np.isfinite(array.astype("float64")).all())
-
-
 def first_not_finite(model: Model, values: dict[Node, Any]) -> tuple[Node, str] | None:
     """Back from the last value that is not finite, to what made it from finite ones. A mask's -inf leads nowhere."""
     import numpy as np
+
+    from tvm_nbdebug.trial.arrays import is_finite
 
     def array(node: Node) -> Any:
         return values.get(node, model.array(node))

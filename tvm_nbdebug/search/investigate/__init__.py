@@ -18,7 +18,6 @@ from tvm_nbdebug.search.models import compare_model, investigate_model
 from tvm_nbdebug.search.reduce import add_reproducer
 from tvm_nbdebug.search.reduce.subject import Subject, model_of, named
 from tvm_nbdebug.search.schedules import compare_schedule
-from tvm_nbdebug.search.verify import verify_fix
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import Failure
 from tvm_nbdebug.trial.job import Change, Job
@@ -124,21 +123,19 @@ def _fix(case: Case, changes: list[Change]) -> Fix | None:
 def _on_the_whole_model(
     inquiry: Inquiry, changes: list[Change], proposed: Fix | None
 ) -> tuple[bool, tuple[Failure, Report | None] | None]:
-    """Whether it works, and else the failure that it stops at. Where no fix could be written, the job is tried."""
+    """Whether it works, and else the failure that it stops at. Where no fix can be written or run, the job is tried."""
     case, budget, subject = inquiry.case, inquiry.budget, inquiry.original
     if proposed:
-        ending = verify_fix(case, proposed, budget)
-        inquiry.note(conclusion.fix_row(conclusion.whole_model_label(changes), proposed))
+        ending = conclusion.try_fix(case, budget, conclusion.whole_model_label(changes), proposed)
         stopped = ending.report if ending.report and ending.report.error and not ending.report.comparison else None
-        return proposed.status in ("runs", "matches"), (Failure.of(stopped), stopped) if stopped else None
+        if proposed.status != "suggested":
+            return proposed.status != "failed", (Failure.of(stopped), stopped) if stopped else None
     together = Change("", lambda job: _applied(job, changes))
     outcome = attempt(subject.job, budget, together)
     outcome = judged(outcome, subject.expected(subject.job, budget), subject.tolerance)
     inquiry.note(as_experiment(conclusion.whole_model_label(changes), outcome, subject.failure))
-    return outcome.passed, (outcome.failure, None) if outcome.kind in (
-        "failed",
-        "crashed",
-    ) and outcome.failure else None
+    has_stopped = outcome.kind in ("failed", "crashed")
+    return outcome.passed, (outcome.failure, None) if has_stopped and outcome.failure else None
 
 
 def _next_inquiry(inquiry: Inquiry, change: Change, failure: Failure, report: Report | None) -> Inquiry | None:
@@ -169,8 +166,7 @@ def _proven_hint(case: Case, budget: Budget, as_good_as: Change | None = None) -
             continue
         if hint.fix.status == "suggested" and not hint.fix.outcome:
             budget.say("Trying the fix that a hint suggests")
-            verify_fix(case, hint.fix, budget)
-            case.report.experiments.append(conclusion.fix_row(f"The fix for “{hint.title}”", hint.fix))
+            conclusion.try_fix(case, budget, f"The fix for “{hint.title}”", hint.fix)
         if hint.fix.status in ("runs", "matches"):
             return hint
     return None

@@ -1,9 +1,11 @@
 """Says what the trials showed, and corrects the report by it."""
 
 from tvm_nbdebug.report import Experiment, Fault, Fix, Hint, Result
-from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.case import Case, Ending
 from tvm_nbdebug.search.finding import conclude, listed, name_operator, overrule
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
+from tvm_nbdebug.search.verify import fails_as_before, verify_fix
+from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Change
 
 _MOST_LISTED = 8
@@ -88,15 +90,18 @@ def whole_model_label(changes: list[Change]) -> str:
     return f"The whole model with {'these ' + str(len(changes)) + ' changes' if changes[1:] else 'that change'}"
 
 
-def fix_row(label: str, fix: Fix) -> Experiment:
-    words = fix.outcome or ""
-    failed: Result = (
-        "fails" if "fails as before" in words else "differs" if "ran to its end" in words else "other-error"
-    )
-    results: dict[str, Result] = {"matches": "agrees", "runs": "works", "suggested": "timed-out", "failed": failed}
-    return Experiment(
-        label, results[fix.status], detail=words.partition(" Left to do")[0] if fix.status == "failed" else None
-    )
+def try_fix(case: Case, budget: Budget, label: str, fix: Fix) -> Ending:
+    """Verify a fix, and give that a row in the table, unless too little of it could be run to tell."""
+    ending, detail = verify_fix(case, fix, budget), None
+    results: dict[str, Result] = {"matches": "agrees", "runs": "works"}
+    result = "timed-out" if ending.timed_out else results.get(fix.status)
+    if fix.status == "failed":
+        result = "fails" if fails_as_before(ending, case.report) else "other-error" if ending.raised else "differs"
+        detail = (fix.outcome or "").partition(" Left to do")[0]
+    if result:
+        case.report.experiments.append(Experiment(label, result, detail=detail))
+        budget.keep(case.report)
+    return ending
 
 
 def _adopt(case: Case, hint: Hint, addition: str) -> None:

@@ -17,7 +17,7 @@ from tvm_nbdebug.search.models.divergence import Divergence, follow, judge_whole
 from tvm_nbdebug.search.models.inputs import model_of, run_inputs
 from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.search.models.wording import code
-from tvm_nbdebug.trial.arrays import arrays_in
+from tvm_nbdebug.trial.arrays import arrays_in, is_finite
 from tvm_nbdebug.trial.budget import Budget
 
 
@@ -146,7 +146,7 @@ def _agree(case: Case, ours: Values) -> None:
 
 
 def _are_finite(values: Values) -> bool:
-    return all(np.isfinite(array).all() for array in values.values())
+    return all(map(is_finite, values.values()))
 
 
 def _worst(ours: np.ndarray, theirs: np.ndarray) -> list[Element]:

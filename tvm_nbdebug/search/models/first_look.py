@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.dialects.model import ModelError, Type
 from tvm_nbdebug.live.conversion import Conversion
 from tvm_nbdebug.live.scene import Scene
@@ -11,8 +12,8 @@ from tvm_nbdebug.search.finding import conclude
 from tvm_nbdebug.search.models.inputs import made_up, model_of
 from tvm_nbdebug.search.models.wording import code
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.fork import Child, Send
 from tvm_nbdebug.trial.job import Import
+from tvm_nbdebug.trial.messages import Send
 
 #: For running the model in its own framework. The report waits for it.
 _SECONDS = 5
@@ -67,11 +68,11 @@ def _overrides_dtypes(source: Import) -> bool:
 def _real_types(source: Import) -> dict[str, Type | None] | None:
     """None if the model does not run in time."""
 
-    def run(send: Send) -> None:
+    def run(send: Send, _: object) -> None:
         with suppress(ModelError):
             sample = made_up(model_of(source))
             send({name: sample.type(name) for name in sample.values})
 
-    with suppress(TrialError), Child(run, _SECONDS) as child:
+    with suppress(TrialError), child_for(run, _SECONDS) as child:
         return next(iter(child), None)
     return None

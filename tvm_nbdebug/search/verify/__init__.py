@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from functools import partial
 
+from tvm_nbdebug.dialects.children import UNSENT
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix, FixStatus, Report
 from tvm_nbdebug.search.attempt import FOREVER
@@ -21,7 +22,6 @@ from tvm_nbdebug.trial.failure import Failure
 SECONDS = 900
 #: How an action that a trial may not take shows: a file outside its folder, a socket, a connection that was cut.
 _OUT_OF_REACH = r"Permission denied|Operation not permitted|non-socket|Cannot create socket|[Cc]onnect\w* .*fail"
-UNSENT = "cannot be sent to a fresh process"
 _REFUSED = re.compile(f"{_OUT_OF_REACH}|{UNSENT}")
 
 

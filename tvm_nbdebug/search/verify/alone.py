@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
-_LIBRARIES = ("tvm", "tvm_ffi", "tvm_nbdebug", "numpy")
+_LIBRARIES = ("tvm", "tvm_ffi", "tvm_nbdebug", "numpy", "math")
 _BUILTINS = {"abs", "dict", "enumerate", "float", "int", "len", "list", "max", "min", "print", "range", "tuple", "zip"}
+_BUILTINS |= {"all", "any", "bool", "isinstance", "set", "sorted", "str", "sum", "super"}
 #: Their own ways to a file, a process or a board.
 _REACHING = re.compile(
     r"export|save|write|dump|tofile|memmap|load_module|remove|rpc|remote|load$|tun[ei]|schedul|contrib\.(?!graph_exec)"
@@ -23,6 +24,7 @@ def tvm_calls_alone(code: str, namespace: Mapping[str, Any]) -> str:
         made = {node.id for node in names if isinstance(node.ctx, ast.Store)}
         made |= {(a.asname or a.name).partition(".")[0] for a in ast.walk(statement) if isinstance(a, ast.alias)}
         made |= {a.arg for a in ast.walk(statement) if isinstance(a, ast.arg)}
+        made |= {d.name for d in ast.walk(statement) if isinstance(d, ast.FunctionDef | ast.ClassDef)}
         if _stays_inside(statement) and {node.id for node in names} <= (safe | made) - (missing - made):
             kept.append(statement)
             safe, missing = safe | made, missing - made
@@ -38,8 +40,6 @@ def _stays_inside(statement: ast.stmt) -> bool:
             if any(home.partition(".")[0] not in _LIBRARIES for home in homes):
                 return False
         if isinstance(node, ast.Call) and _REACHING.search(ast.unparse(node.func).lower()):
-            return False
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
             return False
     return True
 

@@ -9,13 +9,13 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.perform import inputs_of, outputs_of
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.ledger import ledger
-from tvm_nbdebug.search.attempt import trial
+from tvm_nbdebug.search.attempt import attempt_here, trial
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.models import against_source
 from tvm_nbdebug.search.reference import PLAIN, builds_model, plain_outputs, runs_here, seeded_runs, signature
 from tvm_nbdebug.search.verify.weights import Weights, has_other_weights
 from tvm_nbdebug.trial.budget import Budget
-from tvm_nbdebug.trial.fork import open_gpu
+from tvm_nbdebug.trial.fork import has_fork, open_gpu
 from tvm_nbdebug.trial.job import Job, Run
 from tvm_nbdebug.trial.outcome import Outcome
 
@@ -37,7 +37,7 @@ def judge_results(case: Case, budget: Budget, weights: list[Weights], scene: Sce
     if has_other_weights(fixed, weights):
         # A cell that ran in another process left no weights here to lose.
         return Verdict(False if case.scene.program.kept_variables else None, "Its model has other weights.")
-    verdict = _judge(case, budget, built, fixed)
+    verdict = _judge(case, budget, built, replace(fixed, steps=()))
     return verdict._replace(passes_the_failure=case.differs or bool(case.job and not case.job.run))
 
 
@@ -57,7 +57,7 @@ def _last_model(scene: Scene) -> tuple[Any, Job | None]:
 
 
 def _judge(case: Case, budget: Budget, built: Any, fixed: Job) -> Verdict:
-    from tvm_nbdebug.trial.arrays import difference
+    from tvm_nbdebug.trial.arrays import difference, is_finite
 
     assert fixed.build
     if not case.job:
@@ -74,7 +74,7 @@ def _judge(case: Case, budget: Budget, built: Any, fixed: Job) -> Verdict:
             words = "No other build of the model that failed works here, so no output was compared."
         elif not ran.passed:
             return Verdict(False, f"What it builds fails on {inputs}, where {name} runs. {ran.detail}.")
-        elif inputs == "your inputs" or _are_finite(expected):
+        elif inputs == "your inputs" or all(map(is_finite, expected)):
             agrees, _, how = difference(ran.value, expected, case.tolerance if run is fixed.run else None)
             return Verdict(agrees, f"On {inputs} it {'matches' if agrees else 'differs from'} {name} ({how}).")
         else:
@@ -86,9 +86,9 @@ def _judge(case: Case, budget: Budget, built: Any, fixed: Job) -> Verdict:
 
 
 def _outcome(built: Any, job: Job, budget: Budget) -> Outcome:
-    """Seeded inputs may crash a model, so it runs in a fork, unless the fix has started a GPU."""
+    """Seeded inputs may crash a model, so it runs in a fork where there can be one. What is built cannot be sent."""
     work = partial(outputs_of, built, job)
-    return Outcome("passed", value=work()) if open_gpu() else trial(work, budget)
+    return trial(work, budget) if has_fork() and not open_gpu() else attempt_here(work)
 
 
 def _runs(case: Case, fixed: Job) -> Iterator[tuple[str, Run]]:
@@ -111,7 +111,7 @@ def _reference(case: Case, fixed: Job, run: Run, budget: Budget) -> tuple[str, l
     if not job.build:  # it stopped at an import or a pass, before it was given its weights
         weights = fixed.build.params if fixed.build else {}
         job = replace(job, steps=job.steps[:-1], run=Run(run.entry, {**inputs, **weights}))
-    if job.module is None or not trial(partial(_takes, job, fixed), budget).value:
+    if job.module is None or not trial(partial(_takes, job.module, fixed.module), budget).value:
         return "", None
     name = f"the original model {PLAIN}"
     if job.steps and not case.differs and (outputs := plain_outputs(job, budget, keep_steps=True)) is not None:
@@ -119,19 +119,13 @@ def _reference(case: Case, fixed: Job, run: Run, budget: Budget) -> tuple[str, l
     return name, plain_outputs(job, budget)
 
 
-def _takes(job: Job, fixed: Job) -> bool:
+def _takes(original: Any, fixed: Any) -> bool:
     """Whether the original takes the fix's inputs. It may leave open a size or a type that the fix settles."""
-    theirs = {name: (shape, dtype) for name, shape, dtype in signature(fixed.module)}
-    for name, shape, dtype in signature(job.module):
+    theirs = {name: (shape, dtype) for name, shape, dtype in signature(fixed)}
+    for name, shape, dtype in signature(original):
         other, other_dtype = theirs.get(name, (shape, dtype))
         sizes = zip(shape or (), other or (), strict=False)
         fits = None in (shape, other) or (len(shape) == len(other) and all(None in (a, b) or a == b for a, b in sizes))
         if not fits or (dtype and other_dtype and dtype != other_dtype):
             return False
     return True
-
-
-def _are_finite(arrays: list[Any]) -> bool:
-    import numpy as np
-
-    return all(np.isfinite(array.astype("float64")).all() for array in arrays)

@@ -2,6 +2,7 @@
 
 import ctypes
 import faulthandler
+import os
 import signal
 import sys
 from functools import cache
@@ -52,7 +53,8 @@ class StackDump:
 
 def _segfault_action() -> "ctypes.Array[ctypes.c_char]":
     action = ctypes.create_string_buffer(_STRUCT_BYTES)
-    _libc().sigaction(signal.SIGSEGV, None, action)
+    if os.name == "posix":  # on Windows `faulthandler` goes first anyway
+        _libc().sigaction(signal.SIGSEGV, None, action)
     return action
 
 
