@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from tvm_nbdebug.hints.catalog import reference_tables
+from tvm_nbdebug.catalog import reference_tables
 from tvm_nbdebug.report import VERSION, Report
 
 ROOT = Path(__file__).parents[1]

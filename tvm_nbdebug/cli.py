@@ -9,10 +9,10 @@ from pathlib import Path
 
 from tvm_nbdebug import check
 from tvm_nbdebug.bounds import bounded
+from tvm_nbdebug.catalog import UnknownHintError, describe_rule, list_rules
+from tvm_nbdebug.debugger.tuning import tuning_note
 from tvm_nbdebug.export import FORMATS, serialize
 from tvm_nbdebug.hints import add_hints
-from tvm_nbdebug.hints.catalog import UnknownHintError, describe_rule, list_rules
-from tvm_nbdebug.hints.tuning.note import tuning_note
 from tvm_nbdebug.render.text import terminal_style
 from tvm_nbdebug.report import ReportError
 from tvm_nbdebug.trace.files import MAX_BYTES, InputError, read_file

@@ -224,5 +224,4 @@ lib = relay.build(mod, target="llvm", params=params)
     Case("pass-returns-none", "@tvm.transform.module_pass(opt_level=0)\ndef count(mod, ctx):\n    print(len(mod.functions))\n\nout = count(module(x))", ["`count`"], ("count(module(x))", "tvm.target.Target('lvm')")),
     Case("disabled-pass-misspelt", REWRITES + "with tvm.transform.PassContext(disabled_pass=['MyRewritV2']):\n    out = steps(module(x))", ["`MyRewriteV2`"], ("MyRewritV2", "MyRewriteV1"), "out", alters=True),
     Case("converter-ignores-attribute", RESIZE.replace("axes=[2, 3]", "axes=[2, 3], antialias=0"), ["ignores `axes` "], ("axes=[2, 3], ", ""), "mod"),
-    Case("llvm-rejected", "y = relay.nn.conv2d(relay.var('a', shape=(1, 16, 4, 4), dtype='uint8'), relay.var('k', shape=(16, 16, 1, 1), dtype='int8'), channels=16, kernel_size=(1, 1), out_dtype='int32')\nlib = relay.build(module(y), 'llvm -mtriple=x86_64-linux-gnu -mcpu=cascadelake')", ["mcpu"], (" -mcpu=cascadelake", ""), "lib is not None", fixer="drop_the_processor", crashes=True),
 ]  # fmt: skip

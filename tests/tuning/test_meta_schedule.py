@@ -75,8 +75,11 @@ def test_the_error_of_a_worker_is_reported_whole(kernel, tmp_path):
 def test_another_architecture_measured_here(kernel, tmp_path):
     kernel.check(SETUP)
     foreign = {"kind": "llvm", "num-cores": 1, "mtriple": f"{FOREIGN}-linux-gnu"}
-    for report in (note(kernel, TUNE.format(foreign, str(tmp_path), "f_build=build")), explain(tmp_path)):
+    live = note(kernel, TUNE.format(foreign, str(tmp_path), "f_build=build"))
+    for report in (live, explain(tmp_path)):
         assert report.hints[0].explanation.startswith(f"The target is `{FOREIGN}`, but")
+    assert "of no use on the other device" in live.hints[0].fix.caveat
+    assert note(kernel, live.hints[0].fix.code) is None
 
 
 def test_missing_packages_are_listed_together(kernel):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tvm_nbdebug.cli import main
-from tvm_nbdebug.hints.tuning.note import tuning_note
+from tvm_nbdebug.debugger.tuning import tuning_note
 from tvm_nbdebug.trace.tuning.records import read_tuning
 
 

@@ -1,7 +1,8 @@
-"""AutoTVM and the auto-scheduler, with a few real trials and an RPC server on the loopback address."""
+"""The three tuners of TVM 0.19, with a few real trials and an RPC server on the loopback address."""
 
 import pytest
 
+from tests.kernel import started_kernel
 from tests.tuning.notes import FOREIGN, explain, note
 
 pytestmark = pytest.mark.relay
@@ -63,6 +64,7 @@ def test_a_target_that_the_server_cannot_run(kernel, tmp_path):
     assert (report.error.type, report.layer) == ("RPCError", "rpc")
     assert "load_module" in [frame.function for frame in report.frames]
     assert [f"The target is `{FOREIGN}`" in hint.explanation for hint in report.hints] == [True]
+    assert not report.hints[0].fix  # what the board is cannot be known
     assert unused(kernel, log, "mod, foreign") == [f"its one trial failed, with the target {FOREIGN}-linux-gnu"]
 
     kernel.check("server.terminate()\nserver = rpc.Server('127.0.0.1', 9400, 9900, silent=True)")
@@ -89,3 +91,37 @@ builder = auto_scheduler.LocalBuilder(120, 1, toolchain)
     assert report.hints[0].title.endswith("2 tuning trials failed: build failed")
     context = "auto_scheduler.ApplyHistoryBest({!r}), tvm.transform.PassContext(3, config={{'relay.backend.use_auto_scheduler': True}})"
     assert unused(kernel, log, "mod, 'llvm'", context)[0].startswith("all 2 trials failed")
+
+
+def test_a_target_for_a_board_that_is_measured_here_is_tuned_again_for_this_machine(kernel, tmp_path):
+    kernel.check(f"{SETUP}\nrunner = autotvm.LocalRunner(number=1, repeat=1, timeout=120)")
+    tune = TUNE.format(target=f'"llvm -mtriple={FOREIGN}-linux-gnu"', seconds=120, log=str(tmp_path / "log"))
+    (hint,) = note(kernel, tune).hints
+    assert 'target="llvm"' in hint.fix.code
+    assert note(kernel, hint.fix.code) is None
+
+
+def test_meta_schedule_and_the_build_from_its_database(tmp_path):
+    setup = """
+import sys, types
+sys.modules.setdefault("tvm.tir.tensor_intrin", types.ModuleType(""))  # parsing them takes a minute
+from tvm import meta_schedule as ms
+target = tvm.target.Target("llvm -num-cores=1")
+space = ms.space_generator.ScheduleFn(lambda sch: sch.unroll(sch.get_loops("T_matmul_NT")[0]), sch_rules=[], postprocs=[], mutator_probs={})
+quick = dict(space=space, strategy="replay-trace", cost_model="random", num_tuning_cores=1)
+def build(mod, target, params):
+    return tvm.build(mod, target=target)
+"""
+    tune = "database = ms.relay_integration.tune_relay(mod, {}, target, 'work', 1, builder=ms.builder.LocalBuilder(f_build=build, timeout_sec=0.01), **quick)"
+
+    def unused(model):
+        report = note(kernel, f"lib = ms.relay_integration.compile_relay(database, {model}, target, {{}})")
+        return report and report.hints[0].table[1:]
+
+    with started_kernel(tmp_path) as kernel:
+        kernel.check(SETUP + setup)
+        (hint,) = note(kernel, tune).hints
+        assert hint.table == explain(tmp_path / "work").hints[0].table
+        assert unused("mod") == [["fused_nn_dense", "its one trial failed"]]
+        assert note(kernel, hint.fix.code) is None
+        assert (unused("mod"), unused("dense(16)")) == (None, [["fused_nn_dense", "no record"]])

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from tvm_nbdebug.bounds import bounded
+from tvm_nbdebug.debugger.tuning import tuning_note
 from tvm_nbdebug.dialects.environment import environment, target_text
 from tvm_nbdebug.hints import Evidence, find_hints
-from tvm_nbdebug.hints.tuning.note import tuning_note
 from tvm_nbdebug.live.closeness import expectation_in
 from tvm_nbdebug.live.culprit import find_culprit
 from tvm_nbdebug.live.databases import empty_query

@@ -148,13 +148,16 @@ def text_rule(id: str, family: str, *patterns: str, last_resort: bool = False) -
 
 
 def live_rule(
-    id: str, family: str, *, on_success: bool = False, dialect: Dialect | None = None
+    id: str, family: str, *patterns: str, on_success: bool = False, dialect: Dialect | None = None
 ) -> Callable[[LiveCheck], LiveCheck]:
-    """As `rule`, for a function that is also given the running program's `Scene`."""
+    """As `rule`, for a function that is also given the running program's `Scene`. It may have `patterns` too."""
 
     def register(check: LiveCheck) -> LiveCheck:
-        consult = wraps(check)(lambda evidence: check(evidence, need(evidence.scene)))
-        rule(id, family, live=True, on_success=on_success, dialect=dialect)(consult)
+        @wraps(check)
+        def consult(evidence: Evidence) -> Advice | None:
+            return check(evidence, need(evidence.scene)) if not patterns or evidence.parsed(id) else None
+
+        rule(id, family, patterns=patterns, live=True, on_success=on_success, dialect=dialect)(consult)
         return check
 
     return register

@@ -39,18 +39,34 @@ def outcomes(database: Any) -> list[tuple[Any, bool]]:
     ]
 
 
-def unscheduled(scene: Scene) -> list[tuple[str, int]]:
-    """The functions that `MetaScheduleApplyDatabase` left as they were, each with its number of failed trials."""
+def unscheduled(scene: Scene, output: str) -> list[tuple[str, int]]:
+    """The functions for which a database had no schedule, each with its number of failed trials."""
+    database, left = _left_by_relay(scene, output) or _left_by_relax(scene) or (None, {})
+    failed = [function for function, ran in outcomes(database) if not ran] if database is not None else []
+    return [(name, sum(_is_same(function, other) for other in failed)) for name, function in left.items()]
+
+
+def _left_by_relax(scene: Scene) -> tuple[Any, dict[str, Any]] | None:
     if not scene.recording.applied_database:
-        return []
+        return None
     database, functions = scene.recording.applied_database
     folders = [call.arguments.get("work_dir") for call in scene.recording.calls_to("MetaScheduleApplyDatabase")]
     if database is None and folders and folders[-1]:
         database = meta_schedule().database.JSONDatabase(work_dir=str(folders[-1]), allow_missing=False)
-    tried = outcomes(database) if database is not None else []
     kernels = {name: function for name, function in functions.items() if type(function).__name__ == "PrimFunc"}
-    left = {name: f for name, f in kernels.items() if not any("is_scheduled" in key for key in f.attrs.keys())}  # noqa: SIM118
-    return [(name, sum(_is_same(function, other) for other, _ in tried)) for name, function in left.items()]
+    return database, {n: f for n, f in kernels.items() if not any("is_scheduled" in key for key in f.attrs.keys())}  # noqa: SIM118
+
+
+def _left_by_relay(scene: Scene, output: str) -> tuple[Any, dict[str, Any]] | None:
+    """Relay only warns of each by name, so the functions are extracted again."""
+    calls = scene.recording.calls_to("compile_relay")
+    if not calls or "Cannot find workload" not in output:
+        return None
+    given = calls[-1].arguments
+    database, wanted = given["database"], ("mod", "target", "params", "opt_level", "pass_config", "disabled_pass")
+    tasks = meta_schedule().relay_integration.extract_tasks(**{name: given[name] for name in wanted if name in given})
+    missed = (task for task in tasks if not database.query_tuning_record(task.dispatched[0], task.target, "main"))
+    return database, {str(task.task_name): task.dispatched[0]["main"] for task in missed}
 
 
 def _is_same(function: Any, recorded: Any) -> bool:

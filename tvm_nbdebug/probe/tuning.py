@@ -27,6 +27,7 @@ def install(probe: Probe) -> None:
     probe.notes("MetaScheduleApplyDatabase", "tvm.relax.transform.transform", "MetaScheduleApplyDatabase")
     probe.notes("rpc.upload", "tvm.rpc.client", "RPCSession.upload")
     if has_relay():
+        probe.notes("compile_relay", f"{package}.relay_integration", "compile_relay")
         probe.wrap("tvm.autotvm.measure.measure", "create_measure_batch", partial(_read_batches, probe))
         probe.patches.after_import("tvm.auto_scheduler.measure", lambda _: _read_runners(probe))
         for module, look_up in (("tvm.autotvm.task", _autotvm_lookup), ("tvm.auto_scheduler", _sketch_lookup)):

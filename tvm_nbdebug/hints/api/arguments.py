@@ -50,10 +50,9 @@ def wrong_argument(evidence: Evidence, scene: Scene) -> Advice | None:
     )
 
 
-@live_rule("number-as-operand", "ffi-arg-mismatch")
-def number_as_operand(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("number-as-operand", "ffi-arg-mismatch", r"with `const` first")
+def number_as_operand(_: Evidence, scene: Scene) -> Advice | None:
     """A Python number stands on one side of `+`, `-`, `*` or `/`, where TVM needs a constant expression."""
-    need(evidence.search(r"with `const` first"))
     callee = need(scene.callee)
     tensor, number = callee.locals.get("self"), callee.locals.get("other", scene.local("rhs"))
     need(is_expression(tensor))

@@ -50,10 +50,9 @@ def tensor_method(_: Evidence, scene: Scene) -> Advice | None:
     )
 
 
-@live_rule("visitor-not-decorated", "api-misuse")
-def visitor_not_decorated(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("visitor-not-decorated", "api-misuse", r"no attribute '_outer'")
+def visitor_not_decorated(_: Evidence, scene: Scene) -> Advice | None:
     """A subclass of `PyExprMutator` or `PyExprVisitor` lacks the decorator that connects it to TVM."""
-    need(evidence.search(r"no attribute '_outer'"))
     kind = type(need_a(AttributeError, scene.error).obj)
     name = need(next((_DECORATORS[b.__name__] for b in kind.__mro__ if b.__name__ in _DECORATORS), None))
     decorator = f"@relax.expr_functor.{name}"

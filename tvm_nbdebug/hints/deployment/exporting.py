@@ -4,10 +4,10 @@ import re
 import shutil
 from pathlib import Path
 
+from tvm_nbdebug.dialects.elf import architecture_of, usual_name
 from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.dialects.targets import parse_target
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
-from tvm_nbdebug.hints.deployment.elf import architecture_of, usual_name
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.edits import fix, last_build
 from tvm_nbdebug.live.scene import Scene

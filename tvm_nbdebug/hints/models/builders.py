@@ -45,10 +45,9 @@ def spec_names(_: Evidence, scene: Scene) -> Advice | None:
     return None
 
 
-@live_rule("layers-in-a-list", "api-misuse")
-def layers_in_a_list(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("layers-in-a-list", "api-misuse", r"Var param is not defined|[Uu]ndefined.{0,30}\bparam\b")
+def layers_in_a_list(_: Evidence, scene: Scene) -> Advice | None:
     """An `nn.Module` keeps layers in a Python list, so their weights never become the function's parameters."""
-    need(evidence.search(r"Var param is not defined|[Uu]ndefined.{0,30}\bparam\b"))
     for source, layers in reversed(written_anywhere(scene, lambda node: isinstance(node, ast.List | ast.ListComp))):
         match source.parent(layers):
             case ast.Assign([ast.Attribute(ast.Name("self"), name)]) if _holds_layers(scene, source.text, name, layers):

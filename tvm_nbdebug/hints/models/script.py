@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
-from tvm_nbdebug.dialects.vocabulary import is_loaded
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, quoted
 from tvm_nbdebug.live.edits import fix, script_call
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, literal
-from tvm_nbdebug.live.user_call import UserCall, look_up
+from tvm_nbdebug.live.source import literal
+from tvm_nbdebug.live.translation import declare_schedulable
+from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 
 _NOT_THE_FIX = "TVM suggests `check_well_formed=False`, which would only hide it."
@@ -21,19 +21,6 @@ _NOT_THE_FIX = "TVM suggests `check_well_formed=False`, which would only hide it
 @fixes("script-needs-s-tir")
 def mark_schedulable(_: Evidence, scene: Scene) -> Fix | None:
     return fix(scene, *declare_schedulable(scene))
-
-
-def declare_schedulable(scene: Scene) -> list[Edit]:
-    """`s_tir=True` for each of the cell's TIR functions that has blocks, in a TVM that asks for it."""
-    source, edits = scene.program.sources[-1], []
-    functions = [node for node in ast.walk(source.tree) if isinstance(node, ast.FunctionDef)]
-    for function in functions if is_loaded("tvm.tirx") else ():
-        decorator = next((d for d in function.decorator_list if "prim_func" in ast.unparse(d)), None)
-        if decorator and "s_tir" not in ast.unparse(decorator) and re.search(r"\.s?block\(", ast.unparse(function)):
-            end = source.span(decorator)[1]
-            call = UserCall(source, decorator, None) if isinstance(decorator, ast.Call) else None
-            edits.append(call.set("s_tir", "True") if call else Edit(source, end, end, "(s_tir=True)"))
-    return edits
 
 
 @live_rule("ill-formed-reason", "tvmscript-parse")

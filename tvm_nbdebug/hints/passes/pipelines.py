@@ -20,13 +20,12 @@ _PARTITIONING = (
 )
 
 
-@live_rule("needed-pass-disabled", "op-strategy-gap")
-def needed_pass_disabled(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("needed-pass-disabled", "op-strategy-gap", r"FTVM\w+|TOpPattern")
+def needed_pass_disabled(_: Evidence, scene: Scene) -> Advice | None:
     """`disabled_pass` names the pass that rewrites an operator which has no implementation of its own."""
     node, context = need(scene.culprit), need(scene.last_call_to("PassContext"))
     written = need(context.argument("disabled_pass"))
     disabled = look_up(written, scene.variables) or ()
-    need(evidence.search(r"FTVM\w+|TOpPattern"))
     needed = "QnnCanonicalize" if node.label.startswith("qnn.") else "SimplifyInference"
     need(needed in disabled)
     return Advice(

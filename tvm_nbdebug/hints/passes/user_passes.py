@@ -99,10 +99,9 @@ def loss_not_scalar(evidence: Evidence, scene: Scene) -> Advice | None:
     )
 
 
-@live_rule("gradient-needs-dataflow", "pass-internal-check")
-def gradient_needs_dataflow(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("gradient-needs-dataflow", "pass-internal-check", r"only support one dataflow block")
+def gradient_needs_dataflow(_: Evidence, scene: Scene) -> Advice | None:
     """`Gradient` takes a function whose whole body is one dataflow block."""
-    need(evidence.search(r"only support one dataflow block"))
     return Advice(
         "`Gradient` needs the function's body in one dataflow block",
         "Put it under `with R.dataflow():` or `with bb.dataflow():`, or run `ConvertToDataflow` first. "

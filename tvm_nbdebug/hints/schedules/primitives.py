@@ -19,11 +19,10 @@ _GONE = r"loop no longer exists|has already been split|that has already been|Ope
 _ON_INNER_LOOPS = ("vectorize", "unroll", "tensorize")
 
 
-@live_rule("reduction-loop", "schedule-primitive")
-def reduction_loop(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("reduction-loop", "schedule-primitive", r"not a data parallel block iter")
+def reduction_loop(_: Evidence, scene: Scene) -> Advice | None:
     """`parallel`, `vectorize` or `bind` was applied to a reduction loop. The hint names the loops that can take it."""
     call, schedule = need(scene.user_call), scene.local("self", _SCHEDULE)
-    need(evidence.search(r"not a data parallel block iter"))
     loop, spatial = need(call.argument(0)), _free_spatial_loops(scene, schedule)
     edit, caveat = comment_out(call), "The loop stays serial."
     if spatial and call.name != "vectorize":
@@ -37,11 +36,10 @@ def reduction_loop(evidence: Evidence, scene: Scene) -> Advice | None:
     )
 
 
-@live_rule("block-name", "schedule-primitive")
-def block_name(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("block-name", "schedule-primitive", r"Cannot find a block with the name")
+def block_name(_: Evidence, scene: Scene) -> Advice | None:
     """The schedule's function has no block of that name. The hint lists its blocks."""
     live = need(scene.frame(rf"{_SCHEDULE}get_s?block$"))
-    need(evidence.search(r"Cannot find a block with the name"))
     given = live.locals["name"]
     blocks = [name for f in reading.functions_in(live.locals["self"].mod).values() for name in reading.block_names(f)]
     return Advice(
@@ -102,11 +100,10 @@ def work_on_its_function(_: Evidence, scene: Scene) -> Fix | None:
     return fix(scene, *edits) if len(names) == 1 else None
 
 
-@live_rule("consumed-loop", "schedule-primitive")
-def consumed_loop(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("consumed-loop", "schedule-primitive", _GONE)
+def consumed_loop(_: Evidence, scene: Scene) -> Advice | None:
     """A primitive was given a loop that `split`, `fuse` or `tile` had replaced. The hint names what replaced it."""
     call = need(scene.user_call)
-    need(evidence.search(_GONE))
     for written in call.node.args:
         name = ast.unparse(written)
         if not (found := _consumer(scene, call, name)):

@@ -21,10 +21,9 @@ _VARYING = "Give the real size. One that varies is `relay.Any()`, with `relay.vm
 _STAND_IN = "Each such size becomes 1: put in your own."
 
 
-@live_rule("symbolic-source", "dynamic-shape", dialect="relay")
-def symbolic_source(evidence: Evidence, scene: Scene) -> Advice | None:
+@live_rule("symbolic-source", "dynamic-shape", r"symbolic tensor shape|\bAny\b|\bany_dim", dialect="relay")
+def symbolic_source(_: Evidence, scene: Scene) -> Advice | None:
     """A build needs static shapes. The hint names the input or the operator that a symbolic size came from."""
-    need(evidence.search(r"symbolic tensor shape|\bAny\b|\bany_dim"))
     symbolic = [node for node in scene.graph.nodes if any(isinstance(size, str) for size in node.shape or ())]
     if inputs := [node for node in symbolic if node.kind == "input"]:
         shapes = {str(n.name): tuple(s if isinstance(s, int) else 1 for s in n.shape or ()) for n in inputs}

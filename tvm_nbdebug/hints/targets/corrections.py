@@ -5,7 +5,7 @@ import os
 import re
 from dataclasses import replace
 
-from tvm_nbdebug.dialects.targets import GPU_KINDS, KINDS, RETIRED_OPTIONS, modern_target, parse_target, spell_target
+from tvm_nbdebug.dialects.targets import GPU_KINDS, KINDS, RETIRED_OPTIONS, modern_target, parse_target
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, names_in, nearest
 from tvm_nbdebug.live.edits import build_call, fix, written_anywhere
@@ -97,15 +97,6 @@ def use_the_cpu(evidence: Evidence, scene: Scene) -> Fix | None:
         cpu = '"llvm"' if not owner else f'{owner}.Target("llvm")' if owner.endswith("target") else f"{owner}.cpu()"
         edits.append(source.replace(node, cpu))
     return fix(scene, *edits, caveat="It builds for the CPU and runs there, not on the GPU.")
-
-
-@fixes("llvm-rejected", "illegal-instruction")
-def drop_the_processor(evidence: Evidence, scene: Scene) -> Fix | None:
-    """TVM picks kernels with hand-written intrinsics by `-mcpu` and `-mattr`."""
-    target = need(next((text for text in _targets(scene) if re.match(r"llvm .*-m(cpu|attr)=", text)), None))
-    need(evidence.search(r"(?i)intrinsic|bad signature|Cannot select|SIGILL"))
-    generic = spell_target({k: v for k, v in need(parse_target(target)).items() if k not in ("mcpu", "mattr")})
-    return fix(scene, *scene.respell(target, generic), caveat="The code is for a generic processor, so it is slower.")
 
 
 @live_rule("cpu-ignored", "target-config", on_success=True)

@@ -1,17 +1,20 @@
 """What a tuning run needs, and what it leaves for a build."""
 
+import ast
 import inspect
 import re
 from collections import defaultdict
 from importlib.util import find_spec
 
+from tvm_nbdebug.dialects.targets import parse_target, spell_target
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.phrases import code, listed
 from tvm_nbdebug.live.databases import empty_query, outcomes, unscheduled
-from tvm_nbdebug.live.edits import fix
+from tvm_nbdebug.live.edits import fix, written_anywhere
 from tvm_nbdebug.live.library_calls import home_of
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.user_call import call_at
+from tvm_nbdebug.live.source import literal
+from tvm_nbdebug.live.user_call import call_at, look_up
 from tvm_nbdebug.probe.recording import Lookup
 from tvm_nbdebug.report import Fix
 from tvm_nbdebug.trace.tuning.records import Record, read_records
@@ -38,6 +41,20 @@ def longer_limit(scene: Scene, cause: Cause) -> Fix | None:
     elif tune and "meta_schedule" in (home := home_of(tune.function)) and not tune.argument(role):
         edit = tune.set(role, f"{home.rpartition('.')[0]}.{role}.Local{role.title()}(timeout_sec={seconds})")
     return fix(scene, edit, caveat="It tunes again, and adds the new records to the old ones.")
+
+
+def for_this_machine(scene: Scene) -> Fix | None:
+    """Tune again for the machine that measures, where that is this one."""
+    trials, edits = scene.recording.tuning, []
+    for source, node in written_anywhere(scene, lambda node: isinstance(node, ast.Constant | ast.Dict)):
+        given = look_up(node, {})
+        target = parse_target(given) if isinstance(given, str) else given
+        if isinstance(target, dict) and target.get("kind") == "llvm" and "mtriple" in target:
+            plain = {name: value for name, value in target.items() if name in ("kind", "num-cores")}
+            edits.append(source.replace(node, literal(spell_target(plain) if isinstance(given, str) else plain)))
+    edits = [edit for edit in edits if edit.source is edits[-1].source]
+    caveat = "The records are then for this machine's processor, and of no use on the other device."
+    return fix(scene, edits, caveat=caveat) if trials and trials.is_local and len(edits) == 1 else None
 
 
 @live_rule("tuning-packages", "tuning-measure")
@@ -70,7 +87,7 @@ def empty_database(_: Evidence, scene: Scene) -> Advice | None:
 
 
 @live_rule("records-unused", "fallback-config", on_success=True)
-def records_unused(_: Evidence, scene: Scene) -> Advice | None:
+def records_unused(evidence: Evidence, scene: Scene) -> Advice | None:
     """A build was given tuning records, and some workloads used none. The note says why for each."""
     missed = {workload: lookup for workload, lookup in scene.recording.lookups.items() if not lookup.is_found}
     records = defaultdict(list)
@@ -78,7 +95,7 @@ def records_unused(_: Evidence, scene: Scene) -> Advice | None:
         for record in read_records(log):
             records[record.workload].append(record)
     rows = [[lookup.task, _why_unused(lookup, records[workload])] for workload, lookup in missed.items()]
-    rows += [[name, _without_record(count)] for name, count in unscheduled(scene)]
+    rows += [[name, _without_record(count)] for name, count in unscheduled(scene, evidence.report.output)]
     return Advice(
         f"{len(need(rows))} workload{'s' * (len(rows) > 1)} used none of the tuning records",
         "They were built untuned. `tvm-nbdebug explain` on the log or the work folder shows what became of its trials.",

@@ -3,8 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
+from tvm_nbdebug.dialects.elf import usual_name
 from tvm_nbdebug.hints import Evidence, find_hints
-from tvm_nbdebug.hints.deployment.elf import usual_name
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.report import Hint, Report
 from tvm_nbdebug.trace.tuning import trials as outcomes
@@ -39,10 +39,10 @@ def tuning_note(trials: Trials, scene: "Scene | None" = None) -> Report | None:
     columns = list(total)
     rows = [[task, *(str(counts[column]) for column in columns)] for task, counts in trials.counts.items()]
     summary = Hint("failed-trials", "tuning-measure", title, why + left, "high", table=[["task", *columns], *rows])
-    if scene and not foreign:
-        from tvm_nbdebug.hints.tuning.runs import longer_limit
+    if scene:
+        from tvm_nbdebug.hints.tuning.runs import for_this_machine, longer_limit
 
-        summary.fix = longer_limit(scene, main)
+        summary.fix = for_this_machine(scene) if foreign else longer_limit(scene, main)
     report.hints = [summary] if foreign else sorted([summary, *own], key=lambda hint: not hint.fix)
     if len(causes) > 1:
         said = [[str(cause.count), cause.outcome, _words(cause)] for cause in causes]

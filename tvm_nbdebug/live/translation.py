@@ -1,15 +1,14 @@
 """Rewrites a cell for the installed TVM."""
 
 import ast
+import re
 import sys
 from collections.abc import Container, Iterator
 from types import ModuleType
 
 from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS, current_name, exists
 from tvm_nbdebug.dialects.vocabulary import is_loaded
-from tvm_nbdebug.hints import Evidence, fixes
-from tvm_nbdebug.hints.models.script import declare_schedulable
-from tvm_nbdebug.live.edits import fix
+from tvm_nbdebug.live.fixing import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source import Edit, Source
 from tvm_nbdebug.live.user_call import UserCall
@@ -20,8 +19,7 @@ _DISTINCTIVE = {"asnumpy", "get_block", "get_source", "imported_modules", "struc
 _UNSCHEDULED = "The kernel has the default loops: schedule it again with `tvm.s_tir.Schedule`."
 
 
-@fixes("name-moved", "name-unknown", "member-renamed", "script-name")
-def translate(evidence: Evidence, scene: Scene) -> Fix | None:
+def translated(scene: Scene) -> Fix | None:
     """Every old name in the cell at once, and only to names that this TVM has."""
     source = scene.program.sources[-1]
     aliases = {name: value.__name__ for name, value in scene.program.namespace.items() if isinstance(value, ModuleType)}
@@ -33,6 +31,19 @@ def translate(evidence: Evidence, scene: Scene) -> Fix | None:
     edits += [*unscheduled.values(), *_translate_attributes(scene, source, aliases, unscheduled)]
     caveat = _UNSCHEDULED if unscheduled else None
     return fix(scene, *edits, *declare_schedulable(scene), caveat=caveat) if edits else None
+
+
+def declare_schedulable(scene: Scene) -> list[Edit]:
+    """`s_tir=True` for each of the cell's TIR functions that has blocks, in a TVM that asks for it."""
+    source, edits = scene.program.sources[-1], []
+    functions = [node for node in ast.walk(source.tree) if isinstance(node, ast.FunctionDef)]
+    for function in functions if is_loaded("tvm.tirx") else ():
+        decorator = next((d for d in function.decorator_list if "prim_func" in ast.unparse(d)), None)
+        if decorator and "s_tir" not in ast.unparse(decorator) and re.search(r"\.s?block\(", ast.unparse(function)):
+            end = source.span(decorator)[1]
+            call = UserCall(source, decorator, None) if isinstance(decorator, ast.Call) else None
+            edits.append(call.set("s_tir", "True") if call else Edit(source, end, end, "(s_tir=True)"))
+    return edits
 
 
 def _build_without_schedule(scene: Scene) -> dict[ast.AST, Edit]:
