@@ -15,6 +15,13 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 _BASE = CHECKOUT / ".venv" / "forks" / "base"
 _RELAY = "import tvm\nfrom tvm import relay\nx = relay.var('x', shape=(1, 4, 8, 8))\n"
 _BUILD = "\nlib = relay.build(tvm.IRModule.from_expr(y), 'llvm')"
+_PROCESSOR = "import platform; platform.processor = platform.machine"
+_RUN = """
+import numpy as np
+from tvm.contrib import graph_executor
+executor = graph_executor.GraphModule(lib["default"](tvm.cpu()))
+executor.run(x=np.ones((1, 4, 8, 8), "float32"), w=np.ones((3, 3, 4, 8), "float32"))
+"""
 #: Each cell, with the layer of its report and words that its first hint must hold.
 _RELAY_CELLS = [
     (_RELAY + "y = x + relay.var('b', shape=(3,))" + _BUILD, "type-inference", "Axis 3"),
@@ -65,6 +72,8 @@ def environment(name: str, packages: list[str]) -> Path:
             [folder / "bin/pip", "install", "-q", "--no-compile", "-e", CHECKOUT, "ipykernel", *packages], check=True
         )
         (folder / "ready").touch()
+    # mera asks for this in each process, and Debian does not say.
+    (folder / "lib/python3.10/site-packages/processor.pth").write_text(_PROCESSOR)
     return folder / "bin/python"
 
 
@@ -83,6 +92,19 @@ def fault_in(kernel: Kernel, cell: str, layer: str, words: str) -> str | None:
     return "; ".join(fault for fault, holds in faults.items() if holds) or None
 
 
+def fault_in_searches(kernel: Kernel) -> str | None:
+    """Investigate, which also reduces and verifies, and then Compare on the model that its fix builds."""
+    kernel.run(f"%%tvmdebug\n{_RELAY_CELLS[2][0]}", faults_expected=True)
+    report = kernel.run("%tvmdebug investigate --timeout=200", faults_expected=True).report
+    if not report or not (fix := report.hints[0].fix) or fix.status not in ("runs", "matches") or not report.reduced:
+        return f"Investigate gave {report and (report.hints[:1], report.notices)}"
+    if (error := kernel.run(fix.code + _RUN, faults_expected=True).error) and "architecture" in error["evalue"]:
+        return None  # this fork's `llvm` is a RISC-V board
+    report = kernel.run("%tvmdebug compare", faults_expected=True).report
+    comparison = report and report.comparison
+    return None if comparison and comparison.verdict == "agrees" else f"Compare gave {comparison}"
+
+
 def main() -> None:
     failed = False
     for name in sys.argv[1:] or FORKS:
@@ -92,11 +114,11 @@ def main() -> None:
             tempfile.TemporaryDirectory() as folder,
             started_kernel(Path(folder), python=python, LD_LIBRARY_PATH=str(_BASE / "lib")) as kernel,
         ):
-            kernel.check("import platform\nplatform.processor = platform.machine")  # mera asks, and Debian does not say
-            for number, cell in enumerate(cells, 1):
-                fault = fault_in(kernel, *cell)
-                failed |= bool(fault)
-                print(f"{name}, cell {number}: {fault or 'ok'}", flush=True)
+            faults = {f"cell {number}": fault_in(kernel, *cell) for number, cell in enumerate(cells, 1)}
+            faults |= {"searches": fault_in_searches(kernel)} if cells is _RELAY_CELLS else {}
+        failed |= any(faults.values())
+        for part, fault in faults.items():
+            print(f"{name}, {part}: {fault or 'ok'}", flush=True)
     sys.exit(failed)
 
 

@@ -129,3 +129,20 @@ def test_values_that_go_wrong_in_any_build_are_traced_and_ties_are_no_fault(dtyp
 def test_without_a_run_it_says_so(kernel):
     kernel.check("from tvm_nbdebug.probe.ledger import ledger\nledger.last_run = None")
     assert "no run has been watched" in kernel.run("%tvmdebug compare").stream("stderr")
+
+
+@pytest.mark.relay
+def test_a_model_that_builds_only_after_its_passes_is_compared_from_there(kernel):
+    model = """
+        image, weight = relay.var("image", shape=(1, 3, 1, 1)), relay.const(np.eye(3, dtype="float32")[None, None])
+        y = relay.reshape(relay.nn.conv2d(image, weight, channels=3, kernel_size=(1, 1), kernel_layout="HWIO"), (3,))
+        mod = relay.transform.InferType()(tvm.IRModule.from_expr((y + relay.const(big)) + relay.const(-big)))
+        mod = relay.transform.ConvertLayout({"nn.conv2d": ["NCHW", "OIHW"]})(mod)
+        with tvm.transform.PassContext(opt_level=3):
+            out = relay.create_executor("graph", mod, tvm.cpu(), "llvm").evaluate()(data.reshape(1, 3, 1, 1))
+    """
+    kernel.check(cell(ROUNDING, model))
+    report, comparison, finding = compared(kernel)
+    assert (comparison.verdict, finding.title) == ("differs", "SimplifyExpr changes the result")
+    assert "without your passes" in report.notices[0]
+    kernel.check(finding.fix.code)

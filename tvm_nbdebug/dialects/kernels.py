@@ -23,7 +23,7 @@ class Excess:
 def excesses(functions: dict[str, Any]) -> Iterator[Excess]:
     """For the functions of a module whose kernels have been split from their host code."""
     for name, function in functions.items():
-        target = function.attrs.get("target") if function.attrs else None
+        target = function.attrs["target"] if function.attrs and "target" in function.attrs else None
         if target is None or "gpu" not in map(str, target.keys) or target.host is not None:
             continue
         statements = list(_statements(function.body))

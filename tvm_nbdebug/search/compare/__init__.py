@@ -6,7 +6,7 @@ from typing import Any
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.dialects.graph import Node
-from tvm_nbdebug.dialects.perform import loaded
+from tvm_nbdebug.dialects.perform import loaded, modules_of
 from tvm_nbdebug.live.operator import made_at
 from tvm_nbdebug.report import Comparison, OperatorGap
 from tvm_nbdebug.search.attempt import attempt
@@ -24,6 +24,7 @@ from tvm_nbdebug.trial.job import Job
 SECONDS = 600
 #: Looking for an operator's line takes a while, so a longer chart has one only where the numbers differ.
 _MOST_LINES = 200
+_NEEDS_PASSES = "The model cannot be built without your passes, so the reference has them too, and they are unchecked."
 
 
 def compare(case: Case, budget: Budget) -> Subject | None:
@@ -35,6 +36,10 @@ def compare(case: Case, budget: Budget) -> Subject | None:
     budget.say("Building the reference")
     actual = list(arrays_in(job.run.outputs)) if job.run.outputs is not None else None
     expected = actual if actual and _is_plain(job) else plain_outputs(job, budget)
+    if expected is None and job.steps and (expected := plain_outputs(job, budget, keep_steps=True)) is not None:
+        *_, module = modules_of(job := loaded(job))
+        job = replace(job, module=module, steps=())
+        report.notices += [_NEEDS_PASSES] * (_NEEDS_PASSES not in report.notices)
     if expected is not None and (actual is None or not difference(actual, expected, case.tolerance).agrees):
         budget.say("Running your build again")  # its arrays may have been overwritten since
         outcome = attempt(job, budget)
