@@ -200,3 +200,16 @@ def test_a_target_option_that_crashes_llvm_is_found_and_dropped(kernel):
     finding = kernel.check("%tvmdebug investigate").report.hints[0]
     assert finding.fix.status in ("runs", "matches"), finding
     kernel.check(finding.fix.code)
+
+
+@pytest.mark.relay
+def test_with_nothing_to_vary_a_sure_hint_stays_first_and_a_second_search_loses_no_fix(kernel):
+    hint = failed(kernel, RELAY, "relay.nn.softmax(relay.var('x', shape=(2,)), axis=0.5)").hints[0]
+    report = kernel.check("%tvmdebug investigate").report
+    assert report.hints[0].title == hint.title
+    assert report.notices[-1].startswith("No experiment could be made")
+
+    failed(kernel, "relay.nn.softmax(relay.var('x', shape=(2,)), axis=0.0)")
+    first, second = (kernel.check("%tvmdebug investigate").report.hints[0] for _ in range(2))
+    assert (first.id, first.fix.status) == ("finding", "runs")
+    assert second == first

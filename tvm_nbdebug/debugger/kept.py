@@ -12,7 +12,7 @@ from tvm_nbdebug.trial import TrialError
 if TYPE_CHECKING:
     from tvm_nbdebug.debugger.host import Host
     from tvm_nbdebug.live.scene import Scene
-    from tvm_nbdebug.report import Report
+    from tvm_nbdebug.report import Hint, Report
     from tvm_nbdebug.trial.crash.record import Cell
 
 #: A scene holds its frames' variables, and so whole models.
@@ -46,6 +46,7 @@ class Kept:
     def __init__(self) -> None:
         self._reports: dict[str, Report] = {}
         self._origins: dict[str, Live | Isolated] = {}
+        self._first_hints: dict[str, list[Hint]] = {}
 
     def add(self, report: "Report", origin: Live | Isolated | None = None) -> None:
         self._reports[report.id] = report
@@ -56,6 +57,7 @@ class Kept:
             del self._reports[next(iter(self._reports))]
         if len(self._origins) > MOST_SCENES:
             _release(self._origins.pop(next(iter(self._origins))))
+        self._first_hints = {id: hints for id, hints in self._first_hints.items() if id in self._origins}
 
     def report(self, id: str | None = None) -> "Report":
         """The report with this id, or the latest. A note, as a fixed build may give, does not hide a failure."""
@@ -72,6 +74,12 @@ class Kept:
         if report.id not in self._origins:
             raise TrialError(f"only the last {MOST_SCENES} failures can be replayed: run this one's cell again")
         return self._origins[report.id]
+
+    def first_hints(self, report: "Report") -> "list[Hint]":
+        """Those from before its first Investigate, whose finding may have taken one in, or overruled it."""
+        if all(hint.id != "finding" for hint in report.hints):
+            self._first_hints[report.id] = report.hints
+        return self._first_hints.get(report.id, report.hints)
 
     def of_run(self, run: object) -> "Report | None":
         """The latest report on this run, such as that of an assertion about it."""

@@ -19,7 +19,7 @@ from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.probe.sandbox import redirect_libraries
-from tvm_nbdebug.report import Report
+from tvm_nbdebug.report import Hint, Report
 from tvm_nbdebug.search import compare as comparing
 from tvm_nbdebug.search import investigate as investigating
 from tvm_nbdebug.search import reduce as reducing
@@ -56,7 +56,7 @@ def investigate(report: Report, seconds: float | None = None, *, repairs: bool =
     seconds = seconds or (investigating.MODEL_SECONDS if is_imported else investigating.SECONDS)
     report.notices = [notice for notice in report.notices if not notice.startswith(_STOPPED)]
     try:
-        has_ended = _search(report, partial(investigating.investigate, repairs=repairs), seconds)
+        has_ended = _search(report, partial(_investigate, kept.first_hints(report), repairs), seconds)
     except KeyboardInterrupt:
         report.notices.append(f"{_STOPPED} an interrupt, with what it had found.")
         raise
@@ -119,6 +119,11 @@ def _work(
     origin.host.cut_off()
     scene = _restored(origin) if isinstance(origin, Live) else _run_again(origin, report)
     search(Case(report, scene, scene.job, origin.host, scene.expectation), budget)
+
+
+def _investigate(hints: list[Hint], repairs: bool, case: Case, budget: Budget) -> None:
+    case.report.hints = hints
+    investigating.investigate(case, budget, repairs=repairs)
 
 
 def _reduce(case: Case, budget: Budget) -> None:

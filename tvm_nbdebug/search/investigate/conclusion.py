@@ -83,7 +83,11 @@ def without_a_job(case: Case, hint: Hint | None, *, was_tried: bool) -> None:
         if was_tried
         else "The failure arose outside any watched pass, build or run of a module, so there was nothing to vary."
     )
-    conclude(case.report, "No experiment could be made", reason, "unknown", "low")
+    report, notice = case.report, f"No experiment could be made. {reason}"
+    if report.hints and report.hints[0].confidence == "high":  # which is still the best that is known
+        report.notices += [notice] * (notice not in report.notices)
+    else:
+        conclude(report, "No experiment could be made", reason, "unknown", "low")
 
 
 def whole_model_label(changes: list[Change]) -> str:

@@ -70,6 +70,9 @@ def state(report: Report, model: Model, blockers: Sequence["Blocker"], *, is_ove
     explanation = (
         f"The model is valid, and runs in {model.reference}. TVM cannot do {count:,} of its {len(model.nodes):,} nodes."
     )
+    types = [kind for kind in map(model.expected, filter(None, first.node.inputs)) if kind]
+    if len(groups) == 1 and len({kind.dtype for kind in types}) > 1:
+        explanation += f" The inputs of {code(first.node.title)} are {', '.join(kind.dtype for kind in types)}."
     conclude(report, title, explanation, "tvm").table = table
 
 
