@@ -101,6 +101,14 @@ def test_a_target_for_a_board_that_is_measured_here_is_tuned_again_for_this_mach
     assert note(kernel, hint.fix.code) is None
 
 
+def test_a_runner_whose_session_expires_has_timed_out(kernel, tmp_path):
+    kernel.check(f"{SETUP}\nrunner = autotvm.LocalRunner(timeout=1, repeat=1, min_repeat_ms=3000)")
+    report = note(kernel, TUNE.format(target='"llvm"', seconds=120, log=str(tmp_path / "log")))
+    assert report.hints[0].title.endswith("run timed out")
+    assert "LocalRunner(timeout=120" in report.hints[0].fix.diff
+    assert not report.replayable  # there is no job, so no button could do anything
+
+
 def test_meta_schedule_and_the_build_from_its_database(tmp_path):
     setup = """
 import sys, types

@@ -84,7 +84,7 @@ class CellWatcher:
         """Keep and show a new report, if there is one."""
         if found:
             report, scene = found
-            kept.add(report, Live(self.host(), scene) if report.error else None)
+            kept.add(report, Live(self.host(), scene) if scene.error else None)
             self.show_new(report, options)
         return found[0] if found else None
 

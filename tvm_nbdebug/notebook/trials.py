@@ -29,7 +29,7 @@ def isolate(cells: "CellWatcher", body: str, options: Options) -> None:
         cell, options.timeout or ISOLATE_SECONDS, visible=True, keep_ir=options.passes, with_locals=options.locals
     )
     if report := ending.report:
-        kept.add(report, Isolated(host, cell, ending.stage) if report.error else None)
+        kept.add(report, Isolated(host, cell, ending.stage) if ending.raised else None)
         cells.show_new(report, options)
     if raised := ending.raised:
         error = type(raised.name, (Exception,), {})(raised.text)

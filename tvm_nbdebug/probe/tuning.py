@@ -1,6 +1,7 @@
 """Reads each tuner's results as they come, and which workloads a build looks up in records. It changes neither."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from functools import cache, partial, wraps
@@ -14,7 +15,7 @@ from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.probe.calls import Probe, harmless
 from tvm_nbdebug.probe.recording import Lookup, user_site
 from tvm_nbdebug.trace.tuning.records import autotvm_task, sketch_task
-from tvm_nbdebug.trace.tuning.trials import MEASURED, Trials, numbered_outcome, worded_outcome
+from tvm_nbdebug.trace.tuning.trials import MEASURED, RUN_TIMEOUT, Trials, numbered_outcome, worded_outcome
 
 #: The files that each of the user's `ApplyHistoryBest` contexts has read. TVM itself forgets the trials that failed.
 _logs: "WeakKeyDictionary[Any, list[Path]]" = WeakKeyDictionary()
@@ -59,6 +60,8 @@ def _add_autotvm(trials: Trials, task: Any, results: Any) -> None:
         outcome = numbered_outcome(result.error_no)
         if "timed out" in outcome:  # its traceback is that of the wait
             trials.add(name, outcome, f"Timeout, killed after {result.all_cost} seconds", target)
+        elif expired := outcome != MEASURED and re.search(r"Your ([\d.]+)s session has expired", str(result.costs[0])):
+            trials.add(name, RUN_TIMEOUT, f"Timeout, killed after {expired[1]} seconds", target)  # by the RPC server
         else:
             trials.add(name, outcome, "" if outcome == MEASURED else str(result.costs[0]), target)
 
