@@ -48,6 +48,11 @@ def test_every_search_works_after_opencl_has_started_and_one_worker_serves_them_
         kernel.check(cell(ROUNDING, run))
         finding = kernel.check("%tvmdebug compare").report.hints[0]
         assert (finding.title, finding.fix.status) == ("SimplifyExpr changes the result", "matches")
+
+        tidy = "tidy = tvm.transform.Sequential([relay.transform.InferType(), relay.transform.FoldConstant()])"
+        failed(kernel, tidy, "relay.build(tidy(tvm.IRModule.from_expr(relay.exp(x))), 'lvm')")
+        report = kernel.check("%tvmdebug verify").report
+        assert (report.hints[0].fix.status, report.notices) == ("matches", [])
         assert kernel.check(WORKER).value == worker
 
 

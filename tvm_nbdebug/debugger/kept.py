@@ -77,9 +77,7 @@ class Kept:
 
     def first_hints(self, report: "Report") -> "list[Hint]":
         """Those from before its first Investigate, whose finding may have taken one in, or overruled it."""
-        if all(hint.id != "finding" for hint in report.hints):
-            self._first_hints[report.id] = report.hints
-        return self._first_hints.get(report.id, report.hints)
+        return report.hints if report.comparison else self._first_hints.setdefault(report.id, report.hints)
 
     def of_run(self, run: object) -> "Report | None":
         """The latest report on this run, such as that of an assertion about it."""

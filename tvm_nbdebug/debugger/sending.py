@@ -2,6 +2,8 @@
 
 import ast
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NoReturn
@@ -48,15 +50,20 @@ def packed(origin: Live | Isolated) -> tuple[bytes, list[str]]:
     values = host.namespace | (origin.variables if isinstance(origin, Live) else {})
     variables = {name: values[name] for name in _words(" ".join(texts)) & values.keys() - {"get_ipython", "In", "Out"}}
     unsent = {name for name, value in variables.items() if not pickling.can_send(value, shared)}
+    passes = {name: _recipe(name, name, program) for name in unsent if _is_pass(variables[name])}
     variables |= {name: _Unsent(name) for name in {*unsent, "get_ipython"}}
     sent: Any = _scene(origin.scene, shared) if isinstance(origin, Live) else (_python(origin), origin.stage)
-    return pickling.dumps((variables, sent), shared), sorted(unsent & _words("".join(texts[-1:])))
+    left = (unsent - passes.keys()) & _words("".join(texts[-1:]))
+    return pickling.dumps((variables, passes, sent), shared), sorted(left)
 
 
 def unpacked(data: bytes) -> Live | Isolated:
     namespace: dict[str, Any] = {"__name__": "__main__"}
-    variables, sent = pickling.loads(data, {"namespace": namespace})
+    variables, passes, sent = pickling.loads(data, {"namespace": namespace})
     namespace |= variables
+    for name, recipe in passes.items():
+        with suppress(TrialError):  # it then says so when it is used
+            namespace[name] = pickling.made_by(recipe)
     host = Host(namespace, partial(_program, namespace))
     if not isinstance(sent, Scene):
         return Isolated(host, *sent)
@@ -106,17 +113,27 @@ def _maker(step: Step, scene: Scene) -> Any:
         text = pass_text(step, scene)
     except UnwritableError:
         raise TrialError(f"this kernel cannot fork safely, and the pass {step.name} {UNSENT}") from None
-    names = Names(ast.parse(text)).reads
+    return _recipe(step.name, text, scene.program)
+
+
+def _recipe(name: str, text: str, program: Program) -> Callable[[], Any]:
+    """What makes a pass again, from the user's expression for it and the definitions that this needs."""
     # Here nothing is shared with anyone, so no text is left blank.
-    code = scene.program.definitions(names, told=" ".join(source.text for source in scene.program.sources))
-    return partial(_made, step.name, code, text, scene.program.namespace)
+    code = program.definitions(Names(ast.parse(text)).reads, told=" ".join(source.text for source in program.sources))
+    return partial(_made, name, code, text, program.namespace)
 
 
 def _made(name: str, code: str, text: str, namespace: dict[str, Any]) -> Any:
     try:
-        return evaluate(code, text, **namespace)
+        made = evaluate(code, text, **namespace)
+        made.info  # noqa: B018 (a stand-in refuses this)
     except Exception as error:
         raise TrialError(f"this kernel cannot fork safely, and the pass {name} {UNSENT} ({error})") from None
+    return made
+
+
+def _is_pass(value: Any) -> bool:
+    return any(kind.__name__ == "Pass" and kind.__module__.startswith("tvm.") for kind in type(value).__mro__)
 
 
 def _python(isolated: Isolated) -> Any:
