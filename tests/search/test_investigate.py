@@ -213,3 +213,13 @@ def test_with_nothing_to_vary_a_sure_hint_stays_first_and_a_second_search_loses_
     first, second = (kernel.check("%tvmdebug investigate").report.hints[0] for _ in range(2))
     assert (first.id, first.fix.status) == ("finding", "runs")
     assert second == first
+
+
+@pytest.mark.relay
+def test_attributes_that_have_no_python_class_are_read():
+    from tvm import relay
+
+    from tvm_nbdebug import dialects
+
+    call = relay.dft(relay.var("re", shape=(4,)), relay.var("im", shape=(4,))).astuple()
+    assert list(dialects.current().attribute_notes(call.attrs)) == ["inverse"]

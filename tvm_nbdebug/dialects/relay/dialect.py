@@ -50,7 +50,8 @@ class Relay(Dialect):
         return flaw_in(self.copy(module))
 
     def attribute_notes(self, attrs: Any) -> dict[str, str]:
-        return {str(field.name): str(field.description) for field in attrs.list_field_info()}
+        fields = self.tvm.get_global_func("ir.AttrsListFieldInfo")(attrs)  # not every kind has a Python class
+        return {str(field.name): str(field.description) for field in fields}
 
     def copy(self, module: Any) -> Any:
         if not isinstance(module, self.tvm.IRModule):

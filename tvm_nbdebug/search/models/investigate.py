@@ -96,7 +96,7 @@ def _give_a_turn(report: Report, search: Callable[[], None], budget: Budget) -> 
         if _is_proven(report):
             report.hints[0].table = report.hints[0].table or [row[:-1] for row in ours.hints[0].table]
         else:
-            report.hints, report.layer = ours.hints, ours.layer
+            report.hints, report.layer, report.notices = ours.hints, ours.layer, ours.notices
         budget.keep(report)
 
 

@@ -71,7 +71,7 @@ def state(report: Report, model: Model, blockers: Sequence["Blocker"], *, is_ove
         f"The model is valid, and runs in {model.reference}. TVM cannot do {count:,} of its {len(model.nodes):,} nodes."
     )
     types = [kind for kind in map(model.expected, filter(None, first.node.inputs)) if kind]
-    if len(groups) == 1 and len({kind.dtype for kind in types}) > 1:
+    if len(groups) == 1 and first.repairs and (first.repairs.unify or first.repairs.widen) and types:
         explanation += f" The inputs of {code(first.node.title)} are {', '.join(kind.dtype for kind in types)}."
     conclude(report, title, explanation, "tvm").table = table
 
