@@ -78,6 +78,11 @@ def test_only_calls_to_tvm_and_numpy_count_as_harmless():
     )
 
 
+def test_a_local_name_does_not_let_the_users_variable_of_that_name_through():
+    code = "def f(board):\n    return board\nclass C:\n    def board(self):\n        return 1\nboard.reboot()"
+    assert "reboot" not in tvm_calls_alone(code, {"board": object()})
+
+
 def test_other_weights_or_other_results_fail_unless_the_fix_says_so(kernel):
     failed(kernel, RELAY_MODEL, BAD_TARGET)
     redrawn = "relay.build(relay.Function([x := relay.var('x', shape=(1, 8))], relay.nn.dense(x, relay.const(np.random.rand(4, 8).astype('float32')))), 'opencl')"

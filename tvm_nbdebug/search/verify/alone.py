@@ -24,8 +24,12 @@ def tvm_calls_alone(code: str, namespace: Mapping[str, Any]) -> str:
         made = {node.id for node in names if isinstance(node.ctx, ast.Store)}
         made |= {(a.asname or a.name).partition(".")[0] for a in ast.walk(statement) if isinstance(a, ast.alias)}
         made |= {a.arg for a in ast.walk(statement) if isinstance(a, ast.arg)}
-        made |= {d.name for d in ast.walk(statement) if isinstance(d, ast.FunctionDef | ast.ClassDef)}
-        if _stays_inside(statement) and {node.id for node in names} <= (safe | made) - (missing - made):
+        own = made
+        if defined := {d.name for d in ast.walk(statement) if isinstance(d, ast.FunctionDef | ast.ClassDef)}:
+            # A local does not vouch for a global of its name.
+            own = defined | (made - namespace.keys())
+            made = {statement.name} if isinstance(statement, ast.FunctionDef | ast.ClassDef) else set()
+        if _stays_inside(statement) and {node.id for node in names} <= (safe | own) - (missing - made):
             kept.append(statement)
             safe, missing = safe | made, missing - made
         else:
