@@ -25,6 +25,7 @@ from tvm_nbdebug.search import investigate as investigating
 from tvm_nbdebug.search import reduce as reducing
 from tvm_nbdebug.search import verify as verifying
 from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.finding import notify
 from tvm_nbdebug.search.models import has_model
 from tvm_nbdebug.search.schedules import reduce_schedule
 from tvm_nbdebug.search.verify.alone import tvm_calls_alone
@@ -102,7 +103,8 @@ def _search(report: Report, search: Callable[[Case, Budget], None], seconds: flo
         origin, unsent = packed(kept.origin(report))
         why = "has started a GPU driver" if fork.has_fork() else "cannot fork"
         notice = f"This kernel {why}, so trials run in a fresh process. Left behind: {', '.join(unsent)}."
-        report.notices += [notice] * (bool(unsent) and notice not in report.notices)
+        if unsent:
+            notify(report, notice)
     work = partial(_work, search, report, origin)
     return supervise(work, seconds, lambda found: vars(report).update(vars(bounded(found))))
 

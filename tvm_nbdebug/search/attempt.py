@@ -63,7 +63,7 @@ def trial(
 
     started = time.monotonic()
     with child_for(in_child, budget.spend(at_most)) as child:
-        outcome: Outcome = next(iter(child), None) or _died(child, child.folder)
+        outcome: Outcome = next(iter(child), None) or _died(child)
     outcome.seconds = time.monotonic() - started
     if outcome.kind == "timed-out":
         budget.check()
@@ -112,10 +112,10 @@ def _watched(work: Callable[[], Any], record: Record, steps: int | None) -> Outc
     return outcome
 
 
-def _died(child: Listener, folder: Path) -> Outcome:
+def _died(child: Listener) -> Outcome:
     if child.fault:
         raise TrialError(f"a trial could not be made ({child.fault})")
-    crash = Crash.read(folder / "record", child.status)
+    crash = Crash.read(child.folder / "record", child.status)
     if child.status is None or not crash.error:
         return Outcome("timed-out")
     failure = Failure.of(Report(crash.error, failed_pass=crash.failed_pass, origin="crash"))

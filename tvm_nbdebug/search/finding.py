@@ -17,6 +17,11 @@ def conclude(report: Report, title: str, explanation: str, fault: Fault, confide
     return finding
 
 
+def notify(report: Report, *notices: str) -> None:
+    """A search that is run again does not say them twice."""
+    report.notices += [notice for notice in notices if notice not in report.notices]
+
+
 def overrule(report: Report) -> None:
     """Drop the hints that put the fault elsewhere than the finding does, and those whose fix has failed."""
     finding, *others = report.hints

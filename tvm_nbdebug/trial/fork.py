@@ -42,7 +42,6 @@ class Child(Listener):
         sys.stdout.flush()
         sys.stderr.flush()
         self._folder = tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True)
-        #: It lasts as long as the `with` block.
         self.folder = Path(self._folder.name)
         self._connection, theirs = Pipe()
         # TVM's thread pool belongs to a thread, and a child that inherits one waits for its workers forever.

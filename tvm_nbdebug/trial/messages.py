@@ -33,6 +33,8 @@ def telling(send: Send, *, visible: bool = False) -> Iterator[None]:
 class Listener:
     """The parent's side."""
 
+    #: It lasts as long as the child's `with` block.
+    folder: Path
     #: As in `subprocess`: the exit code, or minus the signal. None if the time ran out first.
     status: int | None = None
     #: The exception that the work raised, as text.

@@ -151,8 +151,14 @@ def serve(imports: list[str]) -> None:
         os.chdir(request.directory)
         os.environ.update(request.variables)
         logging.getLogger("tvm_nbdebug").setLevel(request.log_level)
+        ended = _Ended(0)
         with telling(channel.send):
-            channel.send(_in_a_fork(request, channel) if has_fork() else _here(request, channel))
+            if has_fork():
+                ended = _in_a_fork(request, channel)
+            else:
+                cast_shadow(request.folders, afresh=True)
+                request.work(channel.send, request.folders[-1])
+        channel.send(ended)
 
 
 def _in_a_fork(request: _Request, channel: _Channel) -> _Ended:
@@ -164,10 +170,3 @@ def _in_a_fork(request: _Request, channel: _Channel) -> _Ended:
         for message in child:
             channel.send(message)
     return _Ended(child.status, child.fault)
-
-
-def _here(request: _Request, channel: _Channel) -> _Ended:
-    cast_shadow(request.folders, afresh=True)
-    with telling(channel.send):
-        request.work(channel.send, request.folders[-1])
-    return _Ended(0)

@@ -15,7 +15,7 @@ from tvm_nbdebug.search.compare import operators
 from tvm_nbdebug.search.compare.expected import explain_expected
 from tvm_nbdebug.search.compare.traced import against_the_trace
 from tvm_nbdebug.search.compare.values import first_not_finite, index_outside
-from tvm_nbdebug.search.finding import conclude, name_operator
+from tvm_nbdebug.search.finding import conclude, name_operator, notify
 from tvm_nbdebug.search.reduce.subject import Subject
 from tvm_nbdebug.search.reference import PLAIN, plain_outputs
 from tvm_nbdebug.trial.budget import Budget
@@ -39,7 +39,7 @@ def compare(case: Case, budget: Budget) -> Subject | None:
     if expected is None and job.steps and (expected := plain_outputs(job, budget, keep_steps=True)) is not None:
         *_, module = modules_of(job := loaded(job))
         job = replace(job, module=module, steps=())
-        report.notices += [_NEEDS_PASSES] * (_NEEDS_PASSES not in report.notices)
+        notify(report, _NEEDS_PASSES)
     if expected is not None and (actual is None or not difference(actual, expected, case.tolerance).agrees):
         budget.say("Running your build again")  # its arrays may have been overwritten since
         outcome = attempt(job, budget)

@@ -2,7 +2,7 @@
 
 from tvm_nbdebug.report import Experiment, Fault, Fix, Hint, Result
 from tvm_nbdebug.search.case import Case, Ending
-from tvm_nbdebug.search.finding import conclude, listed, name_operator, overrule
+from tvm_nbdebug.search.finding import conclude, listed, name_operator, notify, overrule
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
 from tvm_nbdebug.search.verify import fails_as_before, verify_fix
 from tvm_nbdebug.trial.budget import Budget
@@ -83,9 +83,9 @@ def without_a_job(case: Case, hint: Hint | None, *, was_tried: bool) -> None:
         if was_tried
         else "The failure arose outside any watched pass, build or run of a module, so there was nothing to vary."
     )
-    report, notice = case.report, f"No experiment could be made. {reason}"
+    report = case.report
     if report.hints and report.hints[0].confidence == "high":  # which is still the best that is known
-        report.notices += [notice] * (notice not in report.notices)
+        notify(report, f"No experiment could be made. {reason}")
     else:
         conclude(report, "No experiment could be made", reason, "unknown", "low")
 

@@ -13,7 +13,7 @@ from tvm_nbdebug.live.source_node import describe_node
 from tvm_nbdebug.live.user_call import call_at
 from tvm_nbdebug.report import Fix, Report
 from tvm_nbdebug.search.case import Case
-from tvm_nbdebug.search.finding import overrule
+from tvm_nbdebug.search.finding import notify, overrule
 from tvm_nbdebug.search.models import wording
 from tvm_nbdebug.search.models.bench import Bench
 from tvm_nbdebug.search.models.inputs import find_sample, given_shapes, model_of
@@ -63,9 +63,7 @@ def investigate(case: Case, budget: Budget, on_module: Callable[[], None]) -> bo
         report.hints, report.operator = before.hints, before.operator
         return False
     tell(is_over=True)
-    report.notices += [
-        notice for notice in wording.limits(model, mender.survey.unchecked, is_real) if notice not in report.notices
-    ]
+    notify(report, *wording.limits(model, mender.survey.unchecked, is_real))
     if is_mended:
         _propose(case, budget, mender)
     add_reproducer(case, bench, mender.blockers[0], len(model.nodes))
