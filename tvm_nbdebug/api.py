@@ -13,7 +13,6 @@ from tvm_nbdebug.debugger.reports import conclude, diagnose, run_report
 from tvm_nbdebug.dialects.jobs import job_for
 from tvm_nbdebug.dialects.replacement import Replacement
 from tvm_nbdebug.hints import add_hints
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.notebook.display import show as show
 from tvm_nbdebug.notebook.history import program_of, running_shell
 from tvm_nbdebug.notebook.kernel import Kernel
@@ -24,6 +23,7 @@ from tvm_nbdebug.search.models.repair import repair as repair
 from tvm_nbdebug.trace.exception import raw_traceback
 from tvm_nbdebug.trace.log import read_log
 from tvm_nbdebug.trial.job import Expectation
+from tvm_nbdebug.usercode.code import UserCode
 
 
 def explain(failure: BaseException | str) -> Report:
@@ -94,7 +94,7 @@ def compare(
     host = _host(sys._getframe(1).f_globals)
     if model is None:
         return searches.compare(searches.latest_run(host), timeout)
-    report, scene = run_report(job_for(model, inputs, target, params or {}), Program())
+    report, scene = run_report(job_for(model, inputs, target, params or {}), UserCode())
     if reference is not None:
         from tvm_nbdebug.trial.arrays import arrays_in
 

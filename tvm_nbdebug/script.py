@@ -14,8 +14,6 @@ from tvm_nbdebug.debugger.host import Host
 from tvm_nbdebug.debugger.kept import Isolated, Live, kept
 from tvm_nbdebug.debugger.reports import conclude, crash_report
 from tvm_nbdebug.dialects.perform import run_as_main
-from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.notebook.display import show
 from tvm_nbdebug.notebook.history import program_of
 from tvm_nbdebug.probe.crash import Record
@@ -24,6 +22,8 @@ from tvm_nbdebug.trace.exception import hide_our_frames
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.source import Source
 
 
 def run(script: str, arguments: list[str], *, is_module: bool = False, investigates: bool = False) -> int:
@@ -39,7 +39,7 @@ def run(script: str, arguments: list[str], *, is_module: bool = False, investiga
         was_stopped = -status in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE)
         if status and not was_stopped and (record.exists() or status < 0):
             file = crash.top[0] if is_module else str(Path(script).absolute())
-            report = crash_report(crash, Program([Source.of_file(file)]))
+            report = crash_report(crash, UserCode([Source.of_file(file)]))
             if investigates:
                 sys.argv, sys.path[0] = [script, *arguments], _first_path(script, is_module)
                 host = Host({"__name__": "__main__", "__file__": file}, program_of)

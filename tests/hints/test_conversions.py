@@ -3,7 +3,7 @@
 import pytest
 
 from tvm_nbdebug.dialects.graph import Node
-from tvm_nbdebug.live.conversions import conversion
+from tvm_nbdebug.fixes.arrays import conversion
 
 pytestmark = pytest.mark.relax  # for NumPy
 

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tvm_nbdebug.live.call_sites import define_above, leave_out_pass, set_argument, set_context, wrap_module
-from tvm_nbdebug.live.edits import fix
-from tvm_nbdebug.live.program import Program
+from tvm_nbdebug.fixes.call_sites import define_above, leave_out_pass, set_argument, set_context, wrap_module
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe.recording import Recording, Site
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.source import Source
 
 DEFINITIONS = """\
 def PassContext(opt_level=2, required_pass=None, disabled_pass=None):
@@ -43,7 +43,7 @@ def run(tmp_path, cell):
         (tmp_path / source.file).write_text(source.text)
         exec(compile(source.text, source.file, "exec"), namespace)
     del namespace["here"]
-    return Scene(None, Recording(), Program(sources, namespace, can_fix=True)), sites and sites[-1]
+    return Scene(None, Recording(), UserCode(sources, namespace, can_fix=True)), sites and sites[-1]
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,8 @@ def test_definitions_hold_what_a_name_needs_and_no_secret(tmp_path):
 def test_replacing_operators_at_their_line_or_on_the_live_module(kernel, operand, line):
     kernel.check("import numpy as np\nimport tvm\nfrom tvm import relay")
     kernel.check("""
-        from tvm_nbdebug.live.edits import fix, replace_operators
+        from tvm_nbdebug.fixes.fixing import fix
+        from tvm_nbdebug.fixes.operators import replace_operators
         from tvm_nbdebug.hints import Advice, live_rule
         from tvm_nbdebug.hints.rules import RULES
 

@@ -6,16 +6,17 @@ from textwrap import dedent
 
 import pytest
 
-from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.source import Source, literal
-from tvm_nbdebug.live.user_call import UserCall
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.source import Source
+from tvm_nbdebug.usercode.user_call import UserCall
 
 
 def fix(*cells, stopped_at, **options):
     """The fix that turns BAD into GOOD."""
     sources = [Source(f"cell{number}", dedent(cell).lstrip("\n")) for number, cell in enumerate(cells)]
     names = [(s, node) for s in sources for node in ast.walk(s.tree) if getattr(node, "id", "") == "BAD"]
-    program = Program(sources, {"json": json}, stopped_at, can_fix=True, **options)
+    program = UserCode(sources, {"json": json}, stopped_at, can_fix=True, **options)
     return program.fix(*(source.replace(node, "GOOD") for source, node in names)).code.split("\n")
 
 
@@ -56,7 +57,7 @@ def test_a_module_that_the_edit_needs_is_imported():
 
 def test_enclosing_a_statement_leaves_its_strings_alone():
     source = Source("cell", 'text = """a\nb"""\n')
-    code = Program([source], stopped_at=1, can_fix=True).fix(source.enclose(source.tree.body[0], "if True:")).code
+    code = UserCode([source], stopped_at=1, can_fix=True).fix(source.enclose(source.tree.body[0], "if True:")).code
     exec(code, namespace := {})
     assert namespace["text"] == "a\nb"
 
@@ -75,7 +76,7 @@ def test_enclosing_a_statement_leaves_its_strings_alone():
 def test_setting_an_argument(call, edited):
     source = Source("cell", call)
     edit = UserCall(source, source.tree.body[0].value, lambda data, axis: None).set("axis", "1")
-    assert Program([source], stopped_at=1, can_fix=True).fix(edit).code == edited
+    assert UserCode([source], stopped_at=1, can_fix=True).fix(edit).code == edited
 
 
 @pytest.mark.parametrize("text", ['"); import os #', "it's", "both ' and \"", "back\\slash\n%sx rm", "\x1b[0m"])

@@ -9,9 +9,7 @@ from typing import Any
 
 from tvm_nbdebug.debugger.reports import conclude, crash_report
 from tvm_nbdebug.dialects.children import child_for
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe import Watch, forget_watches
 from tvm_nbdebug.probe.crash import Record
 from tvm_nbdebug.probe.sandbox import redirect_libraries
@@ -22,6 +20,8 @@ from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.fork import Child
 from tvm_nbdebug.trial.messages import Send, ignore
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.source import Source
 
 
 class EndOfTrial(BaseException):
@@ -33,7 +33,7 @@ class Host:
     """Plain Python: a script's or a test's variables, and the function that gives its program up to an error."""
 
     namespace: dict[str, Any]
-    program: Callable[[BaseException | None], Program]
+    program: Callable[[BaseException | None], UserCode]
     #: Called in the copy before each cell.
     prepare: Callable[[], None] = ignore
 
@@ -82,7 +82,7 @@ class Host:
         raised = Thrown(type(error).__name__, str(error), [] if report else self.traceback(error)) if error else None
         return Ending(raised, report), scene
 
-    def crash_report(self, crash: Crash, earlier: Program) -> Report:
+    def crash_report(self, crash: Crash, earlier: UserCode) -> Report:
         """The report of a cell that crashed after these."""
         return crash_report(crash, replace(earlier, sources=[*earlier.sources, self.source(crash.top[0], crash.cell)]))
 

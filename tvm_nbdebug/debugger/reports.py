@@ -9,12 +9,11 @@ from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.debugger.tuning import tuning_note
 from tvm_nbdebug.dialects.environment import environment, target_text
 from tvm_nbdebug.hints import Evidence, find_hints
-from tvm_nbdebug.live.closeness import expectation_in
+from tvm_nbdebug.live.assertions import expectation_in
 from tvm_nbdebug.live.culprit import find_culprit
 from tvm_nbdebug.live.databases import empty_query
 from tvm_nbdebug.live.operator import describe_operator
 from tvm_nbdebug.live.pipeline import add_passes, failing_ir
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import add_locals, add_source, frame_at, read_stack
 from tvm_nbdebug.probe import Watch
@@ -28,6 +27,7 @@ from tvm_nbdebug.trace.layers import assign_layers, concerns_tvm
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import innermost_pass
 from tvm_nbdebug.trial.job import Job
+from tvm_nbdebug.usercode.code import UserCode
 
 _UNCHECKED = "These values come from a watched run. Find the difference says where they first go wrong, and why."
 
@@ -35,7 +35,7 @@ _UNCHECKED = "These values come from a watched run. Find the difference says whe
 def conclude(
     watch: Watch,
     error: BaseException | None,
-    program_of: Callable[[BaseException | None], Program],
+    program_of: Callable[[BaseException | None], UserCode],
     with_locals: bool = False,
 ) -> tuple[Report, Scene] | None:
     """Stop a watch and report on how its program ended. None if there is nothing to say, or if saying it failed."""
@@ -53,7 +53,7 @@ def conclude(
 
 @unwatched()
 def diagnose(
-    error: BaseException, recording: Recording, program: Program, *, output: str = "", with_locals: bool = False
+    error: BaseException, recording: Recording, program: UserCode, *, output: str = "", with_locals: bool = False
 ) -> tuple[Report, Scene] | None:
     """The report of a failure and the scene behind it, or None if the failure is not TVM's."""
     found = _read(error, recording, program)
@@ -92,7 +92,7 @@ def diagnose(
     return bounded(report), scene
 
 
-def crash_report(crash: Crash, program: Program) -> Report:
+def crash_report(crash: Crash, program: UserCode) -> Report:
     """`program` ends with the cell or script that crashed."""
     program = replace(program, stopped_at=crash.top[1], can_fix=bool(crash.top[1]), kept_variables=False)
     frames = [frame_at(*entry, program) for entry in crash.stack] + crash.native_frames()
@@ -112,7 +112,7 @@ def crash_report(crash: Crash, program: Program) -> Report:
     return bounded(report)
 
 
-def run_report(job: Job, program: Program) -> tuple[Report, Scene]:
+def run_report(job: Job, program: UserCode) -> tuple[Report, Scene]:
     """The report of a run that raised nothing, before its numbers are compared. A fix goes on from the run's cell."""
     site = job.run and job.run.site
     source = program.source_of(site.f_code.co_filename) if site else None
@@ -129,7 +129,7 @@ def run_report(job: Job, program: Program) -> tuple[Report, Scene]:
     return report, Scene(None, Recording(made=ledger.made), program, job=job)
 
 
-def _tuned(recording: Recording, program: Program) -> tuple[Report, Scene] | None:
+def _tuned(recording: Recording, program: UserCode) -> tuple[Report, Scene] | None:
     """The note on a tuning run in which trials failed."""
     scene = Scene(None, recording, replace(program, tunes_again=True))
     if not recording.tuning or not (report := tuning_note(recording.tuning, scene)):
@@ -138,7 +138,7 @@ def _tuned(recording: Recording, program: Program) -> tuple[Report, Scene] | Non
     return bounded(report), scene
 
 
-def _review(recording: Recording, program: Program, output: str) -> tuple[Report, Scene] | None:
+def _review(recording: Recording, program: UserCode, output: str) -> tuple[Report, Scene] | None:
     """The report of a program that worked, or None if there is nothing to say."""
     report, scene = Report(None, origin="live", output=output), Scene(None, recording, program)
     report.hints = find_hints(Evidence(report, scene))
@@ -148,7 +148,7 @@ def _review(recording: Recording, program: Program, output: str) -> tuple[Report
     return (bounded(report), scene) if report.hints or report.passes else None
 
 
-def _read(error: BaseException, recording: Recording, program: Program) -> tuple[Report, Scene] | None:
+def _read(error: BaseException, recording: Recording, program: UserCode) -> tuple[Report, Scene] | None:
     """The first exception that is TVM's, among this one and those that it was raised `from`."""
     if not isinstance(error, Exception) or isinstance(error, SyntaxError):
         return None

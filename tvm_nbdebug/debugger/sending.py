@@ -14,16 +14,16 @@ from tvm_nbdebug.dialects import pickling
 from tvm_nbdebug.dialects.children import UNSENT
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.dialects.perform import evaluate, one_by_one
-from tvm_nbdebug.live.names import Names
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.search.reduce.script import pass_text
 from tvm_nbdebug.search.schedules import failed_scheduling
 from tvm_nbdebug.trace.exception import entries
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.job import Job, Step
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.names import Names
+from tvm_nbdebug.usercode.source import Source
 
 
 @dataclass(repr=False)
@@ -75,7 +75,7 @@ def unpacked(data: bytes) -> Live | Isolated:
 
 def _scene(scene: Scene, shared: dict[str, Any]) -> Scene:
     """Without its frames. A pass does not pickle, so it is made again from the user's code for it."""
-    program = Program(**{name: vars(scene.program)[name] for name in Program.__dataclass_fields__})
+    program = UserCode(**{name: vars(scene.program)[name] for name in UserCode.__dataclass_fields__})
     program.sources, program.modules = [replace(source) for source in program.sources], {}
     job = scene.job and _with_makers(scene.job, scene)
     if job:
@@ -116,7 +116,7 @@ def _maker(step: Step, scene: Scene) -> Any:
     return _recipe(step.name, text, scene.program)
 
 
-def _recipe(name: str, text: str, program: Program) -> Callable[[], Any]:
+def _recipe(name: str, text: str, program: UserCode) -> Callable[[], Any]:
     """What makes a pass again, from the user's expression for it and the definitions that this needs."""
     # Here nothing is shared with anyone, so no text is left blank.
     code = program.definitions(Names(ast.parse(text)).reads, told=" ".join(source.text for source in program.sources))
@@ -140,10 +140,10 @@ def _python(isolated: Isolated) -> Any:
     return isolated.cell._replace(text=isolated.host.source("", isolated.cell).text)
 
 
-def _program(namespace: dict[str, Any], error: BaseException | None) -> Program:
+def _program(namespace: dict[str, Any], error: BaseException | None) -> UserCode:
     top = next(iter(entries(error.__traceback__)), None) if error else None
     sources = [Source.of_file(top.tb_frame.f_code.co_filename)] if top else []
-    return Program(sources, namespace, top.tb_lineno if top else None, can_fix=bool(top))
+    return UserCode(sources, namespace, top.tb_lineno if top else None, can_fix=bool(top))
 
 
 def _words(text: str) -> set[str]:

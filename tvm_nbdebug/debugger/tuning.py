@@ -8,7 +8,7 @@ from tvm_nbdebug.hints import Evidence, find_hints
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.report import Hint, Report
 from tvm_nbdebug.trace.tuning import trials as outcomes
-from tvm_nbdebug.trace.tuning.trials import Cause, Trials
+from tvm_nbdebug.trace.tuning.trials import FailedTrials, Trials
 
 if TYPE_CHECKING:
     from tvm_nbdebug.live.scene import Scene
@@ -53,12 +53,12 @@ def tuning_note(trials: Trials, scene: "Scene | None" = None) -> Report | None:
     return report
 
 
-def _words(cause: Cause) -> str:
+def _words(cause: FailedTrials) -> str:
     error = cause.report().error
     return " ".join(f"{error.type or ''} {error.message}".split())[:200] if error and cause.error else ""
 
 
-def _foreign_target(trials: Trials, cause: Cause) -> str | None:
+def _foreign_target(trials: Trials, cause: FailedTrials) -> str | None:
     triple = re.search(r"mtriple=(\w+)", cause.target)
     if not triple or cause.outcome not in (outcomes.RUN_FAILED, outcomes.FAILED):
         return None

@@ -59,7 +59,7 @@ def _fix(id: str, advice: Advice, evidence: Evidence) -> Fix | None:
             if fix := fixer(evidence, scene):
                 return fix
     with attempt(f"the respelling for {id}"):
-        from tvm_nbdebug.live.fixing import fix as make_fix
+        from tvm_nbdebug.fixes.fixing import fix as make_fix
 
         return make_fix(scene, scene.respell(*advice.respelling)) if advice.respelling else None
     return None

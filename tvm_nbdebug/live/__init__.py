@@ -1,1 +1,1 @@
-"""A running program's failure as a `Scene` that rules can question, and as a report."""
+"""A running program as a `Scene` that rules can question, and as parts of a report. It changes nothing."""

@@ -5,10 +5,9 @@ from typing import Any
 
 from tvm_nbdebug.dialects import current
 from tvm_nbdebug.dialects.environment import meta_schedule
-from tvm_nbdebug.live.call_sites import assigned
-from tvm_nbdebug.live.names import called_name, look_up
-from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.scene import Scene, assigned
 from tvm_nbdebug.trace.tuning.records import FAILED_SECONDS
+from tvm_nbdebug.usercode.names import called_name, look_up
 
 _QUERIES = ("compile_tir", "query", "query_schedule", "query_ir_module", "query_tuning_record")
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.children import child_for
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.trial.job import Checkpoint
 from tvm_nbdebug.trial.messages import Send
+from tvm_nbdebug.usercode.code import UserCode
 
 _SECONDS = 20
 _LONGEST_DIFF = 20_000
@@ -20,14 +20,14 @@ class Broken(NamedTuple):
     diff: str
 
 
-def is_own(name: str, program: Program) -> bool:
+def is_own(name: str, program: UserCode) -> bool:
     """A pass is named after its function or class, or by `name=`."""
     word = re.escape(name)
     pattern = rf"(?:def|class) {word}\b|name\s*=\s*['\"]{word}['\"]"
     return name == "<lambda>" or any(re.search(pattern, source.text) for source in program.all_sources)
 
 
-def first_broken(checkpoints: tuple[Checkpoint, ...], program: Program) -> Broken | None:
+def first_broken(checkpoints: tuple[Checkpoint, ...], program: UserCode) -> Broken | None:
     """In another process: reading a broken module can crash."""
     own = [checkpoint for checkpoint in checkpoints if is_own(checkpoint.name, program)]
 

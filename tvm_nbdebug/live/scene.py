@@ -9,15 +9,16 @@ from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.graph import Graph, Node
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.live.own_passes import Broken, first_broken
-from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.source import Edit, Source, literal
 from tvm_nbdebug.live.stack import LiveFrame
-from tvm_nbdebug.live.user_call import UserCall, call_at, calls_named, running_at
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.recording import Call, Recording, Site
 from tvm_nbdebug.trace.exception import chain_of
 from tvm_nbdebug.trial.job import Expectation, Job, Scheduling
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.source import Edit, Source
+from tvm_nbdebug.usercode.user_call import UserCall, call_at, calls_named, running_at
 
 
 @dataclass
@@ -26,7 +27,7 @@ class Scene:
 
     error: BaseException | None
     recording: Recording
-    program: Program
+    program: UserCode
     #: The Python frames, outermost first.
     stack: list[LiveFrame] = field(default_factory=list)
     #: The model around the failure, the operator that failed in it, and where that one's bad value came from.
@@ -195,6 +196,17 @@ class Scene:
         prints = scratch.fingerprints()
         sites = {site[:3]: site for twin, site in twins if node in prints and prints[twin] == prints[node]}
         return next(iter(sites.values())) if len(sites) == 1 else None
+
+
+def assigned(scene: Scene, source: Source, node: ast.expr) -> tuple[Source, ast.expr]:
+    """For a name, the expression that was last assigned to it above. Any other expression stands for itself."""
+    sources = scene.program.all_sources
+    for home in reversed(sources[: sources.index(source) + 1]) if isinstance(node, ast.Name) else ():
+        assignments = [part for part in ast.walk(home.tree) if isinstance(part, ast.Assign)]
+        above = [a for a in assignments if home is not source or a.lineno < node.lineno]
+        if found := [a for a in above if ast.unparse(a.targets[0]) == ast.unparse(node)]:
+            return home, max(found, key=home.span).value
+    return source, node
 
 
 def _is_call_to(expr: Any, node: Node) -> bool:

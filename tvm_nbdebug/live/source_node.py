@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 from tvm_nbdebug.dialects.model import Model, Node, Type
 from tvm_nbdebug.dialects.plain import shape_text
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.stack import add_source, frame_at
 from tvm_nbdebug.report import Frame, GraphNode, Operator, Tensor
+from tvm_nbdebug.usercode.code import UserCode
 
 TypeOf = Callable[[str], Type | None]
 _NODES_BEFORE = 4
 
 
-def describe_node(model: Model, node: Node, type_of: TypeOf, program: Program, origin: Node | None = None) -> Operator:
+def describe_node(model: Model, node: Node, type_of: TypeOf, program: UserCode, origin: Node | None = None) -> Operator:
     inputs = [
         Tensor(f"input {index}", name=name, shape=None if t.shape is None else list(t.shape), dtype=t.dtype)
         for index, name in enumerate(node.inputs)
@@ -28,7 +28,7 @@ def describe_node(model: Model, node: Node, type_of: TypeOf, program: Program, o
     )
 
 
-def made_at(node: Node, program: Program) -> Frame | None:
+def made_at(node: Node, program: UserCode) -> Frame | None:
     if not node.place:
         return None
     frame = frame_at(*node.place, program)

@@ -15,11 +15,11 @@ import executing
 
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.highlight import highlight_around
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.probe.recording import Recording, Site
 from tvm_nbdebug.report import Cause, Error, Frame
 from tvm_nbdebug.trace.exception import entries, read_exception
 from tvm_nbdebug.trace.places import function_name
+from tvm_nbdebug.usercode.code import UserCode
 
 _MOST_LOCALS = 40
 
@@ -47,7 +47,7 @@ class LiveFrame:
         return min(statements, key=lambda statement: statement.col_offset, default=None)
 
 
-def read_stack(error: BaseException, recording: Recording, program: Program) -> tuple[list[Cause], list[LiveFrame]]:
+def read_stack(error: BaseException, recording: Recording, program: UserCode) -> tuple[list[Cause], list[LiveFrame]]:
     """One exception's errors, the root cause first, and its Python frames."""
     stack: list[LiveFrame] = []
     in_callbacks = (entry for first in recording.callback_tracebacks for entry in entries(first))
@@ -73,7 +73,7 @@ def read_stack(error: BaseException, recording: Recording, program: Program) -> 
     return causes, stack
 
 
-def frame_at(file: str, line: int, function: str, program: Program) -> Frame:
+def frame_at(file: str, line: int, function: str, program: UserCode) -> Frame:
     """A Python frame. A notebook cell is named by its number: its file is a temporary name."""
     source = program.source_of(file)
     if source and source.cell is not None:

@@ -16,11 +16,11 @@ from tvm_nbdebug.trial.crash.store import Store
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
 
-    from tvm_nbdebug.live.program import Program
     from tvm_nbdebug.live.scene import Scene
     from tvm_nbdebug.notebook.kernel import Kernel
     from tvm_nbdebug.probe.crash import Record
     from tvm_nbdebug.report import Report
+    from tvm_nbdebug.usercode.code import UserCode
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ class CellWatcher:
         self._cell = None
         self._undo.close()
 
-    def program(self, error: BaseException | None) -> "Program":
+    def program(self, error: BaseException | None) -> "UserCode":
         from tvm_nbdebug.notebook.history import program_of
 
         program = program_of(error, failed=self._failed_cells)

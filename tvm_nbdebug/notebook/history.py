@@ -9,11 +9,11 @@ from dataclasses import replace
 from types import FunctionType, ModuleType, TracebackType
 from typing import Any
 
-from tvm_nbdebug.live.library_calls import home_of
-from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.probe.recording import _is_library
 from tvm_nbdebug.trace.exception import entries
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.library_calls import home_of
+from tvm_nbdebug.usercode.source import Source
 
 #: Fixes look no further back than this many cells.
 _MOST_CELLS = 200
@@ -28,7 +28,7 @@ def running_shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] | None = None) -> Program:
+def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] | None = None) -> UserCode:
     """The cells up to the one that raised, or up to the latest. `failed` has `stopped_at` for the earlier ones."""
     stack = list(entries(error.__traceback__)) if error else []
     shell = running_shell()
@@ -37,7 +37,7 @@ def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] 
     timed = next((entry.tb_frame.f_code.co_filename for entry in stack if _is_timed(entry)), None)
     if file and file not in numbers and not timed:
         line, namespace = stopped_at(error), stack[0].tb_frame.f_globals
-        return Program([Source.of_file(file)], namespace, line, can_fix=bool(line), modules=_modules(namespace))
+        return UserCode([Source.of_file(file)], namespace, line, can_fix=bool(line), modules=_modules(namespace))
 
     latest = numbers.get(file or "", sys.maxsize)
     runs = sorted((run for run in _runs(shell) if (run.cell or 0) <= latest), key=lambda run: run.cell or 0)
@@ -51,7 +51,9 @@ def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] 
         moved = len(sources[-1].text.rstrip().split("\n")) - len(source.text.rstrip().split("\n"))
         source.stopped_at = (failed or {}).get(source.cell or 0, line - moved if is_same and line else None)
     namespace = shell.user_ns if shell else {}
-    return Program(sources, namespace, line, can_fix=bool(sources and (line or not error)), modules=_modules(namespace))
+    return UserCode(
+        sources, namespace, line, can_fix=bool(sources and (line or not error)), modules=_modules(namespace)
+    )
 
 
 def stopped_at(error: BaseException | None) -> int | None:

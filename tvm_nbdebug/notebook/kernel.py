@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tvm_nbdebug.debugger.host import Host
-from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.source import Source
 from tvm_nbdebug.notebook.history import cell_source
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.messages import Send, ignore
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.source import Source
 
 #: The messages that are a cell's output. So are those of a widget that the cell made, such as a progress bar.
 _OUTPUTS = ("stream", "display_data", "update_display_data", "execute_result", "clear_output")
@@ -22,7 +22,7 @@ class _Output(NamedTuple):
 
 
 class Kernel(Host):
-    def __init__(self, shell: Any, program: Callable[[BaseException | None], Program]) -> None:
+    def __init__(self, shell: Any, program: Callable[[BaseException | None], UserCode]) -> None:
         super().__init__(shell.user_ns, program)
         self.shell, self._shown = shell, list[str]()
 

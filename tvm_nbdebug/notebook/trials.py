@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from tvm_nbdebug.debugger import searches
 from tvm_nbdebug.debugger.kept import Isolated, kept
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.notebook.display import one_line
 from tvm_nbdebug.notebook.options import Options, drop_header
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
+from tvm_nbdebug.usercode.code import UserCode
 
 if TYPE_CHECKING:
     from tvm_nbdebug.notebook.cells import CellWatcher
@@ -53,7 +53,7 @@ def reproducer(cells: "CellWatcher", report: Report) -> str:
         return origin.scene.program.failing_statement(told)
     earlier = [source for source in cells.program(None).sources if (source.cell or 0) < (origin.cell.number or 0)]
     line = next((frame.line for frame in report.frames if frame.cell == origin.cell.number), None)
-    return Program([*earlier, origin.host.source("", origin.cell)], cells.shell.user_ns, line).failing_statement(told)
+    return UserCode([*earlier, origin.host.source("", origin.cell)], cells.shell.user_ns, line).failing_statement(told)
 
 
 def show_crash(cells: "CellWatcher", record: Path) -> None:
@@ -68,7 +68,7 @@ def show_crash(cells: "CellWatcher", record: Path) -> None:
             "It left no sign of a crash: it was restarted, or killed, as happens when memory runs out."
         )
         return
-    report = cells.host().crash_report(crash, Program())
+    report = cells.host().crash_report(crash, UserCode())
     report.notices.append(
         f"This crash ended the notebook's last kernel (about {when}). To investigate it, run the cells above "
         "it, and then its cell under %%tvmdebug --isolate."

@@ -10,7 +10,6 @@ from typing import Any
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.dialects.perform import perform
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.stack import read_stack
 from tvm_nbdebug.probe import forget_watches
 from tvm_nbdebug.probe.crash import Record
@@ -25,6 +24,7 @@ from tvm_nbdebug.trial.failure import DIFFERS, Failure
 from tvm_nbdebug.trial.job import Change, Job
 from tvm_nbdebug.trial.messages import Listener, Send
 from tvm_nbdebug.trial.outcome import Outcome, PassSeen
+from tvm_nbdebug.usercode.code import UserCode
 
 _LONGEST_DETAIL = 200
 FOREVER = float("inf")
@@ -103,7 +103,7 @@ def _watched(work: Callable[[], Any], record: Record, steps: int | None) -> Outc
         outcome = Outcome("passed", value=work())
     except Exception as error:
         hide_our_frames(error)
-        (root, *_), _ = read_stack(error, watch.recording, Program())
+        (root, *_), _ = read_stack(error, watch.recording, UserCode())
         report = Report(root.error, frames=root.frames, output=watch.output())
         outcome = Outcome("failed", Failure.of(report), _first_line(f"{root.error.type}: {root.error.message}"))
         outcome.failed_pass = innermost_pass([run.name for run in watch.recording.failed_passes])

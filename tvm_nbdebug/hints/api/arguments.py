@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.arrays import survives
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.conversions import survives
 from tvm_nbdebug.live.culprit import is_expression
-from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit
 from tvm_nbdebug.live.stack import describe
-from tvm_nbdebug.live.user_call import UserCall, look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.source import Edit
+from tvm_nbdebug.usercode.user_call import UserCall
 
 _NUMBERED = (
     r"In function [\w.]+\((?P<types>[^\n]{0,2000}?)\) -> [^\n]{0,200}?converting argument (?P<index>\d+)",

@@ -7,14 +7,16 @@ from typing import Any
 
 import executing
 
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.fixes.edits import set_attributes
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need, need_a
 from tvm_nbdebug.hints.node_names import operator
 from tvm_nbdebug.hints.phrases import choices, code, guess, listed, nearest
-from tvm_nbdebug.live.edits import fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.stack import LiveFrame, describe
-from tvm_nbdebug.live.user_call import look_up, running_at
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.user_call import running_at
 
 _USES = {
     "dataset": 'Calibration runs the model on sample inputs: pass a list such as `[{"data": array}]`, or calibrate '

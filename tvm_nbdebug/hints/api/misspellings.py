@@ -6,17 +6,18 @@ import sys
 from importlib.util import find_spec
 from types import ModuleType
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS, current_name, exists, later_names, removal_of
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.edits import last_build, top_statement
+from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.translation import rename, translated
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.api.objects import failed_attribute
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest, respelling
-from tvm_nbdebug.live.edits import fix, last_build, top_statement
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.translation import rename, translated
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
 
 
 @fixes("name-moved", "name-unknown", "member-renamed", "script-name")

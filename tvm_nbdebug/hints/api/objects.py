@@ -3,15 +3,16 @@
 import ast
 from typing import Any
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.moved_api import exists
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, nearest
-from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, Source, first_line, literal
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.source import Edit, Source, first_line
 
 #: PyTorch's tensor methods that the `nn` frontend has under another name, with their sizes or axes in a list.
 _TORCH_METHODS = {"view": "reshape", "permute": "permute_dims"}

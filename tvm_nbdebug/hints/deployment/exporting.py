@@ -6,12 +6,13 @@ from pathlib import Path
 
 from tvm_nbdebug.dialects.elf import architecture_of, usual_name
 from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.targets import parse_target
+from tvm_nbdebug.fixes.edits import last_build
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.edits import fix, last_build
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.report import Fix
 
 

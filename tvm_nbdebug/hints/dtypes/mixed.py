@@ -5,15 +5,17 @@ import re
 from collections import Counter
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.arrays import survives
+from tvm_nbdebug.fixes.declarations import redeclare
+from tvm_nbdebug.fixes.edits import change_model, change_operand, importer_call, written_operand
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.conversions import survives
-from tvm_nbdebug.live.declarations import redeclare
-from tvm_nbdebug.live.edits import change_model, change_operand, fix, importer_call, written_operand
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, literal
+from tvm_nbdebug.usercode.source import Edit
 
 _CAST_INITIALIZERS = """
     from onnx import numpy_helper

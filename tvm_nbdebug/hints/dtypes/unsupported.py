@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.fixes.declarations import redeclare
+from tvm_nbdebug.fixes.edits import change_model, change_operand
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.node_names import operator, origin_sentence
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.declarations import redeclare
-from tvm_nbdebug.live.edits import change_model, change_operand, fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.source import Edit
 
 _INDICES = r"\bind(?:ex|ices)\b"
 _DECLARE_INTEGER_INPUT = """

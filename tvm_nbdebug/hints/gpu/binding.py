@@ -8,10 +8,12 @@ from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.dialects.targets import GPU_KINDS
 from tvm_nbdebug.dialects.tir import reading
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.call_sites import module_argument
+from tvm_nbdebug.fixes.edits import comment_out, last_build, lines
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.clues import user_statement
 from tvm_nbdebug.hints.phrases import code, listed
-from tvm_nbdebug.live.edits import comment_out, fix, last_build, lines, module_argument
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import Call
 from tvm_nbdebug.report import Fix

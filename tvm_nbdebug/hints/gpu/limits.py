@@ -1,9 +1,9 @@
 """Kernels that build, and that their device will refuse."""
 
 from tvm_nbdebug.dialects.kernels import excesses, loop_names
+from tvm_nbdebug.fixes.edits import last_build
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.edits import last_build
 from tvm_nbdebug.live.scene import Scene
 
 

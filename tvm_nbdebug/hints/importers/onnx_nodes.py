@@ -6,9 +6,10 @@ import re
 from typing import Any
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.fixes.edits import change_model, top_statement
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest, quoted, respelling
-from tvm_nbdebug.live.edits import change_model, fix, top_statement
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 

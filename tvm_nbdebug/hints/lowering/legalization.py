@@ -3,14 +3,16 @@
 import ast
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.fixes.edits import build_call
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.edits import build_call, fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import first_line, literal
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.source import first_line
 
 _SKIPPED = "`LegalizeOps` silently skips an operator with an unknown shape"
 

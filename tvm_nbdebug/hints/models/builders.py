@@ -4,13 +4,14 @@ import ast
 import inspect
 import re
 
+from tvm_nbdebug.fixes.edits import written_anywhere
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, respelling
-from tvm_nbdebug.live.edits import fix, written_anywhere
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, Located
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.source import Edit, Located
 
 
 @live_rule("spec-names", "api-misuse")

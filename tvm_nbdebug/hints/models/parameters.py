@@ -3,15 +3,16 @@
 import ast
 from typing import Any
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
+from tvm_nbdebug.fixes.arrays import conversion, obstacle
+from tvm_nbdebug.fixes.edits import build_call
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, nearest
-from tvm_nbdebug.live.conversions import conversion, obstacle
-from tvm_nbdebug.live.edits import build_call, fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
 
 _STAND_INS = "The module's parameters hold no data, so random values stand in: load your own."
 _RANDOM = "np.random.rand(*map(int, p.shape)).astype(str(p.dtype))"

@@ -5,15 +5,16 @@ import re
 from dataclasses import replace
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
+from tvm_nbdebug.fixes.edits import script_call
+from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.translation import declare_schedulable
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, quoted
-from tvm_nbdebug.live.edits import fix, script_call
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.translation import declare_schedulable
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
 
 _NOT_THE_FIX = "TVM suggests `check_well_formed=False`, which would only hide it."
 

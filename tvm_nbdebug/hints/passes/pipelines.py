@@ -3,14 +3,15 @@
 import ast
 import re
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.edits import with_passes, without_passes, written_anywhere
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, listed, nearest
-from tvm_nbdebug.live.edits import fix, with_passes, without_passes, written_anywhere
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
 
 _INFER = "relay.transform.InferType()"
 _NO_OFFLOAD = "Nothing is offloaded: TVM compiles these operators itself."

@@ -4,13 +4,14 @@ import ast
 import re
 from collections.abc import Iterator
 
+from tvm_nbdebug.fixes.edits import operators_of, with_passes, written_anywhere
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.edits import fix, operators_of, with_passes, written_anywhere
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Source
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.source import Source
 
 
 @live_rule("pass-returns-none", "segfault")

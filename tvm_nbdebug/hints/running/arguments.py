@@ -5,16 +5,17 @@ import re
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import Shape, dtype_of, element_count, shape_of, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.arrays import conversion, convert, survives
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed
-from tvm_nbdebug.live.conversions import conversion, convert, survives
-from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import UserCall, look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.user_call import UserCall
 
 
 class _Buffer(NamedTuple):

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
+from tvm_nbdebug.fixes.arrays import conversion, convert, obstacle, regroups
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest
-from tvm_nbdebug.live.conversions import conversion, convert, obstacle, regroups
-from tvm_nbdebug.live.edits import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.user_call import UserCall
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.user_call import UserCall
 
 
 @live_rule("graph-input", "runtime-input-mismatch")

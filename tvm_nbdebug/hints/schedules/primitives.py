@@ -5,14 +5,16 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.tir import reading
+from tvm_nbdebug.fixes.edits import comment_out
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, respelling
-from tvm_nbdebug.live.edits import comment_out, fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import UserCall, look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.user_call import UserCall
 
 _SCHEDULE = r"\.schedule\.schedule:"
 _GONE = r"loop no longer exists|has already been split|that has already been|Operate on iter var"

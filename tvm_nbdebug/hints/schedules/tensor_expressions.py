@@ -3,13 +3,15 @@
 import ast
 import re
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.moved_api import exists
+from tvm_nbdebug.fixes.edits import comment_out
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Evidence, fixes, need, need_a
-from tvm_nbdebug.live.edits import comment_out, fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import look_up, running_at
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.user_call import running_at
 
 
 @fixes("tensor-not-an-argument")

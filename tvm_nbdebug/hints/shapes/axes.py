@@ -4,11 +4,12 @@ import re
 
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import shape_text
+from tvm_nbdebug.fixes.declarations import resize_weight
+from tvm_nbdebug.fixes.edits import set_attributes
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.declarations import resize_weight
-from tvm_nbdebug.live.edits import fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 

@@ -5,16 +5,17 @@ import re
 from itertools import product
 
 from tvm_nbdebug.dialects.graph import Graph, Node
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import Shape, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.declarations import redeclare, resize_weight
+from tvm_nbdebug.fixes.edits import change_operand, importer_call, set_attributes
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.declarations import redeclare, resize_weight
-from tvm_nbdebug.live.edits import change_operand, fix, importer_call, set_attributes
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import look_up
+from tvm_nbdebug.usercode.names import look_up
 
 _DATA_LAYOUTS, _KERNEL_LAYOUTS = ("NCHW", "NHWC"), ("OIHW", "HWIO", "OHWI", "HWOI")
 _ATTRIBUTES = ("data_layout", "kernel_layout")

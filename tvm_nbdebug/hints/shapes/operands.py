@@ -2,10 +2,11 @@
 
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import Shape, element_count, plain, shape_text
+from tvm_nbdebug.fixes.edits import change_model, change_operand, set_attributes
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.edits import change_model, change_operand, fix, set_attributes
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import element_count, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.declarations import resize_weight
+from tvm_nbdebug.fixes.edits import change_operand
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.declarations import resize_weight
-from tvm_nbdebug.live.edits import change_operand, fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit
+from tvm_nbdebug.usercode.source import Edit
 
 
 @live_rule("product-shapes", "shape-type-mismatch")

@@ -4,17 +4,19 @@ import ast
 from dataclasses import replace
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.fixes.declarations import redeclare
+from tvm_nbdebug.fixes.edits import build_call, importer_call, set_attributes
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.declarations import redeclare
-from tvm_nbdebug.live.edits import build_call, fix, importer_call, set_attributes
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, literal
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.source import Edit
 
 _VM = "Relay's virtual machine (`relay.vm.compile`) handles sizes that are known only at run time."
 _VARYING = "Give the real size. One that varies is `relay.Any()`, with `relay.vm.compile`."

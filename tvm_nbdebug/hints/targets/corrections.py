@@ -5,13 +5,15 @@ import os
 import re
 from dataclasses import replace
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.targets import GPU_KINDS, KINDS, RETIRED_OPTIONS, modern_target, parse_target
+from tvm_nbdebug.fixes.edits import build_call, written_anywhere
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, names_in, nearest
-from tvm_nbdebug.live.edits import build_call, fix, written_anywhere
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, literal
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.source import Edit
 
 _GPUS = (*GPU_KINDS, "cl", "gpu")
 

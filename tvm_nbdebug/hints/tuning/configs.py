@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.fixes.edits import lines, top_statement, with_passes
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.clues import statement
 from tvm_nbdebug.hints.phrases import code
-from tvm_nbdebug.live.edits import fix, lines, top_statement, with_passes
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.live.stack import LiveFrame
 from tvm_nbdebug.report import Fix
 

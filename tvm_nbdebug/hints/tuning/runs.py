@@ -6,19 +6,21 @@ import re
 from collections import defaultdict
 from importlib.util import find_spec
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.targets import parse_target, spell_target
+from tvm_nbdebug.fixes.edits import written_anywhere
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.phrases import code, listed
 from tvm_nbdebug.live.databases import empty_query, outcomes, unscheduled
-from tvm_nbdebug.live.edits import fix, written_anywhere
-from tvm_nbdebug.live.library_calls import home_of
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import literal
-from tvm_nbdebug.live.user_call import call_at, look_up
 from tvm_nbdebug.probe.recording import Lookup
 from tvm_nbdebug.report import Fix
-from tvm_nbdebug.trace.tuning.records import Record, read_records
-from tvm_nbdebug.trace.tuning.trials import BUILD_TIMEOUT, MEASURED, RUN_TIMEOUT, Cause
+from tvm_nbdebug.trace.tuning.records import TuningRecord, read_records
+from tvm_nbdebug.trace.tuning.trials import BUILD_TIMEOUT, MEASURED, RUN_TIMEOUT, FailedTrials
+from tvm_nbdebug.usercode.library_calls import home_of
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.user_call import call_at
 
 _MAKERS = {"builder": ["LocalBuilder"], "runner": ["LocalRunner", "RPCRunner", "LocalRPCMeasureContext"]}
 _PACKAGES = {
@@ -27,7 +29,7 @@ _PACKAGES = {
 }
 
 
-def longer_limit(scene: Scene, cause: Cause) -> Fix | None:
+def longer_limit(scene: Scene, cause: FailedTrials) -> Fix | None:
     """Tune again, with ten times the time for the stage that ran out of it."""
     role = {BUILD_TIMEOUT: "builder", RUN_TIMEOUT: "runner"}.get(cause.outcome)
     given, trials = re.search(r"killed after ([\d.]+)", cause.error), scene.recording.tuning
@@ -105,7 +107,7 @@ def records_unused(evidence: Evidence, scene: Scene) -> Advice | None:
     )
 
 
-def _why_unused(lookup: Lookup, records: list[Record]) -> str:
+def _why_unused(lookup: Lookup, records: list[TuningRecord]) -> str:
     if measured := [record for record in records if record.outcome == MEASURED]:
         return f"tuned for another target: {measured[0].target}, not {lookup.target}"
     triple = re.search(r"mtriple=(\S+)", records[0].target) if records else None

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.dialects.plain import shape_text
+from tvm_nbdebug.fixes.call_sites import module_argument
+from tvm_nbdebug.fixes.edits import lines
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, nearest
-from tvm_nbdebug.live.edits import fix, lines, module_argument
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.user_call import look_up
 from tvm_nbdebug.report import Fix
 from tvm_nbdebug.trace.places import function_name
+from tvm_nbdebug.usercode.names import look_up
 
 _MOST_ROWS = 60
 _TUNE = """

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial, reduce
 
 from tvm_nbdebug.dialects.perform import loaded
-from tvm_nbdebug.live.fixing import fix
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.report import Fix, Hint, Report
 from tvm_nbdebug.search.attempt import as_experiment, attempt, judged
 from tvm_nbdebug.search.case import Case

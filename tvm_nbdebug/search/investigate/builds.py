@@ -11,11 +11,11 @@ from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.perform import evaluate
 from tvm_nbdebug.dialects.writing.calls import own_settings, shortest
-from tvm_nbdebug.live import call_sites
-from tvm_nbdebug.live.user_call import call_at
+from tvm_nbdebug.fixes import call_sites
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
 from tvm_nbdebug.trial.job import Change, Context, Job, Step
+from tvm_nbdebug.usercode.user_call import call_at
 
 _OTHER_LAYOUTS = {"NCHW": ["NHWC", "HWIO"], "NHWC": ["NCHW", "OIHW"]}
 

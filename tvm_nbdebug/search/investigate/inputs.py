@@ -9,10 +9,10 @@ from typing import Any
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.perform import inputs_of
 from tvm_nbdebug.dialects.plain import element_count, shape_text
-from tvm_nbdebug.live.user_call import call_at
 from tvm_nbdebug.search.compare.values import index_outside
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
 from tvm_nbdebug.trial.job import Change, Job
+from tvm_nbdebug.usercode.user_call import call_at
 
 
 def as_declared(inquiry: Inquiry) -> Iterator[Change]:

@@ -14,7 +14,7 @@ from tvm_nbdebug.dialects.attributes import alternatives, is_misspelt
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.perform import evaluate
-from tvm_nbdebug.live.operator_edits import replace_operators
+from tvm_nbdebug.fixes.operators import replace_operators
 from tvm_nbdebug.search.finding import listed
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
 from tvm_nbdebug.trial.job import Change, Job

@@ -8,15 +8,15 @@ from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.perform import loaded, modules_of
-from tvm_nbdebug.live import call_sites
+from tvm_nbdebug.fixes import call_sites
 from tvm_nbdebug.live.own_passes import is_own
-from tvm_nbdebug.live.user_call import call_at
 from tvm_nbdebug.report import Experiment
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
 from tvm_nbdebug.trial.job import Change, Context, Job, Step
 from tvm_nbdebug.trial.outcome import PassSeen
 from tvm_nbdebug.trial.shrink import bisect
+from tvm_nbdebug.usercode.user_call import call_at
 
 #: Passes that translate or check, without which a build is not the same build made with less care.
 _ESSENTIAL = re.compile(

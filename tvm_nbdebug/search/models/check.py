@@ -12,7 +12,6 @@ import numpy as np
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.environment import environment
 from tvm_nbdebug.dialects.model import Model, ModelError, Repairs, open_model
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.source_node import describe_node
 from tvm_nbdebug.report import Comparison, Error, Fix, Report
 from tvm_nbdebug.search.models import wording
@@ -23,6 +22,7 @@ from tvm_nbdebug.search.models.sample import Sample
 from tvm_nbdebug.search.reference import runs_here
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Build, Import, Job
+from tvm_nbdebug.usercode.code import UserCode
 
 _LAYERS = {"import": "frontend", "build": "driver", "run": "runtime"}
 
@@ -98,7 +98,7 @@ def check(model: Model, shapes: Mapping[str, Sequence[int]], inputs: Path | None
     def tell(is_over: bool = False) -> None:
         if mender.blockers:
             wording.state(report, model, mender.blockers, is_over=is_over)
-            report.operator = describe_node(model, mender.blockers[0].node, sample.type, Program())
+            report.operator = describe_node(model, mender.blockers[0].node, sample.type, UserCode())
         budget.keep(Checked(report))
 
     symbolic = [name for name in feed if any(isinstance(size, str) for size in model.inputs[name].shape or "")]

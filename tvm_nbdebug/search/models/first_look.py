@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.dialects.model import ModelError, Type
-from tvm_nbdebug.live.conversion import Conversion
+from tvm_nbdebug.live.imported_values import ImportedValues
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source_node import describe_node, made_at
 from tvm_nbdebug.report import Report
@@ -22,7 +22,7 @@ _SECONDS = 5
 def name_node(report: Report, scene: Scene) -> None:
     assert scene.job and scene.job.source  # noqa: PT018
     source = scene.job.source
-    conversion = Conversion.of(scene, source.model)
+    conversion = ImportedValues.of(scene, source.model)
     if not (node := conversion.failing_node()):
         return
     model, blamed = conversion.model, [hint for hint in report.hints if hint.fault == "user"]

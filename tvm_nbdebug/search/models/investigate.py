@@ -7,10 +7,9 @@ from copy import deepcopy
 from dataclasses import replace
 
 from tvm_nbdebug.dialects.model import ModelError, Repairs
-from tvm_nbdebug.live.fixing import fix
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.source_node import describe_node
-from tvm_nbdebug.live.user_call import call_at
 from tvm_nbdebug.report import Fix, Report
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.finding import notify, overrule
@@ -23,6 +22,7 @@ from tvm_nbdebug.search.reference import runs_here
 from tvm_nbdebug.search.verify import verify_fix
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Import, Job
+from tvm_nbdebug.usercode.user_call import call_at
 
 _LONGEST_LINE = 100
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.model import ModelError, Node
 from tvm_nbdebug.dialects.perform import run_as_main
 from tvm_nbdebug.dialects.writing.calls import build_text, contexts_text
-from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.report import Reduced
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.model import Model, Node, Repairs
-from tvm_nbdebug.live.source import literal
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.search.finding import conclude
 

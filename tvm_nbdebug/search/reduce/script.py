@@ -13,12 +13,11 @@ from tvm_nbdebug.dialects.literal import UnwritableError, literal
 from tvm_nbdebug.dialects.writing.calls import build_text, contexts_text
 from tvm_nbdebug.dialects.writing.imports import imports_for
 from tvm_nbdebug.dialects.writing.writer import MOST_VALUES, array_text
-from tvm_nbdebug.live.call_sites import assigned
-from tvm_nbdebug.live.names import Names, called_name
-from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.user_call import call_at
+from tvm_nbdebug.live.scene import Scene, assigned
 from tvm_nbdebug.search.reduce.cutting import Cut
 from tvm_nbdebug.trial.job import Job, Step
+from tvm_nbdebug.usercode.names import Names, called_name
+from tvm_nbdebug.usercode.user_call import call_at
 
 _OURS = {"mod", "tvm", "relay", "relax", "np"}
 _PASS_HOMES = ("relay.transform", "relax.transform", "tvm.tir.transform", "tvm.tirx.transform", "tvm.s_tir.transform")

@@ -19,7 +19,7 @@ _CANDIDATE = re.compile(r"# from tvm\.script|@(?:I|tvm\.script)\.ir_module|\d{4}
 _HEAD_LINES, _LONGEST_LINE, _MOST_ERROR_LINES = 20, 1 << 20, 2000
 
 
-class Record(NamedTuple):
+class TuningRecord(NamedTuple):
     """`workload` is the same for every implementation of one operator."""
 
     task: str
@@ -45,7 +45,7 @@ def read_tuning(path: Path) -> Trials | None:
     return trials
 
 
-def read_records(path: Path) -> Iterator[Record]:
+def read_records(path: Path) -> Iterator[TuningRecord]:
     return _records(_lines(path) if path.is_file() else ())
 
 
@@ -54,14 +54,14 @@ def read_piped(data: bytes) -> Trials | None:
     return _counted(_records(io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors="replace")))
 
 
-def _counted(records: Iterable[Record]) -> Trials | None:
+def _counted(records: Iterable[TuningRecord]) -> Trials | None:
     trials = Trials()
     for record in records:
         trials.add(record.task, record.outcome, target=record.target)
     return trials if trials.counts else None
 
 
-def _records(lines: Iterable[str]) -> Iterator[Record]:
+def _records(lines: Iterable[str]) -> Iterator[TuningRecord]:
     """A line that is not a record, such as the last of a run that was killed, is passed over."""
     found = False
     for number, line in enumerate(lines):
@@ -73,17 +73,17 @@ def _records(lines: Iterable[str]) -> Iterator[Record]:
             return
 
 
-def _record(data: Any) -> Record:
+def _record(data: Any) -> TuningRecord:
     if isinstance(data, list):
         workload, (_, seconds, target, *_) = data
         outcome = MEASURED if seconds and min(seconds) < FAILED_SECONDS else FAILED
         options = [f"-{name}={target[name]}" for name in ("mtriple", "mcpu", "arch") if name in target]
-        return Record(f"workload {workload}", str(workload), outcome, " ".join([target["kind"], *options]))
+        return TuningRecord(f"workload {workload}", str(workload), outcome, " ".join([target["kind"], *options]))
     if "input" in data:
         target, name, arguments = data["input"][:3]
-        return Record(*autotvm_task(name, arguments), numbered_outcome(data["result"][1]), str(target))
+        return TuningRecord(*autotvm_task(name, arguments), numbered_outcome(data["result"][1]), str(target))
     key, target = data["i"][0][:2]
-    return Record(sketch_task(key), str(key), numbered_outcome(data["r"][1]), str(target))
+    return TuningRecord(sketch_task(key), str(key), numbered_outcome(data["r"][1]), str(target))
 
 
 def autotvm_task(name: str, arguments: Iterable[Any]) -> tuple[str, str]:

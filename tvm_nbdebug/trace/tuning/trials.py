@@ -30,7 +30,7 @@ def worded_outcome(error: str, in_build: bool) -> str:
 
 
 @dataclass
-class Cause:
+class FailedTrials:
     """Trials that failed in the same way. `error` and `target` are the first one's."""
 
     outcome: str
@@ -50,7 +50,7 @@ class Trials:
     """It holds counts and one example of each cause, however long the run."""
 
     counts: dict[str, Counter[str]] = field(default_factory=dict)
-    causes: dict[tuple[str, str], Cause] = field(default_factory=dict)
+    causes: dict[tuple[str, str], FailedTrials] = field(default_factory=dict)
     #: For a watched run: where the user started it, and whether it measured on this machine.
     site: Any = None
     is_local: bool = False
@@ -60,14 +60,14 @@ class Trials:
         if outcome != MEASURED:
             last_line = error.rstrip().rpartition("\n")[2][:300] if len(self.causes) < _MOST_CAUSES else ""
             key = outcome, _INCIDENTAL.sub("", last_line)
-            self.causes.setdefault(key, Cause(outcome, error[-_LONGEST_ERROR:], target)).count += 1
+            self.causes.setdefault(key, FailedTrials(outcome, error[-_LONGEST_ERROR:], target)).count += 1
 
     @property
     def total(self) -> Counter[str]:
         return sum(self.counts.values(), Counter())
 
     @property
-    def failures(self) -> list[Cause]:
+    def failures(self) -> list[FailedTrials]:
         """The main cause first. Invalid configs are part of a healthy search, unless a task has nothing else."""
         is_stuck = any(counts.keys() == {INVALID} for counts in self.counts.values())
         causes = [cause for cause in self.causes.values() if is_stuck or cause.outcome != INVALID]

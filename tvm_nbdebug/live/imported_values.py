@@ -15,7 +15,7 @@ _ONNX, _TORCH = r"onnx\w*:from_onnx$", r"exported_program_translator:from_export
 
 
 @dataclass
-class Conversion:
+class ImportedValues:
     """`values` are TVM's expressions, by the model's names. A torch `model` is the decomposed one that TVM read."""
 
     scene: Scene
@@ -24,7 +24,7 @@ class Conversion:
     is_finished: bool
 
     @classmethod
-    def of(cls, scene: Scene, source: Any) -> "Conversion":
+    def of(cls, scene: Scene, source: Any) -> "ImportedValues":
         if (live := scene.frame(_TORCH)) and "self" in live.locals:
             values: Mapping[str, Any] = {node.name: value for node, value in live.locals["self"].env.items()}
             return cls(scene, open_model(live.locals["exported_program"]), values, False)

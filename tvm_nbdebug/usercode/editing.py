@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from tvm_nbdebug.live.source import Edit, Source
+from tvm_nbdebug.usercode.source import Edit, Source
 
 
 class ConflictError(Exception):

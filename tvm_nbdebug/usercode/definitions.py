@@ -4,11 +4,11 @@ import ast
 from collections.abc import Mapping
 from typing import Any
 
-from tvm_nbdebug.live.editing import edited
-from tvm_nbdebug.live.library_calls import home_of
-from tvm_nbdebug.live.names import Definition, Names
-from tvm_nbdebug.live.source import Source, first_line
-from tvm_nbdebug.live.statements import Statement, split
+from tvm_nbdebug.usercode.editing import edited
+from tvm_nbdebug.usercode.library_calls import home_of
+from tvm_nbdebug.usercode.names import Definition, Names
+from tvm_nbdebug.usercode.source import Source, first_line
+from tvm_nbdebug.usercode.statements import Statement, split
 
 _LONGEST_ASSIGNMENT = 2000
 
@@ -20,7 +20,7 @@ def definitions(
     modules: Mapping[str, Source],
     told: str = "",
 ) -> str:
-    """See `Program.definitions`."""
+    """See `UserCode.definitions`."""
     nodes = [(s.source, node, s) for s in statements for node in s.nodes]
     binder = {name: index for index, (_, node, _) in enumerate(nodes) for name in Names(node).binds}
     texts: dict[tuple[int, str], str] = {}

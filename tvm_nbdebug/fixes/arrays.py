@@ -7,10 +7,11 @@ from operator import mul
 from typing import Any
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import Shape, dtype_of, element_count, shape_of
 from tvm_nbdebug.dialects.vocabulary import vocabulary
-from tvm_nbdebug.live.source import Edit, literal
-from tvm_nbdebug.live.user_call import UserCall
+from tvm_nbdebug.usercode.source import Edit
+from tvm_nbdebug.usercode.user_call import UserCall
 
 #: Each group holds the usual layouts of one kind of array. The last two kernel layouts are for depthwise weights.
 _KERNELS = ("OIHW", "HWIO", "OHWI", "HWOI", "IHWO")

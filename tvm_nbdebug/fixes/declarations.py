@@ -4,10 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, Source, literal
-from tvm_nbdebug.live.user_call import UserCall, look_up
+from tvm_nbdebug.usercode.names import look_up
+from tvm_nbdebug.usercode.source import Edit, Source
+from tvm_nbdebug.usercode.user_call import UserCall
 
 _LAYERS = ("Linear", "Conv1D", "Conv2D", "Conv3D", "ConvTranspose1D", "LayerNorm", "RMSNorm")
 

@@ -8,11 +8,11 @@ from types import ModuleType
 
 from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS, current_name, exists
 from tvm_nbdebug.dialects.vocabulary import is_loaded
-from tvm_nbdebug.live.fixing import fix
+from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, Source
-from tvm_nbdebug.live.user_call import UserCall
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.source import Edit, Source
+from tvm_nbdebug.usercode.user_call import UserCall
 
 #: Members that only TVM's objects have, so that they can be renamed without knowing the object.
 _DISTINCTIVE = {"asnumpy", "get_block", "get_source", "imported_modules", "struct_info", "block_attr"}

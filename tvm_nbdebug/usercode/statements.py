@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tvm_nbdebug.live.editing import edited
-from tvm_nbdebug.live.effects import Effects
-from tvm_nbdebug.live.source import Edit, Source, first_line, last_line
+from tvm_nbdebug.usercode.editing import edited
+from tvm_nbdebug.usercode.effects import Effects
+from tvm_nbdebug.usercode.source import Edit, Source, first_line, last_line
 
 #: Contexts that can be left and entered again with nothing lost.
 _SETTINGS = re.compile(r"PassContext|[Tt]arget|[Aa]pply_?[Hh]istory|no_grad")

@@ -6,19 +6,19 @@ from typing import Any
 
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of
-from tvm_nbdebug.live.names import Comprehension, Definition, local_names, look_up, names_in
-from tvm_nbdebug.live.program import Program
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, Source, first_line, last_line
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.names import Comprehension, Definition, local_names, look_up, names_in
+from tvm_nbdebug.usercode.source import Edit, Source, first_line, last_line
 
 _Loop = ast.For | ast.While | Comprehension
 
 
-def runs_repeatedly(program: Program, source: Source, node: ast.AST) -> bool:
+def runs_repeatedly(program: UserCode, source: Source, node: ast.AST) -> bool:
     return _times(program, source, node, frozenset()) > 1
 
 
-def _times(program: Program, source: Source, node: ast.AST, callers: frozenset[ast.AST]) -> int:
+def _times(program: UserCode, source: Source, node: ast.AST, callers: frozenset[ast.AST]) -> int:
     """How often the program runs a piece of code; 2 stands for any number above 1."""
     inner = node
     for outer in source.ancestors(node):
@@ -46,7 +46,7 @@ def _in_script(source: Source, node: ast.AST) -> bool:
     return any(_is_script(d) for outer in source.ancestors(node) for d in getattr(outer, "decorator_list", ()))
 
 
-def _uses(program: Program, source: Source, definition: Definition) -> list[tuple[Source, ast.AST]]:
+def _uses(program: UserCode, source: Source, definition: Definition) -> list[tuple[Source, ast.AST]]:
     sources = program.all_sources
     later = sources if source in program.modules.values() else sources[sources.index(source) :]
     # A cell that ran twice counts once, and one that failed earlier was an attempt at the same thing.

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from types import ModuleType
 from typing import Any
 
-from tvm_nbdebug.live.names import called_name, look_up
+from tvm_nbdebug.usercode.names import called_name, look_up
 
 
 class Risk(Enum):

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Mapping, Sequence
 
 from tvm_nbdebug.dialects.literal import literal
-from tvm_nbdebug.live.editing import ConflictError, edited
-from tvm_nbdebug.live.source import Edit, Source
+from tvm_nbdebug.usercode.editing import ConflictError, edited
+from tvm_nbdebug.usercode.source import Edit, Source
 
 
 def through_imports(edits: Sequence[Edit], modules: Mapping[str, Source], cells: list[Source]) -> list[Edit]:

@@ -9,20 +9,20 @@ from types import ModuleType
 from typing import Any
 
 from tvm_nbdebug.dialects.writing.imports import USUAL_IMPORTS
-from tvm_nbdebug.live.definitions import definitions
-from tvm_nbdebug.live.editing import ConflictError, diff
-from tvm_nbdebug.live.effects import EffectReader
-from tvm_nbdebug.live.imported import through_imports
-from tvm_nbdebug.live.library_calls import Risk
-from tvm_nbdebug.live.names import Names
-from tvm_nbdebug.live.replay import Replay, downstream
-from tvm_nbdebug.live.source import Edit, Located, Source
-from tvm_nbdebug.live.statements import Statement, split
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.definitions import definitions
+from tvm_nbdebug.usercode.editing import ConflictError, diff
+from tvm_nbdebug.usercode.effects import EffectReader
+from tvm_nbdebug.usercode.imported import through_imports
+from tvm_nbdebug.usercode.library_calls import Risk
+from tvm_nbdebug.usercode.names import Names
+from tvm_nbdebug.usercode.replay import Replay, downstream
+from tvm_nbdebug.usercode.source import Edit, Located, Source
+from tvm_nbdebug.usercode.statements import Statement, split
 
 
 @dataclass
-class Program:
+class UserCode:
     """The cells that have run, oldest first, and last the one under the debugger. A script is a single cell."""
 
     sources: list[Source] = field(default_factory=list)

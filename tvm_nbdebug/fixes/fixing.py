@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from tvm_nbdebug.dialects.graph import Node
-from tvm_nbdebug.live.call_sites import ContextEdit, merged
-from tvm_nbdebug.live.names import names_in
-from tvm_nbdebug.live.operator_edits import Either, Making, lifted, made_with, making_of
-from tvm_nbdebug.live.repeats import for_failing_call, runs_repeatedly, varying_names
+from tvm_nbdebug.fixes.call_sites import ContextEdit, merged
+from tvm_nbdebug.fixes.operators import Either, Making, lifted, made_with, making_of
+from tvm_nbdebug.fixes.repeats import for_failing_call, runs_repeatedly, varying_names
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.names import names_in
+from tvm_nbdebug.usercode.source import Edit
 
 Edits: TypeAlias = "Edit | ContextEdit | Either | Iterable[Edits] | None"
 

@@ -1,6 +1,6 @@
 """Edits to the call that the user's program made at a site, such as a pass or a build.
 
-Each gives None where the edit cannot be made. Give any number of them to `edits.fix`, which makes one fix of them.
+Each gives None where the edit cannot be made. Give any number of them to `fixing.fix`, which makes one fix of them.
 """
 
 import ast
@@ -10,11 +10,11 @@ from typing import Any
 
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import plain
-from tvm_nbdebug.live.names import Definition, called_name, look_up
-from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, Source
-from tvm_nbdebug.live.user_call import UserCall, call_at
+from tvm_nbdebug.live.scene import Scene, assigned
 from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Site
+from tvm_nbdebug.usercode.names import Definition, called_name, look_up
+from tvm_nbdebug.usercode.source import Edit, Source
+from tvm_nbdebug.usercode.user_call import UserCall, call_at
 
 _DEFAULT_LEVEL = 2
 
@@ -82,17 +82,6 @@ def _without_item(source: Source, items: ast.List | ast.Tuple, index: int) -> Ed
 def _is_named(node: ast.expr, name: str) -> bool:
     written = called_name(node) if isinstance(node, ast.Call) else getattr(node, "id", None)
     return written == name.rpartition(".")[2]
-
-
-def assigned(scene: Scene, source: Source, node: ast.expr) -> tuple[Source, ast.expr]:
-    """For a name, the expression that was last assigned to it above. Any other expression stands for itself."""
-    sources = scene.program.all_sources
-    for home in reversed(sources[: sources.index(source) + 1]) if isinstance(node, ast.Name) else ():
-        assignments = [part for part in ast.walk(home.tree) if isinstance(part, ast.Assign)]
-        above = [a for a in assignments if home is not source or a.lineno < node.lineno]
-        if found := [a for a in above if ast.unparse(a.targets[0]) == ast.unparse(node)]:
-            return home, max(found, key=home.span).value
-    return source, node
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,14 @@ from typing import Any
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.graph import Graph, Node
 from tvm_nbdebug.dialects.literal import literal
-from tvm_nbdebug.live.call_sites import module_argument
-from tvm_nbdebug.live.editing import edited
-from tvm_nbdebug.live.names import Names, names_in
-from tvm_nbdebug.live.repeats import runs_repeatedly
+from tvm_nbdebug.fixes.call_sites import module_argument
+from tvm_nbdebug.fixes.repeats import runs_repeatedly
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.source import Edit, Source
-from tvm_nbdebug.live.user_call import UserCall, call_at, running_at
 from tvm_nbdebug.probe.recording import Site
+from tvm_nbdebug.usercode.editing import edited
+from tvm_nbdebug.usercode.names import Names, names_in
+from tvm_nbdebug.usercode.source import Edit, Source
+from tvm_nbdebug.usercode.user_call import UserCall, call_at, running_at
 
 
 @dataclass(frozen=True)

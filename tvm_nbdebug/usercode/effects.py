@@ -10,8 +10,8 @@ from pathlib import PurePath
 from types import FunctionType, ModuleType
 from typing import Any
 
-from tvm_nbdebug.live.library_calls import LibraryCall, Risk, home_of, is_foreign
-from tvm_nbdebug.live.names import Definition, Names, aliases, holders, local_names, look_up, reached
+from tvm_nbdebug.usercode.library_calls import LibraryCall, Risk, home_of, is_foreign
+from tvm_nbdebug.usercode.names import Definition, Names, aliases, holders, local_names, look_up, reached
 
 #: The state behind `np.random.randn`, as if it were a variable. Seeding binds it, and each draw changes it.
 SHARED_GENERATOR = "<random>"

@@ -10,12 +10,11 @@ from typing import Any
 
 import executing
 
-from tvm_nbdebug.live.editing import edited
-from tvm_nbdebug.live.names import called_name
-from tvm_nbdebug.live.names import look_up as look_up
-from tvm_nbdebug.live.program import Program
-from tvm_nbdebug.live.source import Edit, Located, Source
 from tvm_nbdebug.probe.recording import Site
+from tvm_nbdebug.usercode.code import UserCode
+from tvm_nbdebug.usercode.editing import edited
+from tvm_nbdebug.usercode.names import called_name, look_up
+from tvm_nbdebug.usercode.source import Edit, Located, Source
 
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 
@@ -83,7 +82,7 @@ class UserCall:
         return []
 
 
-def running_at(program: Program, site: Site | None) -> tuple[Source, ast.AST] | None:
+def running_at(program: UserCode, site: Site | None) -> tuple[Source, ast.AST] | None:
     """The expression that the program was evaluating at a site."""
     if not site or not (source := program.source_of(site.f_code.co_filename)):
         return None
@@ -105,7 +104,7 @@ def _finder(source: Source) -> Any:
     return Timed if source.shift else executing.Source
 
 
-def call_at(program: Program, site: Site | None) -> UserCall | None:
+def call_at(program: UserCode, site: Site | None) -> UserCall | None:
     """The call that the program was making at a site."""
     source, node = running_at(program, site) or (None, None)
     if source and isinstance(node, ast.Call):
@@ -113,7 +112,7 @@ def call_at(program: Program, site: Site | None) -> UserCall | None:
     return None
 
 
-def calls_named(program: Program, *names: str) -> Iterator[UserCall]:
+def calls_named(program: UserCode, *names: str) -> Iterator[UserCall]:
     """Calls to a function or method with one of these names that lead to the last cell, the latest first."""
     for source in reversed(program.all_sources):
         if any(name in source.text for name in names):

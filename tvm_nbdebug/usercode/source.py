@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from tvm_nbdebug.dialects.literal import literal as literal  # plugins import it from here
-
 Located = ast.expr | ast.stmt | ast.keyword | ast.alias
 
 

@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from tvm_nbdebug.live.effects import SHARED_GENERATOR, Effects
-from tvm_nbdebug.live.library_calls import Risk
-from tvm_nbdebug.live.source import Edit
-from tvm_nbdebug.live.statements import Statement
+from tvm_nbdebug.usercode.effects import SHARED_GENERATOR, Effects
+from tvm_nbdebug.usercode.library_calls import Risk
+from tvm_nbdebug.usercode.source import Edit
+from tvm_nbdebug.usercode.statements import Statement
 
 
 class Replay:
