@@ -16,7 +16,7 @@ FORCE = """
     device = open("gpu0", "w")
     fork.GPU_DEVICES += (__import__("os").path.realpath("gpu0"),)
 """
-WORKER = "worker.RemoteChild._worker[0].pid"
+WORKER = "worker.WorkerChild._shared.process.pid"
 
 
 @pytest.fixture

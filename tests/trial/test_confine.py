@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tvm_nbdebug.trial.fork import Child
+from tvm_nbdebug.trial.child import start_child
 
 WAYS = {
     "write": lambda path: path.write_text("new"),
@@ -33,7 +33,7 @@ def in_trial(work):
         except OSError as error:
             send(type(error).__name__)
 
-    with Child(guarded, 60) as child:
+    with start_child(guarded, 60) as child:
         return next(iter(child))
 
 

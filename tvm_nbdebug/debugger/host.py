@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.debugger.reports import conclude, crash_report
-from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe import Watch, forget_watches
 from tvm_nbdebug.probe.crash import Record
@@ -16,9 +15,9 @@ from tvm_nbdebug.probe.sandbox import redirect_libraries
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.search.case import Ending, Thrown
 from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
-from tvm_nbdebug.trial.fork import Child
 from tvm_nbdebug.trial.messages import Send, ignore
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.source import Source
@@ -60,7 +59,7 @@ class Host:
             send(afterwards(scene))
 
         ending = None
-        with Child(work, seconds, visible=True) if visible else child_for(work, seconds, spoils=True) as child:
+        with start_child(work, seconds, visible=visible, spoils=True) as child:
             for message in child:
                 if ending:
                     ending.findings.append(message)

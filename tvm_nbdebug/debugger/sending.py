@@ -10,8 +10,6 @@ from typing import Any, NoReturn
 
 from tvm_nbdebug.debugger.host import Host
 from tvm_nbdebug.debugger.kept import Isolated, Live
-from tvm_nbdebug.dialects import pickling
-from tvm_nbdebug.dialects.children import UNSENT
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.dialects.perform import evaluate, one_by_one
 from tvm_nbdebug.live.scene import Scene
@@ -19,7 +17,7 @@ from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.search.reduce.script import pass_text
 from tvm_nbdebug.search.schedules import failed_scheduling
 from tvm_nbdebug.trace.exception import entries
-from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial import UNSENT, TrialError, pickling
 from tvm_nbdebug.trial.job import Job, Step
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.names import Names

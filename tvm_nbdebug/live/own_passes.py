@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.children import child_for
+from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.job import Checkpoint
 from tvm_nbdebug.trial.messages import Send
 from tvm_nbdebug.usercode.code import UserCode
@@ -41,7 +41,7 @@ def first_broken(checkpoints: tuple[Checkpoint, ...], program: UserCode) -> Brok
 
     if not own:
         return None
-    with child_for(check, _SECONDS) as child:
+    with start_child(check, _SECONDS) as child:
         return next(reversed(list(child)), None)
 
 

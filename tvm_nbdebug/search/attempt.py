@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.children import child_for
-from tvm_nbdebug.dialects.perform import perform
+from tvm_nbdebug.dialects.perform import perform, run_as_main
 from tvm_nbdebug.live.stack import read_stack
 from tvm_nbdebug.probe import forget_watches
 from tvm_nbdebug.probe.crash import Record
@@ -18,11 +17,12 @@ from tvm_nbdebug.report import Experiment, Report, Result
 from tvm_nbdebug.trace.exception import hide_our_frames
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, innermost_pass
 from tvm_nbdebug.trial.failure import DIFFERS, Failure
 from tvm_nbdebug.trial.job import Change, Job
-from tvm_nbdebug.trial.messages import Listener, Send
+from tvm_nbdebug.trial.messages import Child, Send
 from tvm_nbdebug.trial.outcome import Outcome, PassSeen
 from tvm_nbdebug.usercode.code import UserCode
 
@@ -45,6 +45,7 @@ def trial(
     prepare: Callable[[], Any] | None = None,
     at_most: float = FOREVER,
     steps: int | None = None,
+    fresh: bool = False,
 ) -> Outcome:
     """`value` is what `work` returns. It is given what `prepare` returns; if that raises, the trial is "invalid".
 
@@ -62,12 +63,18 @@ def trial(
             send(_watched(partial(work, *arguments), record, steps))
 
     started = time.monotonic()
-    with child_for(in_child, budget.spend(at_most)) as child:
+    with start_child(in_child, budget.spend(at_most), fresh=fresh) as child:
         outcome: Outcome = next(iter(child), None) or _died(child)
     outcome.seconds = time.monotonic() - started
     if outcome.kind == "timed-out":
         budget.check()
     return outcome
+
+
+def failure_afresh(script: str, budget: Budget) -> Failure | None:
+    """How a script fails in a new Python and an empty folder."""
+    found = trial(lambda: bool(run_as_main(script, "<reduced>.py")), budget, fresh=True).failure
+    return DIFFERS if found and found.place == "assert_array_compare" else found
 
 
 def attempt_here(work: Callable[[], Any]) -> Outcome:
@@ -112,7 +119,7 @@ def _watched(work: Callable[[], Any], record: Record, steps: int | None) -> Outc
     return outcome
 
 
-def _died(child: Listener) -> Outcome:
+def _died(child: Child) -> Outcome:
     if child.fault:
         raise TrialError(f"a trial could not be made ({child.fault})")
     crash = Crash.read(child.folder / "record", child.status)

@@ -13,11 +13,10 @@ from tvm_nbdebug.dialects.tir.schedules import buffers, call_text, primitives, s
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.report import Comparison, Reduced
-from tvm_nbdebug.search.attempt import as_experiment, attempt, judged, trial
+from tvm_nbdebug.search.attempt import as_experiment, attempt, failure_afresh, judged, trial
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.compare.operators import worst
 from tvm_nbdebug.search.finding import conclude
-from tvm_nbdebug.search.reduce.afresh import failure_afresh
 from tvm_nbdebug.search.reduce.cutting import Cut
 from tvm_nbdebug.search.reduce.script import script_of
 from tvm_nbdebug.trial.budget import Budget

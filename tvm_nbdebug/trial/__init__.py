@@ -1,5 +1,7 @@
 """The values that every search works on, and the confined process that a trial runs in. It knows no TVM."""
 
+UNSENT = "cannot be sent to a fresh process"
+
 
 class TrialError(Exception):
     """A trial cannot be made. The message says why, in words for the user."""

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.fork import Child, can_fork
+from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.messages import Send, ignore
-from tvm_nbdebug.trial.worker import RemoteChild
 
 #: A search whose time is up still has to say what it found.
 _GRACE_SECONDS = 5
@@ -58,10 +57,9 @@ def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[
 
     Where this process cannot fork, the search is pickled, and runs in a fresh one.
     """
-    start = Child if can_fork() else RemoteChild
     with (
         _Progress() as progress,
-        start(partial(_work, search, seconds), seconds + _GRACE_SECONDS, tick=progress.tick) as child,
+        start_child(partial(_work, search, seconds), seconds + _GRACE_SECONDS, tick=progress.tick) as child,
     ):
         for message in child:
             if isinstance(message, TrialError):

@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.confine import confine
 from tvm_nbdebug.trial.crash.signals import SignalStack
-from tvm_nbdebug.trial.messages import Listener, Work, ignore, telling
+from tvm_nbdebug.trial.messages import Child, Work, ignore, telling
 from tvm_nbdebug.trial.shadow import cast_shadow, is_in_trial
 
 #: A process that has one of these open has started a GPU driver, whose threads and mappings a fork does not copy.
@@ -25,24 +25,28 @@ GPU_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render", "/dev/mali", "/
 _POLL_SECONDS = 0.1
 
 
-class Child(Listener):
-    """Runs `work` in a fork. Iterating gives what it sends; leaving the `with` block ends all that it started.
+class ForkedChild(Child):
+    """Runs `work` in a fork, as `start_child` says. A worker gives it the `folder` that its own parent will read."""
 
-    It is confined to `folder`, and what it prints is dropped, unless the work is the user's own cell (`visible`).
-    `tick` is called several times a second.
-    """
-
-    def __init__(self, work: Work, seconds: float, *, visible: bool = False, tick: Callable[[], None] = ignore) -> None:
-        self._work, self._visible, self._tick = work, visible, tick
+    def __init__(
+        self,
+        work: Work,
+        seconds: float,
+        *,
+        visible: bool = False,
+        tick: Callable[[], None] = ignore,
+        folder: Path | None = None,
+    ) -> None:
+        self._work, self._visible, self._tick, self._given_folder = work, visible, tick, folder
         self._deadline = time.monotonic() + seconds
         self._forking, self._pid = threading.Lock(), 0
 
-    def __enter__(self) -> "Child":
+    def __enter__(self) -> "ForkedChild":
         _check_forkable()
         sys.stdout.flush()
         sys.stderr.flush()
         self._folder = tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True)
-        self.folder = Path(self._folder.name)
+        self.folder = self._given_folder or Path(self._folder.name)
         self._connection, theirs = Pipe()
         # TVM's thread pool belongs to a thread, and a child that inherits one waits for its workers forever.
         try:

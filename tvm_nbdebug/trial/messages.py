@@ -4,8 +4,8 @@ import io
 import logging
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,8 +30,8 @@ def telling(send: Send, *, visible: bool = False) -> Iterator[None]:
         send(_Fault(f"{type(error).__name__}: {error}", traceback.format_exc()))
 
 
-class Listener:
-    """The parent's side."""
+class Child(AbstractContextManager["Child"], Iterable[Any]):
+    """The parent's side of a child process. Leaving the `with` block ends all that the child started."""
 
     #: It lasts as long as the child's `with` block.
     folder: Path

@@ -14,14 +14,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
-from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.fork import Child, has_fork
-from tvm_nbdebug.trial.messages import Listener, Work, ignore, telling
+from tvm_nbdebug.trial import UNSENT, TrialError
+from tvm_nbdebug.trial.fork import ForkedChild, has_fork
+from tvm_nbdebug.trial.messages import Child, Send, Work, ignore, telling
 from tvm_nbdebug.trial.shadow import cast_shadow, shadows
 
 _POLL_SECONDS = 0.1
@@ -74,30 +75,51 @@ class _Channel:
             on_close()
 
 
-class RemoteChild(Listener):
-    """As `Child`, for work that can be pickled. Work that `spoils` a process is not followed by any in the same one."""
+class _Worker(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    channel: _Channel
 
-    _worker: "tuple[subprocess.Popen[bytes], _Channel] | None" = None
 
-    def __init__(self, work: Work, seconds: float, *, tick: Callable[[], None] = ignore, spoils: bool = False) -> None:
-        self._work, self._seconds, self._tick, self._spoils = work, seconds, tick, spoils and not has_fork()
+class WorkerChild(Child):
+    """Runs `work` in a worker, as `start_child` says. A `fresh` one has a worker to itself."""
 
-    def __enter__(self) -> "RemoteChild":
+    _shared: _Worker | None = None
+
+    def __init__(self, work: Work, seconds: float, *, fresh: bool, spoils: bool, tick: Callable[[], None]) -> None:
+        from tvm_nbdebug.trial import pickling
+
+        try:
+            self._work = partial(_unpickled, pickling.dumps(work, {}))
+        except Exception as error:  # an object's own `__reduce__` may raise anything
+            raise TrialError(f"a trial's values {UNSENT} ({error})") from error
+        self._seconds, self._tick, self._fresh = seconds, tick, fresh
+        self._is_last = fresh or (spoils and not has_fork())
+        self._worker: _Worker | None = None
+
+    def __enter__(self) -> "WorkerChild":
         self._folder = tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True)
         self.folder, self._is_running = Path(self._folder.name), True
+        directory = Path(tempfile.mkdtemp(dir=self.folder)) if self._fresh else Path.cwd()
+        folders = [self.folder] if self._fresh else [*shadows(), self.folder]
         try:
-            if not RemoteChild._worker or RemoteChild._worker[0].poll() is not None:
-                RemoteChild._worker = _start()
-                if RemoteChild._worker[1].inbox.get() is EOFError:  # its start is no part of the work's time
-                    raise TrialError("the fresh process that was to run the trials could not start")
-            self._process, self._channel = RemoteChild._worker
-            surroundings = Path.cwd(), dict(os.environ), logging.getLogger("tvm_nbdebug").getEffectiveLevel()
-            self._channel.send(_Request(self._work, self._seconds, [*shadows(), self.folder], *surroundings))
+            self._process, self._channel = self._ready_worker(directory)
+            log_level = logging.getLogger("tvm_nbdebug").getEffectiveLevel()
+            self._channel.send(_Request(self._work, self._seconds, folders, directory, dict(os.environ), log_level))
         except BaseException:
             self.__exit__(KeyboardInterrupt)
             raise
         self._deadline = time.monotonic() + self._seconds
         return self
+
+    def _ready_worker(self, directory: Path) -> _Worker:
+        self._worker = None if self._fresh else WorkerChild._shared
+        if not self._worker or self._worker.process.poll() is not None:
+            self._worker = _start(directory, fresh=self._fresh)
+            if not self._fresh:
+                WorkerChild._shared = self._worker
+            if self._worker.channel.inbox.get() is EOFError:  # its start is no part of the work's time
+                raise TrialError("the fresh process that was to run the trials could not start")
+        return self._worker
 
     def __exit__(self, kind: type | None, *_: object) -> None:
         with self._folder:
@@ -105,10 +127,9 @@ class RemoteChild(Listener):
                 self._channel.send(None)
                 self._deadline = time.monotonic() + _ENDING_SECONDS
                 list(self)
-            if (self._is_running or self._spoils) and (worker := RemoteChild._worker):
-                RemoteChild._worker = None
-                worker[0].kill()  # its children end when it does
-                worker[0].wait()
+            if (self._is_running or self._is_last) and self._worker:
+                self._worker.process.kill()  # its children end when it does
+                self._worker.process.wait()
 
     def __iter__(self) -> Iterator[Any]:
         while self._is_running and time.monotonic() < self._deadline:
@@ -123,19 +144,27 @@ class RemoteChild(Listener):
                     yield from self.results_in(message)
 
 
-def _start() -> "tuple[subprocess.Popen[bytes], _Channel]":
-    imports = [name for name in _SLOW_IMPORTS if name in sys.modules]
-    paths = os.pathsep.join([*(path or str(Path.cwd()) for path in sys.path), str(Path(__file__).parents[2])])
+def _unpickled(data: bytes, send: Send, folder: Path) -> None:
+    from tvm_nbdebug.trial import pickling
+
+    pickling.loads(data, {})(send, folder)
+
+
+def _start(directory: Path, *, fresh: bool) -> _Worker:
+    imports = [] if fresh else [name for name in _SLOW_IMPORTS if name in sys.modules]
+    folders = [folder for path in sys.path if (folder := Path(path).resolve()) != Path.cwd() or not fresh]
+    paths = os.pathsep.join(map(str, [*folders, Path(__file__).parents[2]]))
     process = subprocess.Popen(
         [sys.executable, "-c", f"from {__name__} import serve; serve({imports})"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        cwd=directory,
         env=os.environ | {"PYTHONPATH": paths},
         start_new_session=True,
     )
     assert process.stdin and process.stdout  # noqa: PT018
-    return process, _Channel(process.stdout, process.stdin)
+    return _Worker(process, _Channel(process.stdout, process.stdin))
 
 
 def serve(imports: list[str]) -> None:
@@ -166,7 +195,8 @@ def _in_a_fork(request: _Request, channel: _Channel) -> _Ended:
         if not channel.inbox.empty():
             raise _StoppedError
 
-    with suppress(_StoppedError), Child(request.work, request.seconds, tick=listen) as child:
+    child = ForkedChild(request.work, request.seconds, tick=listen, folder=request.folders[-1])
+    with suppress(_StoppedError), child:
         for message in child:
             channel.send(message)
     return _Ended(child.status, child.fault)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from tvm_nbdebug.dialects.children import child_for
 from tvm_nbdebug.dialects.model import ModelError, Type
 from tvm_nbdebug.live.imported_values import ImportedValues
 from tvm_nbdebug.live.scene import Scene
@@ -12,6 +11,7 @@ from tvm_nbdebug.search.finding import conclude
 from tvm_nbdebug.search.models.inputs import made_up, model_of
 from tvm_nbdebug.search.models.wording import code
 from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.job import Import
 from tvm_nbdebug.trial.messages import Send
 
@@ -73,6 +73,6 @@ def _real_types(source: Import) -> dict[str, Type | None] | None:
             sample = made_up(model_of(source))
             send({name: sample.type(name) for name in sample.values})
 
-    with suppress(TrialError), child_for(run, _SECONDS) as child:
+    with suppress(TrialError), start_child(run, _SECONDS) as child:
         return next(iter(child), None)
     return None

@@ -1,6 +1,6 @@
 """Shrinks a failure to a short script.
 
-`subject` says what there is to cut, `cutting` finds the smallest job, `script` writes it, and `afresh` checks that.
+`subject` says what there is to cut, `cutting` finds the smallest job, and `script` writes it.
 """
 
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from dataclasses import replace
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.report import Reduced
+from tvm_nbdebug.search.attempt import failure_afresh
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.models import reduce_model
-from tvm_nbdebug.search.reduce.afresh import failure_afresh
 from tvm_nbdebug.search.reduce.cutting import Cut, Cutter
 from tvm_nbdebug.search.reduce.script import names_taken, script_of
 from tvm_nbdebug.search.reduce.subject import Subject

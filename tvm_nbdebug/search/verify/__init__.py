@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from tvm_nbdebug.dialects.children import UNSENT
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix, FixStatus, Report
 from tvm_nbdebug.search.attempt import FOREVER
@@ -13,7 +12,7 @@ from tvm_nbdebug.search.models import untouched
 from tvm_nbdebug.search.verify.alone import tvm_calls_alone
 from tvm_nbdebug.search.verify.results import Verdict, judge_results
 from tvm_nbdebug.search.verify.weights import Weights, original_weights
-from tvm_nbdebug.trial import TrialError, confine
+from tvm_nbdebug.trial import UNSENT, TrialError, confine
 from tvm_nbdebug.trial.budget import Budget, OutOfTimeError
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.failure import Failure

@@ -7,13 +7,11 @@ import pickle
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
-from pkgutil import resolve_name
+from importlib import import_module
 from types import CodeType
 from typing import Any
 
 import cloudpickle
-
-from tvm_nbdebug import dialects
 
 #: These hold functions or machine code, and TVM's JSON of them crashes whoever uses it.
 _UNSENDABLE = ("Pass", "Sequential", "PassContext", "PassInstrument", "PackedFunc", "Module", "Database", "Schedule")
@@ -51,7 +49,7 @@ def dumps(value: Any, shared: Mapping[str, Any]) -> bytes:
 def loads(data: bytes, shared: Mapping[str, Any]) -> Any:
     graph, cells, rest = pickle.loads(data)
     linecache.cache |= cells
-    nodes = list(sys.modules["tvm"].ir.load_json(graph)) if graph else []
+    nodes = list(import_module("tvm").ir.load_json(graph)) if graph else []
 
     class Unpickler(pickle.Unpickler):
         def persistent_load(self, key: Any) -> Any:
@@ -126,13 +124,14 @@ def _place(device: Any) -> tuple[int, int]:
 
 
 def _device(kind: int, index: int) -> Any:
-    return sys.modules["tvm"].device(kind, index)
+    return import_module("tvm").device(kind, index)
 
 
 def _tensor(array: Any) -> Any:
     """On the host: the process that unpickles it must stay able to fork."""
-    return resolve_name(dialects.current().tensor)(array)
+    runtime = import_module("tvm.runtime")
+    return runtime.tensor(array) if hasattr(runtime, "tensor") else runtime.ndarray.array(array)
 
 
 def _target(text: str, host: Any) -> Any:
-    return sys.modules["tvm"].target.Target(text, host)
+    return import_module("tvm").target.Target(text, host)
