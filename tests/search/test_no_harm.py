@@ -4,7 +4,7 @@ import pytest
 
 from tests.search.test_verify import RELAY_MODEL, give_fixes, verified
 from tests.trial.helpers import MALI, cell, failed
-from tvm_nbdebug.search.verify.alone import tvm_calls_alone
+from tvm_nbdebug.trial.harmless import tvm_calls_alone
 
 pytestmark = pytest.mark.relay
 

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tvm_nbdebug.debugger.reports import conclude, crash_report
 from tvm_nbdebug.live.scene import Scene
@@ -13,11 +13,13 @@ from tvm_nbdebug.probe import Watch, forget_watches
 from tvm_nbdebug.probe.crash import Record
 from tvm_nbdebug.probe.sandbox import redirect_libraries
 from tvm_nbdebug.report import Report
-from tvm_nbdebug.search.case import Ending, Thrown
-from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial import TrialError, confine
 from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
+from tvm_nbdebug.trial.ending import Ending, Thrown
+from tvm_nbdebug.trial.harmless import tvm_calls_alone
+from tvm_nbdebug.trial.limits import UNCONFINED, limit_behind
 from tvm_nbdebug.trial.messages import Send, ignore
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.source import Source
@@ -25,6 +27,12 @@ from tvm_nbdebug.usercode.source import Source
 
 class EndOfTrial(BaseException):
     """A script's own call to a search, reached by a fix that runs the rest of that script."""
+
+
+class _Limit(NamedTuple):
+    """Sent before the cell runs, since it may crash."""
+
+    words: str | None
 
 
 @dataclass
@@ -46,30 +54,45 @@ class Host:
         with_locals: bool = False,
         afterwards: Callable[[Scene], object] = ignore,
     ) -> Ending:
-        """The copy is confined, unless the cell is the user's own (`visible`). It asks `afterwards` about the cell."""
+        """The copy is confined, unless the cell is the user's own (`visible`). See `CellRunner`."""
 
         def work(send: Send, folder: Path) -> None:
             forget_watches()
             if not visible:
                 redirect_libraries()
             self.prepare()
-            watch = Record(folder / "record", cell).watch(keep_ir=keep_ir)
-            ending, scene = self.execute(cell, watch, send if visible else ignore, with_locals)
+            part = cell if visible else self.runnable(cell)
+            send(_Limit(None if part is cell else UNCONFINED))
+            watch = Record(folder / "record", part).watch(keep_ir=keep_ir)
+            ending, scene = self.execute(part, watch, send if visible else ignore, with_locals)
+            ending.limit = limit_behind(scene.error) if scene.error and not visible else None
             send(ending)
-            send(afterwards(scene))
+            if not ending.raised or ending.limit or part is not cell:
+                send(afterwards(scene))
 
-        ending = None
+        ending, limit = None, None
         with start_child(work, seconds, visible=visible, spoils=True) as child:
             for message in child:
                 if ending:
                     ending.findings.append(message)
                 elif isinstance(message, Ending):
                     ending = message
+                elif isinstance(message, _Limit):
+                    limit = message.words
                 else:
                     self.publish(message, cell)
             if child.fault and not ending:
                 raise TrialError(f"the copy of this process could not run the cell ({child.fault})")
-            return ending or self._died(Crash.read(child.folder / "record", child.status), seconds)
+            ending = ending or self._died(Crash.read(child.folder / "record", child.status), seconds)
+        return replace(ending, limit=ending.limit or limit)
+
+    def runnable(self, cell: Cell) -> Cell:
+        """The cell itself, or where a trial cannot be confined, the part of it that can do no harm."""
+        if confine.can_confine():
+            return cell
+        code = self.source("", cell).text
+        harmless = tvm_calls_alone(code, self.namespace)
+        return cell if harmless == code else cell._replace(text=harmless)
 
     def execute(self, cell: Cell, watch: Watch, send: Send = ignore, with_locals: bool = False) -> tuple[Ending, Scene]:
         """Run a cell and stop the watch. Only for a copy."""

@@ -28,8 +28,7 @@ from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.finding import notify
 from tvm_nbdebug.search.models import has_model
 from tvm_nbdebug.search.schedules import reduce_schedule
-from tvm_nbdebug.search.verify.alone import tvm_calls_alone
-from tvm_nbdebug.trial import TrialError, confine, fork
+from tvm_nbdebug.trial import TrialError, fork
 from tvm_nbdebug.trial.budget import Budget, supervise
 from tvm_nbdebug.trial.shadow import is_in_trial
 
@@ -143,11 +142,9 @@ def _run_again(isolated: Isolated, report: Report) -> Scene:
     host, cell = isolated.host, isolated.cell
     if report.origin == "crash" and not isolated.stage:
         return Scene(None, Recording(), replace(host.program(None), kept_variables=False))
-    if not confine.can_confine():
-        cell = cell._replace(text=tvm_calls_alone(host.source("", cell).text, host.namespace))
     numpy = sys.modules.get("numpy")
     host.prepare = partial(_reset, host.namespace, dict(host.namespace), numpy and numpy.random.get_state())
-    _, scene = host.execute(cell, Watch(observer=_Brake(isolated.stage)))
+    _, scene = host.execute(host.runnable(cell), Watch(observer=_Brake(isolated.stage)))
     scene.program.namespace = dict(host.namespace)
     if isolated.stage and (job := scene.recording.job):
         scene.job = job

@@ -1,11 +1,12 @@
 """Says what the trials showed, and corrects the report by it."""
 
 from tvm_nbdebug.report import Experiment, Fault, Fix, Hint, Result
-from tvm_nbdebug.search.case import Case, Ending
+from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.finding import conclude, listed, name_operator, notify, overrule
 from tvm_nbdebug.search.investigate.inquiry import Inquiry
 from tvm_nbdebug.search.verify import fails_as_before, verify_fix
 from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.ending import Ending
 from tvm_nbdebug.trial.job import Change
 
 _MOST_LISTED = 8

@@ -7,21 +7,18 @@ from functools import partial
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix, FixStatus, Report
 from tvm_nbdebug.search.attempt import FOREVER
-from tvm_nbdebug.search.case import Case, Ending
+from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.models import untouched
-from tvm_nbdebug.search.verify.alone import tvm_calls_alone
 from tvm_nbdebug.search.verify.results import Verdict, judge_results
 from tvm_nbdebug.search.verify.weights import Weights, original_weights
-from tvm_nbdebug.trial import UNSENT, TrialError, confine
+from tvm_nbdebug.trial import TrialError
 from tvm_nbdebug.trial.budget import Budget, OutOfTimeError
 from tvm_nbdebug.trial.crash.record import Cell
+from tvm_nbdebug.trial.ending import Ending
 from tvm_nbdebug.trial.failure import Failure
 
 #: For each fix. A large network takes minutes to build, and a comparison builds it again.
 SECONDS = 900
-#: How an action that a trial may not take shows: a file outside its folder, a socket, a connection that was cut.
-_OUT_OF_REACH = r"Permission denied|Operation not permitted|non-socket|Cannot create socket|[Cc]onnect\w* .*fail"
-_REFUSED = re.compile(f"{_OUT_OF_REACH}|{UNSENT}")
 
 
 def verify(case: Case, budget: Budget, at_most: float = FOREVER) -> None:
@@ -39,33 +36,26 @@ def verify(case: Case, budget: Budget, at_most: float = FOREVER) -> None:
 
 def verify_fix(case: Case, fix: Fix, budget: Budget, at_most: float = FOREVER) -> Ending:
     """Set its `status` and `outcome`."""
-    code = fix.code if confine.can_confine() else tvm_calls_alone(fix.code, case.scene.program.namespace)
     seconds = budget.spend(at_most)
     ending = case.host.try_cell(
-        Cell(code), seconds, afterwards=partial(_afterwards, untouched(case), Budget(seconds), original_weights(case))
+        Cell(fix.code),
+        seconds,
+        afterwards=partial(_afterwards, untouched(case), Budget(seconds), original_weights(case)),
     )
     verdict: Verdict = next(iter(ending.findings), None) or Verdict(None, "Its output was not compared.")
-    is_refused = ending.raised and _REFUSED.search(ending.raised.text) and not fails_as_before(ending, case.report)
     if ending.timed_out and ending.raised:
         fix.status, fix.outcome = "suggested", f"It was {ending.raised.text}."
-    elif ending.raised and not is_refused:
+    elif ending.raised and not ending.limit:
         fix.status, fix.outcome = "failed", _failure_words(ending, case.report)
     else:
-        is_whole = not is_refused and code == fix.code
-        unsent = ending.raised and UNSENT in ending.raised.text and ending.raised.text
-        extent = (
-            "It ran to its end."
-            if is_whole
-            else f"Only part of it ran: {unsent or 'a trial cannot reach your files or a board'}."
-        )
-        fix.status, fix.outcome = _status(fix, verdict, is_whole), f"{extent} {verdict.words}"
+        extent = f"Only part of it ran: {ending.limit}." if ending.limit else "It ran to its end."
+        fix.status, fix.outcome = _status(fix, verdict, not ending.limit), f"{extent} {verdict.words}"
     return ending
 
 
 def _afterwards(case: Case, budget: Budget, weights: list[Weights], scene: Scene) -> Verdict | None:
     with suppress(OutOfTimeError):
-        if not scene.error or _REFUSED.search(str(scene.error)):
-            return judge_results(case, budget, weights, scene)
+        return judge_results(case, budget, weights, scene)
     return None
 
 
