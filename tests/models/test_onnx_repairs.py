@@ -74,3 +74,20 @@ def test_external_data_that_was_not_loaded_is_named(tmp_path):
     onnx.save(model, tmp_path / "model.onnx", save_as_external_data=True)
     with pytest.raises(ModelError, match="external data of 'w'"):
         open_model(onnx.load(tmp_path / "model.onnx", load_external_data=False)).run(X)
+
+
+@pytest.mark.parametrize("operand", ["x", "half"])
+@pytest.mark.parametrize(("kind", "rest"), [("Bernoulli", ""), ("Dropout", "ratio trains"), ("RandomUniformLike", "")])
+def test_folding_keeps_each_random_draw(kind, rest, operand):
+    draws = [node(kind, f"{operand} {rest}", name) for name in "ab"]
+    constants = {"half": np.full((2, 4), 0.5, "float32"), "ratio": np.float32(0.5), "trains": True}
+    folded = repair(model_of([*draws, node("Sub", "a b", "y")], X, constants), fold=True)
+    assert kinds(folded) == [kind, kind, "Sub"]
+    onnx.checker.check_model(folded)
+
+
+def test_folding_takes_a_size_of_minus_one_as_not_known():
+    nodes = [node("Shape", "x", "s"), node("Cast", "s", "y", to=onnx.TensorProto.FLOAT)]
+    model = model_of(nodes, X)
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = -1
+    assert open_model(repair(model, fold=True)).run({"x": floats(3, 4)})["y"].tolist() == [3, 4]

@@ -61,3 +61,39 @@ out = tvm.relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())["main
             kernel.check(traced.format(is_training))
             comparison = kernel.check("%tvmdebug compare").report.comparison
             assert (comparison.verdict, comparison.reference[:7]) == (verdict, "PyTorch")
+
+
+STATEFUL = """
+import copy, torch, tvm_nbdebug
+
+class Stateful(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = torch.nn.BatchNorm1d(2)
+        for name in ("steps", "cache", "quiet", "fixed"):
+            self.register_buffer(name, torch.ones(2))
+
+    def forward(self, x):
+        self.steps += 1
+        self.cache[:1].add_(x[0, 0])
+        with torch.no_grad():
+            self.quiet.mul_(2)
+        total = torch.zeros(2)
+        total[0] += x.sum()
+        return self.norm(x) + self.norm.running_mean * 2 + self.steps * 2 + self.cache * 2 + self.quiet * 2 + total + self.fixed.exp()
+
+x = torch.randn(3, 2)
+for is_functional in (False, True):
+    net = Stateful()
+    twin, program = copy.deepcopy(net), torch.export.export(net, (x,))
+    folded = tvm_nbdebug.repair(program.run_decompositions({}) if is_functional else program, fold=True)
+    assert net.steps.tolist() == [1, 1] and "aten.exp" not in str(folded.graph)
+    module = folded.module()
+    for _ in range(3):
+        torch.testing.assert_close(module(x), twin(x))
+"""
+
+
+def test_folding_leaves_out_what_the_model_updates(tmp_path):
+    with started_kernel(tmp_path) as kernel:
+        kernel.check(STATEFUL)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from onnx import defs
 from onnx.reference import ReferenceEvaluator
 from onnx_ir.passes.common import CommonSubexpressionEliminationPass, ShapeInferencePass
 from onnxscript import ir, optimizer
@@ -12,20 +13,25 @@ from onnxscript.rewriter.rules.common import collapse_slice_rule
 from tvm_nbdebug.dialects.onnx import protos
 
 _MOST_ROUNDS, _LARGEST_FOLDED = 100, 2**16
+_DRAW = "tvm_nbdebug.draw"
 
 
 def fold(model: Any) -> Any:
     inputs = protos.real_inputs(model)  # a weight that is also listed as an input would not count as a constant
     folded = ir.from_proto(protos.like(model, model.graph.node, inputs, model.graph.output, model.graph.initializer))
+    for graph in folded.graphs():
+        for value in (*graph.inputs, *graph.outputs, *(output for node in graph for output in node.outputs)):
+            if value.shape is not None:  # some exporters write a size that is not known as -1
+                value.shape = ir.Shape([None if isinstance(size, int) and size < 0 else size for size in value.shape])
     for _ in range(_MOST_ROUNDS):
         count = folded.graph.num_nodes()
         # Folding infers types node by node, which fails for an operator that is defined by its body alone.
         ShapeInferencePass(check_type=False, strict_mode=False)(folded)
-        optimizer.fold_constants(folded, onnx_shape_inference=True, should_fold=_is_arithmetic)
+        optimizer.fold_constants(folded, onnx_shape_inference=True, should_fold=_should_fold)
         has_frozen = any([_freeze_known_sizes(folded.graph, node) for node in list(folded.graph)])  # noqa: C419
         # TVM cannot tell that a slice of a whole axis, or a second node that computes the same, keeps a symbolic size.
         RewriteRuleSet([collapse_slice_rule]).apply_to_model(folded)
-        CommonSubexpressionEliminationPass()(folded)
+        _merge_equal_nodes(folded)
         optimizer.remove_unused_nodes(folded)
         if not has_frozen and folded.graph.num_nodes() >= count:
             break
@@ -36,8 +42,28 @@ def fold(model: Any) -> Any:
     return ir.to_proto(folded)
 
 
-def _is_arithmetic(node: Any) -> bool | None:
+def _may_be_random(node: Any) -> bool:
+    """The library's own list lacks some of ONNX's operators, and it trusts those of other domains."""
+    if not defs.has(node.op_type, node.domain) or "seed" in defs.get_schema(node.op_type, node.domain).attributes:
+        return True
+    bodies = (attribute.value for attribute in node.attributes.values() if attribute.type == ir.AttributeType.GRAPH)
+    return any(_may_be_random(inner) for body in bodies for inner in body)
+
+
+def _merge_equal_nodes(model: Any) -> None:
+    """Two draws are not the same value, so for this pass each has an attribute that tells it from the others."""
+    draws = list(filter(_may_be_random, model.graph))
+    for number, node in enumerate(draws):
+        node.attributes[_DRAW] = ir.AttrInt64(_DRAW, number)
+    CommonSubexpressionEliminationPass()(model)
+    for node in draws:
+        del node.attributes[_DRAW]
+
+
+def _should_fold(node: Any) -> bool | None:
     """Shape arithmetic is folded whatever its operators. For the rest, the library's limits on sizes stand."""
+    if _may_be_random(node):
+        return False
     values = [value.const_value for value in node.inputs if value is not None]
     is_shape = values and all(v is not None and v.dtype.name == "INT64" and v.size <= 8 for v in values)
     return True if is_shape and abs(values[0].numpy().astype(float).prod()) <= _LARGEST_FOLDED else None

@@ -1,6 +1,8 @@
 """Applies repairs to a copy of an exported program. Each says in PyTorch what a node should do instead."""
 
-from collections.abc import Callable, Sequence
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
 from typing import Any
 
@@ -107,9 +109,12 @@ def _unified(function: Function) -> Function:
 
 def _fold(draft: Draft) -> None:
     """Parameters stay out of it, since they may be given other values later."""
-    known = {name: value for name, value in draft.weights.items() if not isinstance(value, torch.nn.Parameter)}
+    updated = _updated(draft)
+    known = {
+        n: value for n, value in draft.weights.items() if not (isinstance(value, torch.nn.Parameter) or n in updated)
+    }
     folded = []
-    for node in [node for node in draft.graph.nodes if node.op == "call_function"]:
+    for node in [node for node in draft.graph.nodes if node.op == "call_function" and node.name not in updated]:
         function, sources = nodes.as_function(node, draft.program.graph_module)
         value = node.meta.get("val")
         sizes = [tensor.numel() for tensor in nodes.tensors_in(value)]
@@ -126,3 +131,34 @@ def _fold(draft: Draft) -> None:
             )
         if not node.users:
             draft.graph.erase_node(node)
+
+
+def _updated(draft: Draft) -> set[str]:
+    """The values that the program changes in place, and all that share their memory."""
+    signature = draft.program.graph_signature
+    found = [name for name, path in signature.inputs_to_buffers.items() if path in signature.buffers_to_mutate.values()]
+    sharing = defaultdict[str, set[str]](set)
+    for node in draft.graph.nodes:
+        for source, is_written in _aliased_inputs(node):
+            sharing[node.name].add(source.name)
+            sharing[source.name].add(node.name)
+            found += [source.name] * is_written
+    for name in found:
+        found += sharing[name].difference(found)
+    return set(found)
+
+
+def _aliased_inputs(node: Any) -> Iterator[tuple[Any, bool]]:
+    """The inputs that a node may return a view of or write to, each with whether it writes."""
+    if node.target is operator.getitem:
+        yield node.args[0], False
+    elif isinstance(node.target, torch._ops.HigherOrderOperator):  # such as a `no_grad` block, which may do anything
+        yield from ((source, True) for source in node.all_input_nodes)
+    elif schema := getattr(node.target, "_schema", None):
+        given = {**dict(zip((argument.name for argument in schema.arguments), node.args, strict=False)), **node.kwargs}
+        is_training = bool(given.get("training") or given.get("use_input_stats"))
+        for argument in schema.arguments:
+            is_statistic = is_training and argument.name.startswith("running_")  # which no schema marks as written
+            if argument.alias_info or is_statistic:
+                sources = (s for s in pytree.tree_leaves(given.get(argument.name)) if isinstance(s, torch.fx.Node))
+                yield from ((source, is_statistic or argument.alias_info.is_write) for source in sources)
