@@ -44,3 +44,20 @@ with builder.function("main", [x, square, last]):
 """
     assert first_fix(kernel, SETUP, cell) is None
     assert first_fix(kernel, cell.replace("layer(x, square)", "x"))
+
+
+def test_a_layer_is_converted_with_the_weights_that_are_bound_to_it(kernel):
+    model = """
+import numpy as np
+class Net(nn.Module):
+    def __init__(self):
+        self.first, self.second = nn.Linear(4, 8), nn.Linear(8, 2, dtype="float16")
+    def forward(self, x):
+        return self.second(self.first(x))
+
+model = Net()
+"""
+    load = "for weight in model.parameters():\n    weight.data = np.full([int(size) for size in weight.shape], 3, weight.dtype)"
+    export = 'mod, _ = model.export_tvm({"forward": {"x": nn.spec.Tensor((1, 4), "float32")}})'
+    kernel.check(first_fix(kernel, SETUP, model, load, export).code)
+    kernel.check("assert all((p.data.numpy() == 3).all() and p.dtype == 'float32' for p in model.parameters())")

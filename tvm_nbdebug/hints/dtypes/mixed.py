@@ -9,12 +9,13 @@ from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.arrays import survives
 from tvm_nbdebug.fixes.declarations import redeclare
-from tvm_nbdebug.fixes.edits import change_model, change_operand, importer_call, written_operand
+from tvm_nbdebug.fixes.edits import change_model, change_operand, importer_call, lines, written_operand
 from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import Edit
 
 _CAST_INITIALIZERS = """
@@ -23,6 +24,14 @@ _CAST_INITIALIZERS = """
     for tensor in {model}.graph.initializer:
         if tensor.name in {names}:
             tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor).astype({dtype}), tensor.name))
+"""
+_CONVERT_BOUND_LAYER = """
+    _bound = [(weight, weight.data.numpy()) for weight in {layer}.parameters() if weight.data is not None]
+    for _weight, _values in _bound:
+        _weight.data = None
+    {layer}.to({dtype})
+    for _weight, _values in _bound:
+        _weight.data = _values.astype({dtype})
 """
 
 
@@ -113,7 +122,12 @@ def _cast(scene: Scene, node: Node, odd: Node, origin: Node, dtype: str) -> tupl
         remedy = f"Convert that layer with `.to({literal(dtype)})`; one that is replaced after `.to` keeps its own."
         if call and isinstance(call.node.func, ast.Attribute) and re.fullmatch(r"[\w.\[\]]+", path):
             owner = call.node.func.value
-            edit = call.source.insert_before(call.node, f"{call.source.text_of(owner)}{path}.to({literal(dtype)})")
+            layer = f"{call.source.text_of(owner)}{path}"
+            model = look_up(owner, scene.variables)
+            is_bound = model is not None and any(weight.data is not None for weight in model.parameters())
+            template = lines(_CONVERT_BOUND_LAYER) if is_bound else "{layer}.to({dtype})"
+            edit = call.source.insert_before(call.node, template.format(layer=layer, dtype=literal(dtype)))
+            remedy += " `.to` refuses weights that are bound, so unbind them, and bind them again cast." * is_bound
             return (edit if isinstance(owner, ast.Name) else None), remedy
         return None, remedy
     if origin.name and importer_call(scene) and not scene.made_by(node):
