@@ -74,7 +74,7 @@ def _being_lowered(scene: Scene, report: Report) -> Node | None:
         operator = str(getattr(choosing.locals.get("op"), "name", ""))
         attrs = choosing.locals.get("attrs")
         candidates = scene.graph.operators(operator) if operator else scene.graph.operators()
-        same = [node for node in candidates if scene.tvm.ir.structural_equal(node.expr.attrs, attrs)]
+        same = [node for node in candidates if dialects.current().equal(node.expr.attrs, attrs)]
         return next(iter(same or (candidates if operator else ())), None)
     in_lowering = any(run.name == "LowerTensorExpr" for run in scene.recording.failed_passes) and scene.call
     if in_lowering and scene.recording.lowered and report.layer in ("topi-schedule", "tuning", "tir"):

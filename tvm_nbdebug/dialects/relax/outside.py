@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tvm
+import tvm_ffi
 from tvm import relax
 
 from tvm_nbdebug.dialects.model import ModelError, Type
@@ -28,7 +29,7 @@ class Sizes:
     def name(self, size: Any) -> int | str:
         if isinstance(size, int | tvm.tirx.IntImm):
             return int(size)
-        same = (name for name, known in self._named.items() if tvm.ir.structural_equal(known, size))
+        same = (name for name, known in self._named.items() if tvm_ffi.structural_equal(known, size))
         name = next(same, f"size {len(self._named)}")
         self._named[name] = size
         return name
