@@ -9,8 +9,8 @@ from dataclasses import replace
 from types import FunctionType, ModuleType, TracebackType
 from typing import Any
 
-from tvm_nbdebug.probe.recording import _is_library
 from tvm_nbdebug.trace.exception import entries
+from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.library_calls import home_of
 from tvm_nbdebug.usercode.source import Source
@@ -118,7 +118,7 @@ def _modules(namespace: Mapping[str, Any]) -> dict[str, Source]:
     for variables in pending:
         for name in _homes(variables.values()) - found.keys() - {namespace.get("__name__")}:
             file = getattr(sys.modules.get(name), "__file__", None)
-            if isinstance(file, str) and file.endswith(".py") and not _is_library(file):
+            if isinstance(file, str) and file.endswith(".py") and not is_library(file):
                 found[name] = Source.of_file(file)
                 pending.append(vars(sys.modules[name]))
     return found

@@ -1,19 +1,18 @@
 """What was seen while TVM was watched. It holds references only: nothing is printed or copied before it is needed."""
 
 import inspect
-import os
 import sys
-import sysconfig
 from collections import deque
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any, NamedTuple
 
+from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.trace.tuning.trials import Trials
 from tvm_nbdebug.trial.job import Job
 
@@ -23,8 +22,6 @@ _RECENT_ERRORS = 16
 MODULE_PARAMETERS = ("mod", "ir_mod", "inputs", "inp")
 #: Stands beside the names of a module's functions, for its attributes.
 ATTRIBUTES = "(attributes of the module)"
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_LIBRARY_FOLDERS = {"tvm", "tvm_ffi", "tvm_nbdebug", "site-packages", "dist-packages"}
 
 
 class Site(NamedTuple):
@@ -36,15 +33,10 @@ class Site(NamedTuple):
     f_globals: dict[str, Any]
 
 
-@lru_cache(maxsize=1024)
-def _is_library(file: str) -> bool:
-    return file.startswith((_STANDARD_LIBRARY, "<frozen")) or not _LIBRARY_FOLDERS.isdisjoint(file.split(os.sep)[:-1])  # noqa: PTH206
-
-
 def user_site() -> Site | None:
     """Where the user's own code is, on the current stack."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and _is_library(frame.f_code.co_filename):
+    while frame and is_library(frame.f_code.co_filename):
         frame = frame.f_back
     return Site(frame.f_code, frame.f_lasti, frame.f_lineno, frame.f_globals) if frame else None
 

@@ -6,6 +6,7 @@ from tvm_nbdebug.plugins import load_plugins
 from tvm_nbdebug.report import Error, Frame, Report
 from tvm_nbdebug.trace import layer_tables
 from tvm_nbdebug.trace.formats.crashes import is_signal
+from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.trace.places import is_tvm_frame, place_of, register_layer
 
 __all__ = ["assign_layers", "concerns_tvm", "is_tvm_frame", "register_layer"]
@@ -36,7 +37,7 @@ def assign_layers(report: Report) -> None:
     """Set each frame's `layer` and `plumbing`, and the report's `layer` and `failing_frame`."""
     load_plugins()
     for frames in (report.frames, *(cause.frames for cause in report.causes)):
-        _label(frames)
+        _label(report, frames)
     if report.error:
         report.failing_frame = _failing_frame(report.frames)
         report.layer = _failing_layer(report, report.error)
@@ -53,10 +54,17 @@ def _names_tvm(error: Error) -> bool:
     return bool(_TVM_WORDS.search(f"{error.type}: {error.message[:5000]}")) or _throw_site(error) is not None
 
 
-def _label(frames: list[Frame]) -> None:
+def _place(report: Report, frame: Frame) -> str:
+    """A live report's files are on this machine, so a library is known as one wherever it is installed."""
+    place = place_of(frame)
+    is_local = report.origin == "live" and frame.language == "python"
+    return "other" if place == "user" and is_local and frame.file and is_library(frame.file) else place
+
+
+def _label(report: Report, frames: list[Frame]) -> None:
     caller = called = "other"
     for frame in frames:
-        place = place_of(frame)
+        place = _place(report, frame)
         frame.plumbing = place in (layer_tables.BRIDGE, layer_tables.HELPER)
         frame.layer = "ffi" if place == layer_tables.BRIDGE else _working_for(caller, place)
         # TVM's pass manager, or a visitor or container, called directly.
@@ -115,7 +123,7 @@ def _is_parser_diagnostic(report: Report, error: Error) -> bool:
 
 def _raised_by_user(report: Report, error: Error) -> bool:
     from_below = error.raised_at or error.type in _TVM_CLASSES or _is_crash(report, error)
-    return bool(report.frames) and place_of(report.frames[-1]) == "user" and not from_below
+    return bool(report.frames) and _place(report, report.frames[-1]) == "user" and not from_below
 
 
 def _is_crash(report: Report, error: Error) -> bool:
