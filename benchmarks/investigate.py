@@ -3,7 +3,9 @@
 from benchmarks.reduce import FAILED_BUILD, MALI_RESNET
 from benchmarks.timing import seconds, timed_kernel
 
-_WITHOUT_HINTS = "from tvm_nbdebug.debugger.kept import kept\nreport = kept.report()\nreport.hints = []"
+_WITHOUT_HINTS = (
+    "from tvm_nbdebug.debugger.report_store import report_store\nreport = report_store.report()\nreport.hints = []"
+)
 
 
 def measure() -> list[tuple[str, float, float]]:

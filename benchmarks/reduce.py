@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from tvm_nbdebug.debugger.kept import kept
+from tvm_nbdebug.debugger.report_store import report_store
 
 MALI_RESNET = """
 import tvm
@@ -30,7 +30,7 @@ def measure() -> list[tuple[str, float, float]]:
     _, build, reduction = (
         _seconds(shell, cell) for cell in (f"%load_ext tvm_nbdebug\n{MALI_RESNET}", FAILED_BUILD, "%tvmdebug reduce")
     )
-    reduced = kept.report().reduced
+    reduced = report_store.report().reduced
     return [
         ("Reducing NHWC ResNet-50 on Mali, against its failed build", reduction / build, 0.25),
         (f"Operators left of its {reduced.original_operators}, against two", reduced.operators / 2, 1.0),

@@ -13,8 +13,8 @@ from rich.traceback import Traceback
 from tvm_nbdebug.debugger.reports import diagnose
 from tvm_nbdebug.notebook.display import bundle
 
-from tvm_nbdebug.debugger.kept import kept
-scene, error = kept.origin(kept.report()).scene, sys.last_value
+from tvm_nbdebug.debugger.report_store import report_store
+scene, error = report_store.origin(report_store.report()).scene, sys.last_value
 info = type(error), error, error.__traceback__
 """
 _OURS = "bundle(diagnose(error, scene.recording, scene.program)[0]);"

@@ -8,7 +8,7 @@ from typing import Any
 from tvm_nbdebug import dialects
 from tvm_nbdebug.debugger import searches
 from tvm_nbdebug.debugger.host import Host
-from tvm_nbdebug.debugger.kept import Live, kept
+from tvm_nbdebug.debugger.report_store import Live, report_store
 from tvm_nbdebug.debugger.reports import conclude, diagnose, run_report
 from tvm_nbdebug.dialects.jobs import job_for
 from tvm_nbdebug.dialects.replacement import Replacement
@@ -55,7 +55,7 @@ class watch:  # noqa: N801 (named as a function, like contextlib's context manag
         assert stopped
         if found := conclude(stopped, error, program_of, self._locals):
             self.report, scene = found
-            kept.add(self.report, Live(_host(scene.program.namespace), scene) if error else None)
+            report_store.add(self.report, Live(_host(scene.program.namespace), scene) if error else None)
             if not self._quiet:
                 show(self.report)
 
@@ -101,7 +101,7 @@ def compare(
         if callable(reference):
             reference = reference(**inputs) if isinstance(inputs, Mapping) else reference(*inputs)
         scene.expectation = Expectation(dict(enumerate(arrays_in(reference))), rtol, atol)
-    kept.add(report, Live(host, scene))
+    report_store.add(report, Live(host, scene))
     return searches.compare(report, timeout)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tvm_nbdebug.debugger import searches
 from tvm_nbdebug.debugger.host import Host
-from tvm_nbdebug.debugger.kept import Isolated, Live, kept
+from tvm_nbdebug.debugger.report_store import Isolated, Live, report_store
 from tvm_nbdebug.debugger.reports import conclude, crash_report
 from tvm_nbdebug.dialects.perform import run_as_main
 from tvm_nbdebug.notebook.display import show
@@ -98,7 +98,7 @@ def _from_its_own_code(error: Exception) -> Exception:
 
 
 def _investigate(report: Report, origin: Live | Isolated) -> None:
-    kept.add(report, origin)
+    report_store.add(report, origin)
     with redirect_stdout(sys.stderr):  # for its line of progress
         searches.investigate_at_once(report)
 

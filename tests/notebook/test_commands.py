@@ -3,7 +3,7 @@ import pytest
 
 from tests.cells import RELAX_MODEL, RELAY_MODEL, on_both_tvms
 from tests.kernel import started_kernel
-from tvm_nbdebug.debugger.kept import MOST_SCENES
+from tvm_nbdebug.debugger.report_store import MOST_SCENES
 from tvm_nbdebug.report import MIME_TYPE
 
 FAILING = "%%tvmdebug\nbuild(model('nearest'))"

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.cells import MALI, on_both_tvms
-from tvm_nbdebug.debugger.kept import MOST_SCENES
+from tvm_nbdebug.debugger.report_store import MOST_SCENES
 from tvm_nbdebug.report import MIME_TYPE, Report
 
 FAILING = "build(model('nearest'))"

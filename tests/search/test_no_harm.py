@@ -92,7 +92,9 @@ def test_other_weights_or_other_results_fail_unless_the_fix_says_so(kernel):
     assert (shape.status, "shape (4,), not (1, 4)" in shape.outcome) == ("failed", True)
     for field, status in (("caveat = 'It is slower.'", "failed"), ("alters_results = True", "runs")):
         give_fixes(kernel, flat)
-        kernel.check(f"from tvm_nbdebug.debugger.kept import kept\nkept.report().hints[0].fix.{field}")
+        kernel.check(
+            f"from tvm_nbdebug.debugger.report_store import report_store\nreport_store.report().hints[0].fix.{field}"
+        )
         assert kernel.check("%tvmdebug verify").report.hints[0].fix.status == status
 
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 SEGFAULT = "import ctypes; ctypes.string_at(1)"
-REPORT = '__import__("sys").modules["tvm_nbdebug.debugger.kept"].kept.report()'
+REPORT = '__import__("sys").modules["tvm_nbdebug.debugger.report_store"].report_store.report()'
 
 MALI = """
     import tvm

@@ -11,7 +11,7 @@ from typing import Any
 
 from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.debugger.host import EndOfTrial, Host
-from tvm_nbdebug.debugger.kept import Isolated, Live, kept
+from tvm_nbdebug.debugger.report_store import Isolated, Live, report_store
 from tvm_nbdebug.debugger.reports import run_report
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe import Watch, forget_watches
@@ -51,12 +51,12 @@ def reduce(report: Report, seconds: float | None = None) -> Report:
 
 def investigate(report: Report, seconds: float | None = None, *, repairs: bool = True) -> Report:
     """For a report on a run's numbers, it compares first."""
-    origin = kept.origin(report)
+    origin = report_store.origin(report)
     is_imported = not isinstance(origin, Live) or has_model(origin.scene.job)
     seconds = seconds or (investigating.MODEL_SECONDS if is_imported else investigating.SECONDS)
     report.notices = [notice for notice in report.notices if not notice.startswith(_STOPPED)]
     try:
-        has_ended = _search(report, partial(_investigate, kept.first_hints(report), repairs), seconds)
+        has_ended = _search(report, partial(_investigate, report_store.first_hints(report), repairs), seconds)
     except KeyboardInterrupt:
         report.notices.append(f"{_STOPPED} an interrupt, with what it had found.")
         raise
@@ -84,22 +84,22 @@ def latest_run(host: Host) -> Report:
     """The report to compare for the latest watched run: that of a failed assertion about it, or else a new one."""
     if not (job := ledger.last_run):
         raise TrialError("no run has been watched yet: build and run the model under %%tvmdebug or %tvmdebug on")
-    if report := kept.of_run(job.run):
-        kept.add(report)
+    if report := report_store.of_run(job.run):
+        report_store.add(report)
         return report
     report, scene = run_report(job, host.program(None))
-    kept.add(report, Live(host, scene))
+    report_store.add(report, Live(host, scene))
     return report
 
 
 def _search(report: Report, search: Callable[[Case, Budget], None], seconds: float) -> bool:
     if is_in_trial():
         raise EndOfTrial
-    origin: Live | Isolated | bytes = kept.origin(report)
+    origin: Live | Isolated | bytes = report_store.origin(report)
     if not fork.can_fork():
         from tvm_nbdebug.debugger.sending import packed
 
-        origin, unsent = packed(kept.origin(report))
+        origin, unsent = packed(report_store.origin(report))
         why = "has started a GPU driver" if fork.has_fork() else "cannot fork"
         notice = f"This kernel {why}, so trials run in a fresh process. Left behind: {', '.join(unsent)}."
         if unsent:

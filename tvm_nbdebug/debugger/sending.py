@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from tvm_nbdebug.debugger.host import Host
-from tvm_nbdebug.debugger.kept import Isolated, Live
+from tvm_nbdebug.debugger.report_store import Isolated, Live
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.dialects.perform import evaluate, one_by_one
 from tvm_nbdebug.live.scene import Scene

@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tvm_nbdebug.debugger.kept import Live, kept
+from tvm_nbdebug.debugger.report_store import Live, report_store
 from tvm_nbdebug.notebook.options import Options, drop_header, header_options, with_headers
 from tvm_nbdebug.probe import Watch, stay_patched
 from tvm_nbdebug.trial.crash.store import Store
@@ -51,7 +51,7 @@ class CellWatcher:
     def detach(self) -> None:
         self._leave()
         atexit.unregister(self._leave)
-        kept.clear()
+        report_store.clear()
         self.shell.input_transformers_cleanup.remove(drop_header)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
@@ -84,7 +84,7 @@ class CellWatcher:
         """Keep and show a new report, if there is one."""
         if found:
             report, scene = found
-            kept.add(report, Live(self.host(), scene) if scene.error else None)
+            report_store.add(report, Live(self.host(), scene) if scene.error else None)
             self.show_new(report, options)
         return found[0] if found else None
 

@@ -11,7 +11,7 @@ from typing import Any
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_cell_magic, magics_class, no_var_expand
 
-from tvm_nbdebug.debugger.kept import kept
+from tvm_nbdebug.debugger.report_store import report_store
 from tvm_nbdebug.notebook.cells import CellWatcher
 from tvm_nbdebug.notebook.options import Options, split_timeout
 from tvm_nbdebug.probe.recording import Recording
@@ -87,7 +87,7 @@ class TvmMagics(Magics):
         if not (reports := read_log(text)):
             print("This text holds no failure.")
         for report in reports:
-            kept.add(add_hints(report))
+            report_store.add(add_hints(report))
             self.cells.show(report, options)
 
     def _run(self, line: str, cell: str) -> None:
@@ -141,7 +141,7 @@ class TvmMagics(Magics):
         ids = [word for word in words if word != "--no-widget"]
         if len(ids) > 1 or any(word.startswith("-") for word in ids):
             raise UsageError(f"use %tvmdebug {name} [ID] [--timeout=SECONDS] [--no-widget]")
-        report = searches.latest_run(self.cells.host()) if name == "compare" and not ids else kept.report(*ids)
+        report = searches.latest_run(self.cells.host()) if name == "compare" and not ids else report_store.report(*ids)
         options = Options(no_widget=ids != words)
         try:
             getattr(searches, name)(report, seconds)
@@ -157,7 +157,7 @@ class TvmMagics(Magics):
 
         if len(arguments) not in (1, 2):
             raise UsageError("use %tvmdebug export PATH [ID]")
-        report = kept.report(arguments[1] if arguments[1:] else None)
+        report = report_store.report(arguments[1] if arguments[1:] else None)
         try:
             export(report, Path(arguments[0]).expanduser(), partial(reproducer, self.cells, report), kernel_name())
         except (OSError, ValueError) as error:

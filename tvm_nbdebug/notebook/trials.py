@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tvm_nbdebug.debugger import searches
-from tvm_nbdebug.debugger.kept import Isolated, kept
+from tvm_nbdebug.debugger.report_store import Isolated, report_store
 from tvm_nbdebug.notebook.display import one_line
 from tvm_nbdebug.notebook.options import Options, drop_header
 from tvm_nbdebug.report import Report
@@ -29,7 +29,7 @@ def isolate(cells: "CellWatcher", body: str, options: Options) -> None:
         cell, options.timeout or ISOLATE_SECONDS, visible=True, keep_ir=options.passes, with_locals=options.locals
     )
     if report := ending.report:
-        kept.add(report, Isolated(host, cell, ending.stage) if ending.raised else None)
+        report_store.add(report, Isolated(host, cell, ending.stage) if ending.raised else None)
         cells.show_new(report, options)
     if raised := ending.raised:
         error = type(raised.name, (Exception,), {})(raised.text)
@@ -48,7 +48,7 @@ def reproducer(cells: "CellWatcher", report: Report) -> str:
             print(f"The notebook will hold your own code, unchecked, because {error}.")
     if report.reduced:
         return report.reduced.code
-    origin, told = kept.origin(report), report.error.message if report.error else ""
+    origin, told = report_store.origin(report), report.error.message if report.error else ""
     if not isinstance(origin, Isolated):
         return origin.scene.program.failing_statement(told)
     earlier = [source for source in cells.program(None).sources if (source.cell or 0) < (origin.cell.number or 0)]
@@ -73,5 +73,5 @@ def show_crash(cells: "CellWatcher", record: Path) -> None:
         f"This crash ended the notebook's last kernel (about {when}). To investigate it, run the cells above "
         "it, and then its cell under %%tvmdebug --isolate."
     )
-    kept.add(report)
+    report_store.add(report)
     cells.show(report, Options())

@@ -42,7 +42,9 @@ class Isolated:
     stage: int
 
 
-class Kept:
+class ReportStore:
+    """Reports by id, each with what a search needs to replay it."""
+
     def __init__(self) -> None:
         self._reports: dict[str, Report] = {}
         self._origins: dict[str, Live | Isolated] = {}
@@ -135,4 +137,4 @@ def _release(origin: Live | Isolated) -> None:
     vars(scene).clear()
 
 
-kept = Kept()
+report_store = ReportStore()
