@@ -31,6 +31,12 @@ def test_each_tvm_failure_gets_its_report_and_its_file_under_xdist(tmp_path):
     assert [(report["layer"], report["frames"][0]["function"]) for report in reports] == [("target", "test_target")] * 2
 
 
+def test_a_unittest_case_gets_its_report(tmp_path):
+    code = "import unittest\nclass Case(unittest.TestCase):\n    def test_it(self):\n        raise ImportError(\"cannot import name 'relay' from 'tvm'\")"
+    done = run(tmp_path, code, "--tvmdebug")
+    assert ("1 failed" in done.stdout, done.stdout.count("TVM debugger")) == (True, 1)
+
+
 def test_without_the_flag_it_imports_nothing(tmp_path):
     code = "import sys\ndef test_it():\n    assert sorted(m for m in sys.modules if 'tvm' in m) == ['tvm_nbdebug', 'tvm_nbdebug.pytest_plugin']"
     assert run(tmp_path, code).returncode == 0

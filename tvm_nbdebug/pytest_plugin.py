@@ -1,5 +1,8 @@
 """`pytest --tvmdebug`: wiring only. Without the flag it registers nothing, and imports nothing more."""
 
+# It is loaded into every run of pytest, so it uses nothing that pytest 6 or pluggy 0.12 lacks.
+from __future__ import annotations
+
 import re
 from collections.abc import Generator
 from hashlib import sha256
@@ -30,45 +33,44 @@ class _Reporter:
         folder = config.getoption("tvmdebug_dir")
         self._folder = folder and config.invocation_params.dir / folder  # a test may change the working folder
         self._suffix = config.getoption("tvmdebug_format")
-        self._report: Any = None
+        self._watch: Any = None
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> Generator[None, None, None]:
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Generator[None, Any, None]:
         from tvm_nbdebug.probe import Watch
 
         watch = Watch()
         try:
-            return (yield)
-        except Exception as error:
-            self._report = _report_on(watch, error)
-            raise
+            yield
         finally:
             watch.stop()
+            self._watch = watch
 
-    @pytest.hookimpl(wrapper=True, trylast=True)
-    def pytest_runtest_setup(self) -> Generator[None, None, None]:
-        return (yield from self.pytest_runtest_call())
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, None]:
+        yield from self.pytest_runtest_call()
 
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        result = yield
-        report, self._report = self._report, None
-        if report and result.failed:
-            from tvm_nbdebug.export import serialize
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        """The error of a `unittest.TestCase` is not raised through the hooks, and shows only here."""
+        result = (yield).get_result()
+        watch, self._watch = self._watch, None
+        if watch and result.failed and call.excinfo and (report := _report_on(watch, call.excinfo.value)):
+            self._add(report, result)
 
-            # A section of the failure itself crosses from an xdist worker, and shows whatever is captured.
-            if add := getattr(result.longrepr, "addsection", None):
-                add("TVM debugger", serialize([report], "text"))
-            if self._folder:
-                self._folder.mkdir(parents=True, exist_ok=True)
-                text = serialize([report], _FORMATS[self._suffix])
-                (self._folder / f"{_file_name(result.nodeid)}.{self._suffix}").write_text(
-                    text, "utf-8", "backslashreplace"
-                )
-        return result
+    def _add(self, report: Any, result: pytest.TestReport) -> None:
+        from tvm_nbdebug.export import serialize
+
+        # A section of the failure itself crosses from an xdist worker, and shows whatever is captured.
+        if add := getattr(result.longrepr, "addsection", None):
+            add("TVM debugger", serialize([report], "text"))
+        if self._folder:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            file = self._folder / f"{_file_name(result.nodeid)}.{self._suffix}"
+            file.write_text(serialize([report], _FORMATS[self._suffix]), "utf-8", "backslashreplace")
 
 
-def _report_on(watch: Any, error: Exception) -> Any:
+def _report_on(watch: Any, error: BaseException) -> Any:
     """From the test's own frame on. pytest gets its traceback back."""
     from tvm_nbdebug.debugger.reports import conclude
     from tvm_nbdebug.notebook.history import program_of

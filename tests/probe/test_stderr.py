@@ -45,6 +45,21 @@ def test_a_process_that_outlives_the_cell_is_still_heard(tmp_path, capfd):
 
 
 @pytest.mark.relay
+def test_os_system_can_be_kept_pickled_and_replaced_while_cells_are_watched(kernel):
+    kernel.check("import os, pickle, tvm\nreal = os.system\n%tvmdebug on")
+    try:
+        kernel.check("from os import system\nassert pickle.loads(saved := pickle.dumps(system)) is system")
+        assert kernel.check("system('exit 1')").value == "256"
+        kernel.check("os.system = mine = lambda command: 0")
+        kernel.check("%tvmdebug off")
+        kernel.check("assert os.system is mine")
+    finally:
+        kernel.check("%tvmdebug off")
+        kernel.check("os.system = real")
+    assert kernel.check("system('exit 1'), pickle.loads(saved) is real").value == "(256, True)"
+
+
+@pytest.mark.relay
 def test_relays_diagnostics_are_in_the_report_and_shown_once(kernel):
     result = kernel.run("""
         %%tvmdebug

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.search.test_verify import RELAY_MODEL, give_fixes, verified
-from tests.trial.helpers import MALI, cell, failed
+from tests.trial.helpers import MALI, cell, failed, on_system
 from tvm_nbdebug.trial.harmless import tvm_calls_alone
 
 pytestmark = pytest.mark.relay
@@ -45,21 +45,37 @@ def test_the_reduced_script_rebinds_nothing(kernel):
     assert kernel.check("all(a is b for a, b in zip(before, (mod, x, w)))").value == "True"
 
 
-def test_a_fix_that_saves_and_loads_files_verifies_and_leaves_none(kernel, folder):
+@pytest.mark.parametrize("system", ["overlay", "landlock"])
+def test_a_shell_line_hides_neither_a_crash_in_a_build_nor_a_wrong_fix(kernel, system):
+    model = "mod = tvm.IRModule.from_expr(relay.strided_slice(relay.var('x', shape=(4,)), [0], [4], [0]))"
+    failed(
+        kernel,
+        "import tvm\nfrom tvm import relay\n!echo building",
+        model,
+        "relay.build(mod, 'llvm')",
+        options="--isolate",
+    )
+    with on_system(kernel, system):
+        assert kernel.check("%tvmdebug reduce").report.reduced.operators == 1
+        failed(kernel, RELAY_MODEL, BAD_TARGET)
+        good, bad = verified(kernel, "!echo done\nrelay.build(mod, 'llvm')", f"!echo done\n{BAD_TARGET}")
+    assert (good.status, bad.outcome) == ("matches", "It fails as before.")
+
+
+@pytest.mark.parametrize("system", ["overlay", "landlock"])
+def test_a_fix_that_saves_and_loads_files_verifies_and_leaves_none(kernel, folder, system):
     (folder / "graph.json").write_text("mine")
     failed(kernel, RELAY_MODEL, BAD_TARGET)
-    (fix,) = verified(kernel, DEPLOY)
+    with on_system(kernel, system):
+        (fix,) = verified(kernel, DEPLOY)
     assert (fix.status, fix.outcome.startswith("It ran to its end")) == ("matches", True)
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"graph.json": "mine"}
 
 
 def test_where_it_cannot_be_confined_a_fix_runs_only_its_tvm_calls(kernel, folder):
     failed(kernel, RELAY_MODEL, BAD_TARGET)
-    kernel.check("import tvm_nbdebug.trial.confine as c\nreal, c.can_confine = c.can_confine, lambda: False")
-    try:
+    with on_system(kernel, "neither"):
         (fix,) = verified(kernel, f"{DEPLOY}\n    os.system('touch made')")
-    finally:
-        kernel.check("c.can_confine = real")
     assert (fix.status, fix.outcome.startswith("Only part of it ran"), list(folder.iterdir())) == ("matches", True, [])
 
 
@@ -76,6 +92,13 @@ def test_only_calls_to_tvm_and_numpy_count_as_harmless():
         tvm_calls_alone("def f(x):\n    return x\ndef g(x):\n    open(x)\nf(1)\ng(1)", {})
         == "def f(x):\n    return x\nf(1)"
     )
+
+
+def test_a_view_of_a_mapped_file_is_not_harmless(tmp_path):
+    import numpy as np
+
+    view = np.asarray(np.memmap(tmp_path / "weights", "uint8", "w+", shape=4))[1:]
+    assert tvm_calls_alone("view.fill(0)\nown.fill(0)", {"view": view, "own": view.copy()}) == "own.fill(0)"
 
 
 def test_a_local_name_does_not_let_the_users_variable_of_that_name_through():

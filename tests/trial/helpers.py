@@ -3,6 +3,7 @@
 import os
 import textwrap
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 SEGFAULT = "import ctypes; ctypes.string_at(1)"
@@ -75,3 +76,25 @@ def interrupt_at(kernel, words):
             kernel.manager.interrupt_kernel()
 
     return on_output
+
+
+#: What a system may have to confine a trial with, and the functions that fail where it lacks the rest.
+SYSTEMS = {
+    "overlay": ["landlock.version"],
+    "landlock": ["overlay.enter"],
+    "neither": ["landlock.version", "overlay.enter"],
+}
+
+
+@contextmanager
+def on_system(kernel, system):
+    """Make a kernel's trials lack what that system lacks."""
+    kernel.check(
+        "from unittest import mock\n"
+        f"patches = [mock.patch('tvm_nbdebug.trial.confine.' + name, lambda *_: None) for name in {SYSTEMS[system]}]\n"
+        "for patch in patches: patch.start()"
+    )
+    try:
+        yield
+    finally:
+        kernel.check("mock.patch.stopall()")

@@ -1,10 +1,15 @@
+import json
 import stat
+import tempfile
 import time
 
 import pytest
 
 from tests.kernel import started_kernel
 from tests.trial.helpers import SEGFAULT, cell
+from tvm_nbdebug.notebook.identity import kernel_name
+from tvm_nbdebug.trial.crash.record import PARTS
+from tvm_nbdebug.trial.crash.store import Store
 
 LOAD = "%load_ext tvm_nbdebug"
 
@@ -48,6 +53,39 @@ def test_the_next_kernel_of_that_notebook_shows_the_crash_once(start, tmp_path):
         assert "run the failing cell" in kernel.run("%tvmdebug reduce").stream("stderr")
         assert not kernel.check("%reload_ext tvm_nbdebug").report
     assert not records(tmp_path)
+
+
+def save(path, text, kernel="python3", id="0123-4567-89ab"):
+    cells = [{"id": id, "source": text.splitlines(keepends=True)}]
+    path.write_text(json.dumps({"metadata": {"kernelspec": {"name": kernel}}, "cells": cells}))
+
+
+def test_a_crash_follows_its_notebook_through_a_rename(start, tmp_path):
+    with start("Untitled.ipynb") as kernel:
+        kernel.check(LOAD)
+        save(tmp_path / "renamed.ipynb", cell(SEGFAULT))
+        kernel.client.execute(cell(SEGFAULT))
+        wait_until(lambda: not kernel.manager.is_alive())
+    save(tmp_path / "Untitled.ipynb", LOAD)
+    with start("Untitled.ipynb") as kernel:
+        assert not kernel.check(LOAD).report
+    with start("renamed.ipynb") as kernel:
+        assert kernel.check(LOAD).report.error.type == "SIGSEGV"
+
+
+def test_a_restarted_kernel_gets_its_record_though_its_notebook_was_renamed_and_not_saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    record = Store("kernel-1.json", "Untitled.ipynb").new_path()
+    record.write_bytes(bytes(PARTS["cell"]) + b'["crash()"]\n')
+    assert list(Store("kernel-2.json", "Untitled.ipynb").abandoned(lambda cell: False)) == []
+    assert list(Store("kernel-1.json", "renamed.ipynb").abandoned(lambda cell: False)) == [record]
+
+
+def test_the_kernels_name_is_that_of_the_notebook_which_has_its_cells(tmp_path, monkeypatch):
+    monkeypatch.setenv("JPY_SESSION_NAME", str(tmp_path / "Untitled.ipynb"))
+    save(tmp_path / "Untitled.ipynb", "", kernel="other", id="ffff-ffff-ffff")
+    save(tmp_path / "renamed.ipynb", "", kernel="mine")
+    assert kernel_name(["0123-4567-89ab"]) == "mine"
 
 
 def test_a_running_cell_is_private_and_a_killed_one_is_no_crash(start, tmp_path):

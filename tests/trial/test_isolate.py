@@ -68,6 +68,12 @@ def test_stopping_ends_every_process_of_the_cell(kernel, how):
     assert not has_children(kernel)
 
 
+def test_an_interrupt_ends_a_shell_line(kernel):
+    line = "!trap '' HUP INT; echo $$ started; exec sleep 600"
+    result = kernel.run(isolated(line.replace("$$", "$$$$")), on_output=interrupt_at(kernel, "started"))
+    assert ends_soon(int(result.stream("stdout").split()[0]))
+
+
 def test_the_copy_ends_with_its_kernel(tmp_path):
     with started_kernel(tmp_path) as kernel:
         kernel.client.execute(isolated(SLEEPERS.replace("    ", "")))

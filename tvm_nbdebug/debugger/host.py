@@ -19,8 +19,9 @@ from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.ending import Ending, Thrown
 from tvm_nbdebug.trial.harmless import tvm_calls_alone
-from tvm_nbdebug.trial.limits import UNCONFINED, limit_behind
+from tvm_nbdebug.trial.limits import UNCONFINED, Limits, limit_behind_crash
 from tvm_nbdebug.trial.messages import Send, ignore
+from tvm_nbdebug.trial.shadow import is_in_trial
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.source import Source
 
@@ -61,17 +62,16 @@ class Host:
             if not visible:
                 redirect_libraries()
             self.prepare()
-            part = cell if visible else self.runnable(cell)
+            part = cell if visible else self._runnable(cell)
             send(_Limit(None if part is cell else UNCONFINED))
             watch = Record(folder / "record", part).watch(keep_ir=keep_ir)
             ending, scene = self.execute(part, watch, send if visible else ignore, with_locals)
-            ending.limit = limit_behind(scene.error) if scene.error and not visible else None
             send(ending)
             if not ending.raised or ending.limit or part is not cell:
                 send(afterwards(scene))
 
         ending, limit = None, None
-        with start_child(work, seconds, visible=visible, spoils=True) as child:
+        with start_child(work, seconds, visible=visible, overlay=True, spoils=True) as child:
             for message in child:
                 if ending:
                     ending.findings.append(message)
@@ -83,12 +83,23 @@ class Host:
                     self.publish(message, cell)
             if child.fault and not ending:
                 raise TrialError(f"the copy of this process could not run the cell ({child.fault})")
-            ending = ending or self._died(Crash.read(child.folder / "record", child.status), seconds)
+            if not ending:
+                crash = Crash.read(child.folder / "record", child.status)
+                ending, limit = self._died(crash, seconds), limit or (None if visible else limit_behind_crash(crash))
         return replace(ending, limit=ending.limit or limit)
 
-    def runnable(self, cell: Cell) -> Cell:
+    def run_again(self, cell: Cell, watch: Watch) -> Scene:
+        """In a trial: the scene of a cell that failed elsewhere, at its error or where the watch interrupts it."""
+        part = self._runnable(cell)
+        ending, scene = self.execute(part, watch)
+        limit = ending.limit or (None if part is cell else UNCONFINED)
+        if limit and not ending.report and not isinstance(scene.error, KeyboardInterrupt):
+            raise TrialError(f"its cell could not be run again as far as the failure: {limit}")
+        return scene
+
+    def _runnable(self, cell: Cell) -> Cell:
         """The cell itself, or where a trial cannot be confined, the part of it that can do no harm."""
-        if confine.can_confine():
+        if confine.is_confined():
             return cell
         code = self.source("", cell).text
         harmless = tvm_calls_alone(code, self.namespace)
@@ -96,13 +107,15 @@ class Host:
 
     def execute(self, cell: Cell, watch: Watch, send: Send = ignore, with_locals: bool = False) -> tuple[Ending, Scene]:
         """Run a cell and stop the watch. Only for a copy."""
+        limits = Limits(cell.text, self.namespace) if is_in_trial() else None
         error = self.run(cell, send)
         error = None if isinstance(error, EndOfTrial) else error
         program = replace(self.program(error), kept_variables=False)
         found = conclude(watch, error, lambda _: program, with_locals)
         report, scene = found or (None, Scene(error, watch.recording, program))
         raised = Thrown(type(error).__name__, str(error), [] if report else self.traceback(error)) if error else None
-        return Ending(raised, report), scene
+        limit = limits.behind(error, is_in_tvm=bool(report)) if limits and error else None
+        return Ending(raised, report, limit=limit), scene
 
     def crash_report(self, crash: Crash, earlier: UserCode) -> Report:
         """The report of a cell that crashed after these."""

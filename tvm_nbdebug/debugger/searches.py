@@ -144,7 +144,7 @@ def _run_again(isolated: Isolated, report: Report) -> Scene:
         return Scene(None, Recording(), replace(host.program(None), kept_variables=False))
     numpy = sys.modules.get("numpy")
     host.prepare = partial(_reset, host.namespace, dict(host.namespace), numpy and numpy.random.get_state())
-    _, scene = host.execute(host.runnable(cell), Watch(observer=_Brake(isolated.stage)))
+    scene = host.run_again(cell, Watch(observer=_Brake(isolated.stage)))
     scene.program.namespace = dict(host.namespace)
     if isolated.stage and (job := scene.recording.job):
         scene.job = job

@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug.debugger.report_store import Live, report_store
+from tvm_nbdebug.notebook import identity
 from tvm_nbdebug.notebook.options import Options, drop_header, header_options, with_headers
 from tvm_nbdebug.probe import Watch, stay_patched
 from tvm_nbdebug.trial.crash.store import Store
@@ -75,6 +76,9 @@ class CellWatcher:
             source.cell_id = self._cell_ids.get(source.cell, self.running_id)
         return program
 
+    def kernel_name(self) -> str:
+        return identity.kernel_name([self.running_id, *self._cell_ids.values()])
+
     def host(self) -> "Kernel":
         from tvm_nbdebug.notebook.kernel import Kernel
 
@@ -104,7 +108,7 @@ class CellWatcher:
     def show_earlier_crashes(self) -> None:
         """Report, once, on what ended this notebook's last kernel."""
         try:
-            for record in self._crashes.abandoned() if self._crashes else ():
+            for record in self._crashes.abandoned(identity.holds) if self._crashes else ():
                 from tvm_nbdebug.notebook.trials import show_crash
 
                 show_crash(self, record)
@@ -212,8 +216,7 @@ class CellWatcher:
 
 
 def _crash_store(shell: Any) -> Store | None:
-    """A restarted kernel keeps its notebook's name, where the server gives one, and its connection file."""
     connection_file = getattr(getattr(getattr(shell, "kernel", None), "parent", None), "abs_connection_file", None)
     if not connection_file or os.name != "posix":
         return None
-    return Store(os.environ.get("JPY_SESSION_NAME") or connection_file)
+    return Store(connection_file, identity.first_path())

@@ -7,6 +7,7 @@ from tvm_nbdebug.debugger.host import Host
 from tvm_nbdebug.notebook.history import cell_source
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.messages import Send, ignore
+from tvm_nbdebug.trial.shadow import is_in_trial
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.source import Source
 
@@ -42,6 +43,8 @@ class Kernel(Host):
 
         if self.namespace.get("open") is self.shell.user_ns_hidden.get("open"):
             self.namespace.pop("open", None)  # IPython's own would go round a trial's private copies
+        if is_in_trial():
+            self.shell.system = self.shell.system_raw  # `!` would open a terminal, which is a device
         self.shell.call_pdb = False
         self.shell.history_manager.db_log_output = False
         if kernel := getattr(self.shell, "kernel", None):

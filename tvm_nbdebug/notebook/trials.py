@@ -58,8 +58,6 @@ def reproducer(cells: "CellWatcher", report: Report) -> str:
 
 def show_crash(cells: "CellWatcher", record: Path) -> None:
     crash = Crash.read(record, None)
-    if not crash.cell.text:  # it ended between cells
-        return
     when = time.strftime("%H:%M on %Y-%m-%d", time.localtime(record.stat().st_mtime))
     if not crash.error:
         where = f", in the pass {crash.failed_pass}" if crash.failed_pass else ""

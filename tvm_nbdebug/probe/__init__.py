@@ -7,7 +7,6 @@ import sys
 import tempfile
 import threading
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from tvm_nbdebug.probe.calls import Probe
 from tvm_nbdebug.probe.instrument import join_instruments
 from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.patches import Patches
-from tvm_nbdebug.probe.stderr import NativeStderr
+from tvm_nbdebug.probe.stderr import NativeStderr, System
 from tvm_nbdebug.probe.watcher import Watcher, this_thread
 
 
@@ -128,7 +127,7 @@ class _Hooks:
         patches.callback(self._remove_used, path)
         patches.callback(self.stderr.release)
         patches.wrap(subprocess.Popen.__init__, self.stderr.bypass)
-        patches.set(os, "system", partial(self.stderr.bypass, os.system))
+        patches.set(os, "system", System(self.stderr))
         if os.name == "posix" and not self._stderr_file:
             path.unlink()  # so that a crash leaves nothing behind
 

@@ -33,8 +33,8 @@ class Patches:
                 logging.getLogger(__name__).debug("cannot undo a patch", exc_info=True)
 
     def set(self, owner: object, name: str, value: object) -> None:
-        """Replace an attribute that exists."""
-        self._undo.append((setattr, (owner, name, getattr(owner, name))))
+        """Replace an attribute that exists. If the user replaces it in turn, theirs stays."""
+        self._undo.append((_put_back, (owner, name, value, getattr(owner, name))))
         setattr(owner, name, value)
 
     def wrap(self, function: Any, wrapper: Callable[..., Any]) -> None:
@@ -64,6 +64,11 @@ class Patches:
 
 def _trampoline(*args: Any, _wrapper: Any = None, **kwargs: Any) -> Any:
     return _wrapper(*args, **kwargs)
+
+
+def _put_back(owner: object, name: str, ours: object, original: object) -> None:
+    if getattr(owner, name, None) is ours:
+        setattr(owner, name, original)
 
 
 def _unwrap(function: Any, original: Any) -> None:

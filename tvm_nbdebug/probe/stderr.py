@@ -9,8 +9,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, update_wrapper
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, BinaryIO, TextIO
 
 from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS
@@ -60,6 +61,8 @@ class NativeStderr:
 
     def bypass(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Start a process with the descriptor as it was: its `> /dev/stderr` would empty our file."""
+        if self._is_released:
+            return function(*args, **kwargs)
         self.read()
         ours = os.dup(2)
         os.dup2(self._original.fileno(), 2)
@@ -92,6 +95,23 @@ class NativeStderr:
                 _relay(os.getpid()).captures.discard(self)
                 self._reader.close()
                 self._original.close()
+
+
+class System:
+    """Stands for `os.system` during a capture. A name that was bound to it meanwhile works on, and it pickles."""
+
+    def __init__(self, capture: NativeStderr) -> None:
+        self._capture, self._real = capture, os.system
+        update_wrapper(self, os.system, updated=())
+
+    def __call__(self, command: Any) -> Any:
+        return self._capture.bypass(self._real, command)
+
+    def __reduce__(self) -> tuple[Callable[[str], Any], tuple[str]]:
+        return resolve_name, ("os:system",)
+
+    def __repr__(self) -> str:
+        return repr(self._real)
 
 
 @contextmanager

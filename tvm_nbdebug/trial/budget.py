@@ -59,7 +59,9 @@ def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[
     """
     with (
         _Progress() as progress,
-        start_child(partial(_work, search, seconds), seconds + _GRACE_SECONDS, tick=progress.tick) as child,
+        start_child(
+            partial(_work, search, seconds), seconds + _GRACE_SECONDS, overlay=True, tick=progress.tick
+        ) as child,
     ):
         for message in child:
             if isinstance(message, TrialError):

@@ -13,6 +13,7 @@ def start_child(
     *,
     fresh: bool = False,
     visible: bool = False,
+    overlay: bool = False,
     spoils: bool = False,
     tick: Callable[[], None] = ignore,
 ) -> Child:
@@ -22,9 +23,10 @@ def start_child(
 
     `fresh`: it is a new Python in an empty folder, with nothing of this process but its packages and environment.
     `visible`: the work is the user's own cell, so it is not confined, and what it prints is shown. This needs a fork.
+    `overlay`: the work runs the user's statements, so it gets private copies of their folders where it can.
     `spoils`: the work may change its process in any way, so no other work follows it there.
     `tick` is called several times a second while the child is waited for.
     """
     if visible or (can_fork() and not fresh):
-        return ForkedChild(work, seconds, visible=visible, tick=tick)
-    return WorkerChild(work, seconds, fresh=fresh, spoils=spoils, tick=tick)
+        return ForkedChild(work, seconds, visible=visible, overlay=overlay, tick=tick)
+    return WorkerChild(work, seconds, fresh=fresh, overlay=overlay, spoils=spoils, tick=tick)

@@ -3,26 +3,29 @@
 import os
 import signal
 import sys
-import tempfile
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, nullcontext, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, NoReturn
 
 from tvm_nbdebug.trial import TrialError
-from tvm_nbdebug.trial.confine import confine
+from tvm_nbdebug.trial.confine import confine, quota
+from tvm_nbdebug.trial.confine.signals import is_protected
 from tvm_nbdebug.trial.crash.signals import SignalStack
-from tvm_nbdebug.trial.messages import Child, Work, ignore, telling
-from tvm_nbdebug.trial.shadow import cast_shadow, is_in_trial
+from tvm_nbdebug.trial.guardian import fork_under_guard, kill_descendants, kill_group
+from tvm_nbdebug.trial.messages import Child, Work, child_folder, ignore, telling
+from tvm_nbdebug.trial.shadow import is_in_trial
 
 #: A process that has one of these open has started a GPU driver, whose threads and mappings a fork does not copy.
 GPU_DEVICES = ("/dev/nvidia-uvm", "/dev/kfd", "/dev/dri/render", "/dev/mali", "/dev/kgsl", "/dev/dxg")
 _POLL_SECONDS = 0.1
+#: Between two looks at the size of a child's folder.
+_MEASURING_SECONDS = 0.5
 
 
 class ForkedChild(Child):
@@ -34,49 +37,46 @@ class ForkedChild(Child):
         seconds: float,
         *,
         visible: bool = False,
+        overlay: bool = False,
         tick: Callable[[], None] = ignore,
         folder: Path | None = None,
     ) -> None:
-        self._work, self._visible, self._tick, self._given_folder = work, visible, tick, folder
+        self._work, self._visible, self._overlay, self._tick, self._given_folder = work, visible, overlay, tick, folder
         self._deadline = time.monotonic() + seconds
+        #: The id is that of the guardian, if there is one.
         self._forking, self._pid = threading.Lock(), 0
+        self._guardian: Connection | None = None
 
     def __enter__(self) -> "ForkedChild":
         _check_forkable()
         sys.stdout.flush()
         sys.stderr.flush()
-        self._folder = tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True)
-        self.folder = self._given_folder or Path(self._folder.name)
-        self._connection, theirs = Pipe()
-        # TVM's thread pool belongs to a thread, and a child that inherits one waits for its workers forever.
-        try:
-            with theirs, ThreadPoolExecutor(1) as new_thread, warnings.catch_warnings():
+        with ExitStack() as undo:
+            self.folder = self._given_folder or undo.enter_context(child_folder())
+            self._connection, theirs = Pipe()
+            self._guardian, guardians = (None, None) if is_in_trial() else Pipe()
+            undo.callback(self._end)
+            # TVM's thread pool belongs to a thread, and a child that inherits one waits for its workers forever.
+            with theirs, guardians or nullcontext(), ThreadPoolExecutor(1) as new_thread, warnings.catch_warnings():
                 warnings.simplefilter("ignore", DeprecationWarning)  # for forking a process that has threads
-                new_thread.submit(self._fork, theirs, SignalStack()).result()
-        except BaseException:
-            self.__exit__()
-            raise
+                new_thread.submit(self._fork, theirs, guardians, SignalStack()).result()
+            self._undo = undo.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._folder:
-            self._end()
-
-    def _end(self) -> None:
-        with self._forking:  # after an interrupt, the fork has either been made or never will be
-            self._connection.close()
-        if not self._pid:
-            return
-        # The group goes first: if this process is killed in between, nobody else would end it.
-        with suppress(ProcessLookupError, PermissionError):  # it is empty, or not made yet
-            os.killpg(self._pid, signal.SIGKILL)
-        if self.status is None:
-            os.kill(self._pid, signal.SIGKILL)
-            os.waitpid(self._pid, 0)
+        self._undo.close()
 
     def __iter__(self) -> Iterator[Any]:
+        # A trial inside a search has less room than the search, so that the search outlives it.
+        room, measured = quota.disk_bytes(self.folder) * (2 if self._guardian else 1), time.monotonic()
         while self.status is not None or time.monotonic() < self._deadline:
             self._tick()
+            if not self._visible and time.monotonic() > measured + _MEASURING_SECONDS:
+                measured = time.monotonic()
+                if quota.bytes_in(self.folder) > room:
+                    self._end()
+                    self.status = -signal.SIGXFSZ
+                    return
             try:
                 if self._connection.poll(_POLL_SECONDS if self.status is None else 0):
                     yield from self.results_in(self._connection.recv())
@@ -85,15 +85,40 @@ class ForkedChild(Child):
                 time.sleep(0.001)  # it is exiting
             if self.status is not None:
                 return
-            pid, status = os.waitpid(self._pid, os.WNOHANG)
-            self.status = os.waitstatus_to_exitcode(status) if pid else None
+            self.status = self._exit_status()
 
-    def _fork(self, connection: Connection, signal_stack: SignalStack) -> None:
+    def _exit_status(self) -> int | None:
+        if not self._guardian:
+            pid, status = os.waitpid(self._pid, os.WNOHANG)
+            return os.waitstatus_to_exitcode(status) if pid else None
+        try:
+            return int(self._guardian.recv()) if self._guardian.poll() else None
+        except EOFError:  # the guardian itself was killed
+            return -signal.SIGKILL
+
+    def _end(self) -> None:
+        with self._forking:  # after an interrupt, the fork has either been made or never will be
+            self._connection.close()
+        pid, self._pid = self._pid, 0
+        if self._guardian:
+            with self._guardian, suppress(OSError):
+                self._guardian.send("end")
+        elif pid:
+            if time.monotonic() > self._deadline and self.status is None:
+                kill_descendants(pid)  # a trial of its own may be what hangs
+            kill_group(pid)
+            if self.status is not None:
+                return
+            os.kill(pid, signal.SIGKILL)
+        if pid:
+            os.waitpid(pid, 0)
+
+    def _fork(self, connection: Connection, guardians: Connection | None, signal_stack: SignalStack) -> None:
         with self._forking:
             if not self._connection.closed:
-                self._pid = os.fork() or self._be_the_child(connection, signal_stack)
+                self._pid = _fork_killable() or self._be_the_child(connection, guardians, signal_stack)
 
-    def _be_the_child(self, connection: Connection, signal_stack: SignalStack) -> NoReturn:
+    def _be_the_child(self, connection: Connection, guardians: Connection | None, stack: SignalStack) -> NoReturn:
         lock = threading.Lock()
 
         def send(message: Any) -> None:
@@ -102,19 +127,30 @@ class ForkedChild(Child):
 
         try:
             with telling(send, visible=self._visible):
-                os.setpgid(0, 0)
                 self._connection.close()
-                signal_stack.adopt()
+                if self._guardian and guardians:
+                    self._guardian.close()
+                    fork_under_guard(guardians, self.folder, connection)
+                    quota.go_first_when_memory_runs_out()
+                os.setpgid(0, 0)
+                stack.adopt()
                 if not self._visible:
-                    confine(self.folder, keep=[connection.fileno()])
-                    cast_shadow([self.folder])
-                threading.Thread(target=_end_with_parent, args=[connection], daemon=True).start()
+                    confine(self.folder, keep=[connection.fileno()], with_overlay=self._overlay)
                 nothing = os.open(os.devnull, os.O_RDWR)
                 for descriptor in (0,) if self._visible else (0, 1, 2):
                     os.dup2(nothing, descriptor)
                 self._work(send, self.folder)
         finally:
             os._exit(0)
+
+
+def _fork_killable() -> int:
+    """As `os.fork`. A trial could not end a child that got the id of a protected process which has ended since."""
+    while is_protected((pid := os.fork()) or os.getpid()):
+        if not pid:
+            os._exit(0)
+        os.waitpid(pid, 0)
+    return pid
 
 
 def open_gpu() -> str | None:
@@ -143,9 +179,3 @@ def _check_forkable() -> None:
             f"this kernel has started a GPU driver ({open_gpu()}), which a forked copy cannot use safely: "
             "restart the kernel, and do this before anything runs on the GPU"
         )
-
-
-def _end_with_parent(connection: Connection) -> None:
-    """The parent sends nothing, so this wakes only when its end closes."""
-    connection.poll(None)
-    os.killpg(0, signal.SIGKILL)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Mapping
+from mmap import mmap
 from types import ModuleType
 from typing import Any
 
@@ -48,12 +49,21 @@ def _stays_inside(statement: ast.stmt) -> bool:
     return True
 
 
+def _is_mapped(value: Any) -> bool:
+    """An array may be a view of a view of a file."""
+    while any(kind.__name__ == "ndarray" for kind in type(value).__mro__):
+        value = value.base
+    return isinstance(value, mmap)
+
+
 def _is_harmless(value: Any) -> bool:
     """Plain data, or a value of one of those libraries that leads to no file and no board."""
     if type(value) in (list, tuple, dict):
         return all(map(_is_harmless, value.values() if isinstance(value, dict) else value))
-    if type(value) in (bool, int, float, str, type(None)):
+    if type(value) in (bool, int, float, str, bytes, type(None)):
         return True
+    if _is_mapped(value):
+        return False
     home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", type(value).__module__)
     name = f"{home}.{getattr(value, '__name__', type(value).__name__)}".lower()
     return name.partition(".")[0] in _LIBRARIES and not _REACHING.search(name.replace("contrib.graph_executor", ""))

@@ -3,6 +3,7 @@
 import io
 import logging
 import sys
+import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -28,6 +29,12 @@ def telling(send: Send, *, visible: bool = False) -> Iterator[None]:
         yield
     except BaseException as error:
         send(_Fault(f"{type(error).__name__}: {error}", traceback.format_exc()))
+
+
+@contextmanager
+def child_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 class Child(AbstractContextManager["Child"], Iterable[Any]):

@@ -1,4 +1,4 @@
-"""Sends what a trial writes through Python to copies in its own folder, so that a cell which saves files still runs."""
+"""Sends what Python writes in a trial to copies in its own folder, where no overlay takes it."""
 
 import builtins
 import io
@@ -6,20 +6,25 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 Use = Literal["read", "write", "remove"]
 
+_DEEPEST = 100
+
 #: The folder of this trial, after those of the trials that it is inside.
 _folders: list[Path] = []
 _removed: set[Path] = set()
-_mkdir, _open = os.mkdir, open
+#: The file systems that are this trial's own overlays.
+_overlays: set[int] = set()
+_mkdir, _open, _stat = os.mkdir, open, os.stat
 
 
-def cast_shadow(folders: list[Path], *, afresh: bool = False) -> None:
-    """For the rest of this process. Done `afresh`, it forgets the trials that the process has served before."""
+def cast_shadow(folders: list[Path], overlays: list[Path]) -> None:
+    """For the rest of this process. `folders` are those of the enclosing trials, and last its own."""
     if not _folders:
         vars(builtins)["open"] = vars(io)["open"] = _open_file
         redirected: dict[str, tuple[Use, ...]] = {"stat": ("read",), "lstat": ("read",), "mkdir": ("write",)}
@@ -28,9 +33,11 @@ def cast_shadow(folders: list[Path], *, afresh: bool = False) -> None:
         for name, uses in redirected.items():
             setattr(os, name, partial(_redirect, getattr(os, name), uses))
         vars(os)["open"] = partial(_open_descriptor, os.open)
-    if afresh:
+    if folders[:-1] != _folders:  # a worker has served another trial before
         _removed.clear()
-    _folders[0 if afresh else len(_folders) :] = [folder.resolve() for folder in folders]
+    _folders[:] = [folder.resolve() for folder in folders]
+    _overlays.clear()
+    _overlays.update(_stat(place).st_dev for place in overlays)
     tempfile.tempdir = os.environ["TMPDIR"] = os.environ["POCL_CACHE_DIR"] = str(folders[-1])
 
 
@@ -42,12 +49,34 @@ def is_in_trial() -> bool:
     return bool(_folders)
 
 
+def has_copies() -> bool:
+    """Whether this trial has written to a copy, which only Python's own `open` and `stat` can see."""
+    return _exists(_folders[-1] / "shadow")
+
+
+def is_private(path: str | Path) -> bool:
+    """Whether this absolute path is the trial's own to change."""
+    path = Path(path)
+    if path.is_relative_to(_folders[-1]):
+        return True
+    with suppress(OSError):  # only a folder tells that it is in an overlay
+        return bool(_overlays) and _stat(path if _is_folder(path) else path.parent).st_dev in _overlays
+    return False
+
+
+def is_private_folder(descriptor: int) -> bool:
+    """As `is_private`, for a folder that is open."""
+    ancestors = (_stat("../" * depth or ".", dir_fd=descriptor) for depth in range(_DEEPEST))
+    own = _stat(_folders[-1])
+    return os.fstat(descriptor).st_dev in _overlays or any(os.path.samestat(found, own) for found in ancestors)
+
+
 def shadowed(path: Any, use: Use) -> Any:
     """The path to use in place of this one. Outside a trial, and for anything but a path, that is itself."""
     if not _folders or not isinstance(path, str | os.PathLike):
         return path
     real = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would come back here)
-    if real.is_relative_to(_folders[-1]) or real.parts[1:2] in (("dev",), ("proc",)) or not real.name:
+    if is_private(real) or real.parts[1:2] in (("dev",), ("proc",)) or not real.name:
         return path
     own, *earlier = (folder.joinpath("shadow", *real.parts[1:]) for folder in reversed(_folders))
     seen = own if real in _removed else next(filter(_exists, [own, *earlier]), real)

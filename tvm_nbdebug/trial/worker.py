@@ -7,13 +7,14 @@ crash or a time-out.
 import logging
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -21,9 +22,10 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any, NamedTuple
 
 from tvm_nbdebug.trial import UNSENT, TrialError
+from tvm_nbdebug.trial.confine import confine_python
 from tvm_nbdebug.trial.fork import ForkedChild, has_fork
-from tvm_nbdebug.trial.messages import Child, Send, Work, ignore, telling
-from tvm_nbdebug.trial.shadow import cast_shadow, shadows
+from tvm_nbdebug.trial.messages import Child, Send, Work, child_folder, ignore, telling
+from tvm_nbdebug.trial.shadow import shadows
 
 _POLL_SECONDS = 0.1
 #: For work that has given its result to come to its end.
@@ -35,6 +37,7 @@ _SLOW_IMPORTS = ("tvm", "tvm.relay", "tvm.relax", "onnx", "tvm_nbdebug.debugger.
 class _Request(NamedTuple):
     work: Work
     seconds: float
+    overlay: bool
     #: Those of the trials that this one is inside, and last its own.
     folders: list[Path]
     directory: Path
@@ -85,26 +88,28 @@ class WorkerChild(Child):
 
     _shared: _Worker | None = None
 
-    def __init__(self, work: Work, seconds: float, *, fresh: bool, spoils: bool, tick: Callable[[], None]) -> None:
+    def __init__(
+        self, work: Work, seconds: float, *, fresh: bool, overlay: bool, spoils: bool, tick: Callable[[], None]
+    ) -> None:
         from tvm_nbdebug.trial import pickling
 
         try:
             self._work = partial(_unpickled, pickling.dumps(work, {}))
         except Exception as error:  # an object's own `__reduce__` may raise anything
             raise TrialError(f"a trial's values {UNSENT} ({error})") from error
-        self._seconds, self._tick, self._fresh = seconds, tick, fresh
+        self._seconds, self._tick, self._fresh, self._overlay = seconds, tick, fresh, overlay
         self._is_last = fresh or (spoils and not has_fork())
         self._worker: _Worker | None = None
 
     def __enter__(self) -> "WorkerChild":
-        self._folder = tempfile.TemporaryDirectory(prefix="tvm-nbdebug-", ignore_cleanup_errors=True)
-        self.folder, self._is_running = Path(self._folder.name), True
+        self._undo = ExitStack()
+        self.folder, self._is_running = self._undo.enter_context(child_folder()), True
         directory = Path(tempfile.mkdtemp(dir=self.folder)) if self._fresh else Path.cwd()
         folders = [self.folder] if self._fresh else [*shadows(), self.folder]
         try:
             self._process, self._channel = self._ready_worker(directory)
-            log_level = logging.getLogger("tvm_nbdebug").getEffectiveLevel()
-            self._channel.send(_Request(self._work, self._seconds, folders, directory, dict(os.environ), log_level))
+            surroundings = directory, dict(os.environ), logging.getLogger("tvm_nbdebug").getEffectiveLevel()
+            self._channel.send(_Request(self._work, self._seconds, self._overlay, folders, *surroundings))
         except BaseException:
             self.__exit__(KeyboardInterrupt)
             raise
@@ -122,7 +127,7 @@ class WorkerChild(Child):
         return self._worker
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        with self._folder:
+        with self._undo:
             if self._is_running and kind is not KeyboardInterrupt:
                 self._channel.send(None)
                 self._deadline = time.monotonic() + _ENDING_SECONDS
@@ -174,7 +179,7 @@ def serve(imports: list[str]) -> None:
         os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
     for name in imports:
         import_module(name)
-    channel = _Channel(source, sink, lambda: os._exit(0))
+    channel = _Channel(source, sink, _leave)
     channel.send("ready")
     for request in filter(None, iter(channel.inbox.get, EOFError)):
         os.chdir(request.directory)
@@ -185,9 +190,16 @@ def serve(imports: list[str]) -> None:
             if has_fork():
                 ended = _in_a_fork(request, channel)
             else:
-                cast_shadow(request.folders, afresh=True)
+                confine_python(request.folders, [])
                 request.work(channel.send, request.folders[-1])
         channel.send(ended)
+
+
+def _leave() -> None:
+    """The parent has died. Where there is a fork, its guardian removes the trial's folder."""
+    for folder in shadows()[-1:]:
+        shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
 
 
 def _in_a_fork(request: _Request, channel: _Channel) -> _Ended:
@@ -195,7 +207,7 @@ def _in_a_fork(request: _Request, channel: _Channel) -> _Ended:
         if not channel.inbox.empty():
             raise _StoppedError
 
-    child = ForkedChild(request.work, request.seconds, tick=listen, folder=request.folders[-1])
+    child = ForkedChild(request.work, request.seconds, overlay=request.overlay, tick=listen, folder=request.folders[-1])
     with suppress(_StoppedError), child:
         for message in child:
             channel.send(message)

@@ -14,7 +14,7 @@ from tvm_nbdebug.report import Error, Frame, Report
 from tvm_nbdebug.trace.formats.crashes import SIGNALS, is_signal
 from tvm_nbdebug.trace.log import read_log
 from tvm_nbdebug.trace.places import function_name
-from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS, PARTS, Cell, innermost_pass, stderr_path
+from tvm_nbdebug.trial.crash.record import KEPT_CHARACTERS, PARTS, Cell, innermost_pass, read_cell, stderr_path
 
 _OUR_FOLDER = Path(__file__).parents[2]
 #: The functions that start the user's code: IPython's, and ours for a script. For a module it is runpy's.
@@ -42,10 +42,10 @@ class Crash:
     @classmethod
     def read(cls, path: Path, status: int | None) -> "Crash":
         data = _contents(path)
-        parts = {name: _part(data, offset) for name, offset in PARTS.items()}
+        parts = {name: _part(data, offset) for name, offset in PARTS.items() if name != "cell"}
         return cls(
             status,
-            Cell(*parts.pop("cell") or [""]),
+            read_cell(path),
             parts.pop("passes") or [],
             parts.pop("stage") or 0,
             dump=data[PARTS["cell"] :].partition(b"\n")[2].rstrip(b"\0").decode(errors="replace"),

@@ -1,6 +1,8 @@
 """The layout of the file that a watched process keeps up to date."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,14 @@ class Cell(NamedTuple):
     text: str
     number: int | None = None
     id: str | None = None
+
+
+def read_cell(record: Path) -> Cell:
+    """One with no text if none was running."""
+    with suppress(OSError, ValueError), record.open("rb") as file:
+        file.seek(PARTS["cell"])
+        return Cell(*json.loads(file.readline()))
+    return Cell("")
 
 
 def stderr_path(record: Path) -> Path:
