@@ -33,6 +33,8 @@ def cast_shadow(folders: list[Path], overlays: list[Path]) -> None:
         for name, uses in redirected.items():
             setattr(os, name, partial(_redirect, getattr(os, name), uses))
         vars(os)["open"] = partial(_open_descriptor, os.open)
+        if accessor := getattr(Path, "_accessor", None):  # Python 3.10
+            vars(accessor).update({name: getattr(os, name) for name in redirected}, open=_open_file)
     if folders[:-1] != _folders:  # a worker has served another trial before
         _removed.clear()
     _folders[:] = [folder.resolve() for folder in folders]
