@@ -1,5 +1,7 @@
 """Each repair keeps the results, gives a valid model, and leaves the user's as it was. TVM takes no part."""
 
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -91,3 +93,15 @@ def test_folding_takes_a_size_of_minus_one_as_not_known():
     model = model_of(nodes, X)
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = -1
     assert open_model(repair(model, fold=True)).run({"x": floats(3, 4)})["y"].tolist() == [3, 4]
+
+
+def test_a_repair_whose_package_is_missing_says_so_and_the_rest_are_tried(monkeypatch):
+    for name in ("onnx.inliner", "onnxscript"):
+        monkeypatch.setitem(sys.modules, name, None)
+    source = model_of([node("Softsign", "x", "y")], X, opset=18)
+    with pytest.raises(ModelError, match=r"`expand` needs onnx 1\.15"):
+        repair(source, expand=["Softsign"])
+    model = open_model(source)
+    remedies = list(model.remedies(model.nodes[0]))
+    assert any(remedy.spell_out for remedy in remedies)
+    assert not any(remedy.fold or remedy.expand for remedy in remedies)

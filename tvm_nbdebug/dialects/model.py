@@ -88,6 +88,8 @@ class Model(ABC):
     #: "ONNX" or "PyTorch", and what computed the latest values, with its version.
     framework: str
     reference: str
+    #: A sentence on the repairs that need a package which is not installed.
+    unavailable_repairs: str | None = None
     #: Producers first.
     nodes: list[Node]
     inputs: dict[str, Type]

@@ -51,6 +51,10 @@ def is_in_trial() -> bool:
     return bool(_folders)
 
 
+def has_overlays() -> bool:
+    return bool(_overlays)
+
+
 def has_copies() -> bool:
     """Whether this trial has written to a copy, which only Python's own `open` and `stat` can see."""
     return _exists(_folders[-1] / "shadow")
@@ -62,7 +66,7 @@ def is_private(path: str | Path) -> bool:
     if path.is_relative_to(_folders[-1]):
         return True
     with suppress(OSError):  # only a folder tells that it is in an overlay
-        return bool(_overlays) and _stat(path if _is_folder(path) else path.parent).st_dev in _overlays
+        return has_overlays() and _stat(path if _is_folder(path) else path.parent).st_dev in _overlays
     return False
 
 

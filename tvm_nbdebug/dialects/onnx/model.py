@@ -20,6 +20,7 @@ _PROTOBUF_LIMIT = 2**31 - 2**24
 
 class OnnxModel(Model):
     framework, reference = "ONNX", "ONNX Runtime"
+    unavailable_repairs = repairs.unavailable()
 
     def __init__(self, native: Any) -> None:
         super().__init__(native)

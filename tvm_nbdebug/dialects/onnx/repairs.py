@@ -1,6 +1,8 @@
 """Applies repairs to a copy of an ONNX model, and says which are worth trying on a node."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 import onnx
@@ -9,22 +11,38 @@ from onnx import helper, version_converter
 from tvm_nbdebug.dialects.model import ModelError, Repairs
 from tvm_nbdebug.dialects.onnx import protos
 from tvm_nbdebug.dialects.onnx.dtypes import unify, widen
-from tvm_nbdebug.dialects.onnx.expand import expand
 from tvm_nbdebug.dialects.onnx.outside import move_outside
 from tvm_nbdebug.dialects.onnx.site import Site, Surroundings
 from tvm_nbdebug.dialects.onnx.spelling import spell_out, trim
 
 _IN_PLACE = {"spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen}
+#: The modules that a repair imports, and how to get them. TVM 0.19 pins onnx 1.12, which has neither.
+_NEEDS = {"expand": ("onnx.inliner", "onnx 1.15 or later"), "fold": ("onnxscript", "the package onnxscript")}
+
+
+def unavailable(repairs: Repairs | None = None) -> str | None:
+    """Which of these repairs, or of all, cannot be made with the packages that are installed."""
+    lacking = [
+        f"`{name}` needs {package}"
+        for name, (module, package) in _NEEDS.items()
+        if (repairs is None or getattr(repairs, name)) and not find_spec(module)
+    ]
+    return f"The repair {', and '.join(lacking)}; this is onnx {onnx.__version__}." if lacking else None
 
 
 def apply(original: Any, repairs: Repairs) -> Any:
+    if refusal := unavailable(repairs):
+        raise ModelError(refusal)
     model = onnx.ModelProto()
     model.CopyFrom(original)
     _pin(model, repairs.shapes)
     if repairs.opset:
         model = _convert(model, repairs.opset)
-    while _rewrite(model, repairs.expand, expand):
-        pass  # a body may hold more of them
+    if repairs.expand:
+        from tvm_nbdebug.dialects.onnx.expand import expand
+
+        while _rewrite(model, repairs.expand, expand):
+            pass  # a body may hold more of them
     if repairs.fold:
         from tvm_nbdebug.dialects.onnx.folding import fold  # onnxscript takes a second to load
 
@@ -35,13 +53,19 @@ def apply(original: Any, repairs: Repairs) -> Any:
 
 
 def remedies(model: Any, node: Any, name: str) -> Iterator[Repairs]:
+    """Those that can be made here. Where there is no folding, the rest of a remedy is still worth a trial."""
+    can_fold = not unavailable(Repairs(fold=True))
+    possible = (replace(repairs, fold=repairs.fold and can_fold) for repairs in _remedies(model, node, name))
+    return (repairs for repairs in possible if repairs != Repairs() and not unavailable(repairs))
+
+
+def _remedies(model: Any, node: Any, name: str) -> Iterator[Repairs]:
     yield Repairs(fold=True)
     yield Repairs(expand=(name,), fold=True)
     if (schema := protos.schema_of(model, node)) and not node.domain:
-        now, bodies = (
-            protos.opset_of(model),
-            schema.function_opset_versions + schema.context_dependent_function_opset_versions,
-        )
+        now, bodies = protos.opset_of(model), []
+        if not unavailable(Repairs(expand=(name,))):
+            bodies = schema.function_opset_versions + schema.context_dependent_function_opset_versions
         if bodies and min(bodies) > now:
             yield Repairs(opset=min(bodies), expand=(name,), fold=True)
         changes = {s.since_version for s in onnx.defs.get_all_schemas_with_history() if s.name == node.op_type}

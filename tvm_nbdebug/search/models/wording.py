@@ -1,7 +1,6 @@
 """What was found in a model, as the parts of a report."""
 
 from collections.abc import Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from tvm_nbdebug.dialects.literal import literal
@@ -79,8 +78,8 @@ def state(report: Report, model: Model, blockers: Sequence["Blocker"], *, is_ove
 def limits(model: Model, unchecked: Sequence[Node], has_real_inputs: bool) -> list[str]:
     """What the trials could not show."""
     notices = [f"These nodes could not be tried alone: {listed(unchecked)}."] if unchecked else []
-    if model.framework == "ONNX" and not find_spec("onnxscript"):
-        notices.append("Most repairs were not tried, since they need the package `onnxscript`.")
+    if model.unavailable_repairs:
+        notices.append(model.unavailable_repairs)
     return notices + ["No inputs of yours fit the model, so its nodes were tried on made-up ones."] * (
         not has_real_inputs
     )

@@ -8,7 +8,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from tvm_nbdebug.trial.confine import audit, inherited, landlock, overlay, quota, seccomp, signals
-from tvm_nbdebug.trial.shadow import cast_shadow, is_in_trial, shadows
+from tvm_nbdebug.trial.shadow import cast_shadow, has_overlays, is_in_trial, shadows
 
 _is_confined = False
 
@@ -30,7 +30,8 @@ def confine(folder: Path, keep: Container[int], *, with_overlay: bool) -> None:
     if is_outermost:
         quota.limit(folder)
     protected = signals.protect_running() if is_outermost or with_overlay else frozenset()
-    private = overlay.enter(folder) if with_overlay and seccomp.is_available() else None
+    with_overlay = with_overlay and (is_outermost or has_overlays()) and seccomp.is_available()
+    private = overlay.enter(folder) if with_overlay else None
     inherited.cut_descriptors(keep)
     if seccomp.is_available():
         seccomp.refuse_sockets_and_signals(protected)

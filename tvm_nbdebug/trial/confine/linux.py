@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 #: A trial may run a model on this machine's own GPU.
-_DEVICES = ("null", "zero", "random", "urandom", "nvidia*", "dri", "kfd", "dxg", "mali*", "kgsl*")
+_DEVICES = ("null", "zero", "random", "urandom", "nvidia*", "nvidia*/*", "dri/*", "kfd", "dxg", "mali*", "kgsl*")
 
 
 def call(function: str, *args: Any) -> int:
@@ -25,7 +25,7 @@ def call(function: str, *args: Any) -> int:
 
 @cache
 def allowed_devices() -> list[Path]:
-    return [device for pattern in _DEVICES for device in Path("/dev").glob(pattern)]
+    return [device for pattern in _DEVICES for device in Path("/dev").glob(pattern) if device.is_char_device()]
 
 
 @cache

@@ -8,7 +8,6 @@ import struct
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 from tvm_nbdebug.trial.confine import quota
@@ -25,52 +24,47 @@ _mounted: list[Path] = []
 
 def enter(folder: Path) -> list[Path] | None:
     """The folders that are now overlays. `folder` stays writable, and real. None if the system does not allow this."""
-    try:
-        _unshare()
-        directory = Path.cwd()
-        # Overlays do not stack deeply, and a cell must not see what the search that tries it has written.
-        while _mounted:
-            call("umount2", _mounted.pop(), _DETACH)
-        _set_attributes(Path("/"), add=_READ_ONLY | _NO_DEVICES)
-    except OSError:
+    if not (_mounted or _is_allowed(folder)):
         return None
+    _enter(folder)
+    return _mounted[:-1]
+
+
+def _is_allowed(folder: Path) -> bool:
+    """Tried in a fork, since a system may refuse any step, and none can be undone. Ubuntu refuses the second."""
+    if pid := os.fork():
+        return not os.waitpid(pid, 0)[1]
+    try:
+        _enter(folder)
+        os._exit(0)
+    finally:
+        os._exit(1)
+
+
+def _enter(folder: Path) -> None:
+    directory = Path.cwd()
+    _unshare()
+    # Overlays do not stack deeply, and a cell must not see what the search that tries it has written.
+    while _mounted:
+        call("umount2", _mounted.pop(), _DETACH)
+    _set_attributes(Path("/"), add=_READ_ONLY | _NO_DEVICES)
     for device in allowed_devices():
         _reopen(device, device, _NO_DEVICES)
     _mount_overlays(folder, directory)
     with suppress(OSError):  # only an enclosing trial had made it
         os.chdir(directory)
     call("prctl", _DROP_CAPABILITY, _SYS_ADMIN, 0, 0, 0)  # or a program that root starts could mount things again
-    return _mounted[:-1]
 
 
 def _unshare() -> None:
-    """Root needs no user namespace, and in one could no longer read the files of other users."""
     try:
         call("unshare", _NEW_MOUNTS)
-    except PermissionError:
-        if not _allows_user_namespaces():
-            raise
-        _unshare_user()
+    except PermissionError:  # only root can do without a user namespace, in which it could not read others' files
+        maps = {"setgroups": "deny", "uid_map": f"{os.geteuid()} " * 2 + "1", "gid_map": f"{os.getegid()} " * 2 + "1"}
+        call("unshare", _NEW_USER | _NEW_MOUNTS)
+        for name, text in maps.items():
+            Path("/proc/self", name).write_text(text)
     call("mount", None, "/", None, _RECURSIVE | _PRIVATE, None)  # so that no later mount shows outside
-
-
-def _unshare_user() -> None:
-    maps = {"setgroups": "deny", "uid_map": f"{os.geteuid()} " * 2 + "1", "gid_map": f"{os.getegid()} " * 2 + "1"}
-    call("unshare", _NEW_USER | _NEW_MOUNTS)
-    for name, text in maps.items():
-        Path("/proc/self", name).write_text(text)
-
-
-@cache
-def _allows_user_namespaces() -> bool:
-    """Asked of a fork: Ubuntu lets a process enter one, and then leaves it there without its user."""
-    if pid := os.fork():
-        return not os.waitpid(pid, 0)[1]
-    try:
-        _unshare_user()
-        os._exit(0)
-    finally:
-        os._exit(1)
 
 
 def _mount_overlays(folder: Path, directory: Path) -> None:
