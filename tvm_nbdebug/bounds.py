@@ -31,6 +31,7 @@ _LISTS = {
     "experiments": (1_000, "trials"),
     "table": (1_000, "rows of a hint's table"),
     "worst": (20, "worst elements"),
+    "faults": (20, "memory faults"),
     "causes": (100, "related errors"),
     "hints": (100, "hints"),
 }

@@ -38,6 +38,7 @@ LAYER_TITLES = {
 
 Confidence = Literal["high", "medium", "low"]
 Fault = Literal["user", "tvm", "environment", "unknown"]
+FaultKind = Literal["out-of-bounds", "race", "uninitialised"]
 FixStatus = Literal["suggested", "runs", "matches", "failed"]
 Result = Literal["works", "agrees", "differs", "fails", "other-error", "timed-out", "invalid"]
 Verdict = Literal["agrees", "differs", "unchecked"]
@@ -250,6 +251,23 @@ class Element:
 
 
 @dataclass
+class MemoryFault:
+    """A kernel's wrong access to a buffer. `line` is in the user's cell or file, and None where it is not known."""
+
+    kind: FaultKind
+    buffer: str
+    line: int | None = None
+    _: KW_ONLY
+    kernel: str = ""
+    #: One sentence, with `backticks`: the element, and the iteration or the threads that touch it.
+    detail: str = ""
+    index: list[int] = field(default_factory=list)
+    shape: list[int] = field(default_factory=list)
+    #: That line with its source, and for a race that of the other access, if it is another.
+    frames: list[Frame] = field(default_factory=list)
+
+
+@dataclass
 class Comparison:
     """A run's numbers against a reference. It holds summaries, never tensors."""
 
@@ -263,6 +281,8 @@ class Comparison:
     operators: list[OperatorGap] = field(default_factory=list)
     #: Of the first operator that differs, or else of the outputs.
     worst: list[Element] = field(default_factory=list)
+    #: None where no kernel was checked. A kernel that has one has no right result, so the verdict is "differs".
+    faults: list[MemoryFault] | None = None
 
 
 @dataclass

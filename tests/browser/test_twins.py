@@ -10,7 +10,7 @@ from tvm_nbdebug.render import wording
 from tvm_nbdebug.render.actions import offered
 from tvm_nbdebug.render.findings import Scale
 from tvm_nbdebug.render.markdown import to_markdown
-from tvm_nbdebug.report import MIME_TYPE, Report
+from tvm_nbdebug.report import MIME_TYPE, Comparison, Report
 
 pytestmark = pytest.mark.system
 
@@ -21,6 +21,8 @@ FAILURES = {
     "run time": samples.at_run_time(),
     "wrong numbers": samples.wrong_numbers(operators=70),
     "markup in numbers": samples.with_markup(samples.wrong_numbers),
+    "memory faults": samples.memory_faults(),
+    "markup in faults": samples.with_markup(samples.memory_faults),
     "investigated": samples.investigated(),
     "assertion": samples.failed_assertion(),
     "explained": samples.explained_assertion(),
@@ -52,6 +54,7 @@ def test_they_are_the_same_for_the_first_failure_of_each_tutorial(lab):
 
 def test_a_note_has_the_same_line(lab):
     notes = [samples.note(), samples.nested_passes(), samples.agreement(), Report(None)]
+    notes.append(Report(None, comparison=Comparison("unchecked", "none", faults=[])))
     lab.show(*map(saved_cell, notes))
     expect(lab.explorers).to_have_text([wording.headline(note) for note in notes])
 

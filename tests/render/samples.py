@@ -14,6 +14,7 @@ from tvm_nbdebug.report import (
     Frame,
     GraphNode,
     Hint,
+    MemoryFault,
     Operator,
     OperatorGap,
     Pass,
@@ -209,6 +210,24 @@ def explained_assertion():
     return report
 
 
+def memory_faults():
+    """Compare on a kernel that has two."""
+    lines = ["@T.prim_func", "def blur(A, B):", "    B[i] = A[i + 1]", "    B[0] = B[0] + A[i]"]
+    read, write = (
+        Frame("python", "blur", None, line, "user", cell=2, source=highlight("\n".join(lines), "python"))
+        for line in (3, 4)
+    )
+    outside = "It reads `A[8]` when `i = 7`, and `A` has the shape (8,)."
+    race = "`threadIdx.x = 7` writes `B[0]`, and `threadIdx.x = 0` writes it too, with nothing to order them."
+    faults = [
+        MemoryFault("out-of-bounds", "A", 3, kernel="blur", detail=outside, index=[8], shape=[8], frames=[read]),
+        MemoryFault("race", "B", 4, kernel="blur", detail=race, index=[0], shape=[8], frames=[write, read]),
+    ]
+    report = wrong_numbers(operators=0)
+    report.comparison = Comparison("differs", "its logic, run in NumPy", faults=faults)
+    return report
+
+
 def agreement():
     checked = [gap for gap in gaps(9) if gap.verdict == "agrees"]
     comparison = Comparison("agrees", "PyTorch 2.9", summary="All 8 operators agree.", operators=checked)
@@ -273,7 +292,7 @@ def large(frames=60, passes=600, ir_lines=300):
 
 def with_markup(make=failure):
     """A report with markup and control codes in every field that holds free text."""
-    fixed = {"language", "status", "confidence", "fault", "mark", "origin", "verdict"}
+    fixed = {"language", "status", "confidence", "fault", "mark", "origin", "verdict", "kind"}
     kept = ["finding", "agrees", "differs"]
 
     def spoil(value):

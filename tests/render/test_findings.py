@@ -86,3 +86,18 @@ def test_a_change_counts_for_the_pass_that_made_it_and_not_for_its_callers():
     passes = [Pass("own", changed=True, diff=own), Pass("caller", depth=1, changed=True, diff=inner)]
     passes.append(Pass("inner", depth=2, changed=True, diff=inner))
     assert [run.name for run in changing_passes(passes)] == ["own", "inner"]
+
+
+@every_view
+def test_memory_faults_come_before_the_finding_each_with_its_lines(view):
+    text = " ".join(view(samples.memory_faults()).replace("`", "").split())
+    parts = [
+        "Out-of-bounds access to A in blur, and 1 more fault",
+        "It reads A[8] when i = 7",
+        "Cell [2], line 3 B[i] = A[i + 1]",
+        "Race on B",
+        "Cell [2], line 4 B[0] = B[0] + A[i]",
+        "Finding",
+    ]
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tvm_nbdebug.render import diffs, excerpts, findings, wording
-from tvm_nbdebug.render.places import location, source_line
+from tvm_nbdebug.render.places import location, placed_line
 from tvm_nbdebug.render.sharing import shareable
 from tvm_nbdebug.render.stack import Stack
 from tvm_nbdebug.report import Cause, Fix, Hint, Report
@@ -27,10 +27,13 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _excerpt(report.error.message)
     if summary := wording.comparison_summary(report):
         yield _prose(summary)
-    lines = [(label, f"{location(f)}  {source_line(f)}".strip()) for label, f in wording.user_lines(report)]
+    lines = [(label, placed_line(f)) for label, f in wording.user_lines(report)]
     versions, _ = wording.environment(report)
     if facts := [*wording.facts(report), *lines, *versions]:
         yield "\n".join(f"- **{_plain(label)}:** {_code(value)}" for label, value in facts)
+    for fault in wording.memory_faults(report):
+        yield f"**{_plain(wording.fault_title(fault))}.** {_prose(fault.detail)}"
+        yield from (_code(placed_line(frame)) for frame in fault.frames)
     yield from (f"> {_prose(notice)}" for notice in wording.notices(report))
     yield from _advice(report)
     if comparison := report.comparison:

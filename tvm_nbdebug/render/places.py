@@ -50,6 +50,11 @@ def source_line(frame: Frame) -> str:
     return lines.get(frame.line, "").strip()
 
 
+def placed_line(frame: Frame) -> str:
+    """Its place, and then its line."""
+    return f"{location(frame)}  {source_line(frame)}".strip()
+
+
 def is_tvms(frame: Frame) -> bool:
     """Whether the frame's file is one of those in TVM's repository."""
     if not frame.file or frame.layer == "user" or _OTHER_REPOSITORY.search(frame.file):

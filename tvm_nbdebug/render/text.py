@@ -7,7 +7,7 @@ from typing import TextIO
 
 from tvm_nbdebug.render import diffs, excerpts, findings, wording
 from tvm_nbdebug.render.graph import graph_lines
-from tvm_nbdebug.render.places import location, source_line
+from tvm_nbdebug.render.places import location, placed_line, source_line
 from tvm_nbdebug.render.stack import Run, Stack
 from tvm_nbdebug.render.terminal import BOLD, CYAN, DIM, GREEN, LONGEST_LINE, RED, YELLOW, Terminal, indented
 from tvm_nbdebug.report import Cause, Fix, Hint, Report
@@ -72,8 +72,12 @@ class _Page(Terminal):
             first, *rest = self.prose(excerpts.shorten(value, LONGEST_LINE), indent=13)
             yield from [f"  {self.paint(label.ljust(10), DIM)} {first.lstrip()}", *rest]
         for label, frame in wording.user_lines(report):
-            line = excerpts.shorten(f"{location(frame)}  {source_line(frame)}".strip(), LONGEST_LINE)
+            line = excerpts.shorten(placed_line(frame), LONGEST_LINE)
             yield f"  {self.paint(label.ljust(10), DIM)} {self.paint(line)}"
+        for fault in wording.memory_faults(report):
+            yield f"  {self.paint(wording.fault_title(fault), BOLD)}"
+            yield from self.prose(fault.detail, indent=4)
+            yield from (f"    {self.paint(excerpts.shorten(placed_line(f), LONGEST_LINE))}" for f in fault.frames)
         for notice in wording.notices(report):
             yield from self.prose(f"Note: {notice}", YELLOW, indent=2)
 

@@ -4,7 +4,19 @@ import re
 
 from tvm_nbdebug.render.diffs import changing_passes
 from tvm_nbdebug.render.places import check_place
-from tvm_nbdebug.report import LAYER_TITLES, Error, Fix, Frame, GraphNode, Hint, Pass, Reduced, Report, Tensor
+from tvm_nbdebug.report import (
+    LAYER_TITLES,
+    Error,
+    Fix,
+    Frame,
+    GraphNode,
+    Hint,
+    MemoryFault,
+    Pass,
+    Reduced,
+    Report,
+    Tensor,
+)
 
 _FAULTS = {"user": "In your program", "tvm": "TVM defect", "environment": "In your setup"}
 _FIX_STATUSES = {
@@ -18,6 +30,11 @@ GRAPH_MARKS = {"failing": "fails here", "origin": "bad value starts here"}
 
 #: Control codes, the marks that reorder text, and the lone surrogates that UTF-8 cannot hold.
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_MEMORY_FAULTS = {
+    "out-of-bounds": "Out-of-bounds access to",
+    "race": "Race on",
+    "uninitialised": "Uninitialised read of",
+}
 
 
 def visible(text: str) -> str:
@@ -71,16 +88,29 @@ def headline(report: Report) -> str:
     """Such as "ValueError in TOPI schedule", or for a cell that worked, what there is to say about it."""
     comparison = report.comparison
     layer = {"user": "your code", "other": ""}.get(report.layer or "", layer_title(report.layer or ""))
+    if faults := memory_faults(report):
+        more = f", and {count(len(faults) - 1, 'more fault')}" if faults[1:] else ""
+        return fault_title(faults[0]) + (faults[0].kernel and f" in {faults[0].kernel}") + more
     if comparison and comparison.verdict == "differs":
         return "Wrong numbers" + (layer and f" from {layer}") + _first_difference(report)
     if report.error:
         return error_name(report.error) + (layer and f" in {layer}")
     if comparison and comparison.verdict == "agrees":
         return f"The numbers agree with {comparison.reference}"
+    if comparison and comparison.faults is not None:
+        return "No memory fault was found, and the numbers were not checked"
     if comparison:
         return "The numbers were not checked" + (comparison.summary and f": {comparison.summary}")
     news = [hint.title for hint in report.hints] + [pass_totals(report.passes)] * has_diffs(report.passes)
     return " · ".join(news) or "The cell ran without an error"
+
+
+def memory_faults(report: Report) -> list[MemoryFault]:
+    return (report.comparison and report.comparison.faults) or []
+
+
+def fault_title(fault: MemoryFault) -> str:
+    return f"{_MEMORY_FAULTS[fault.kind]} {fault.buffer}"
 
 
 def _first_difference(report: Report) -> str:

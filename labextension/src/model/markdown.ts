@@ -3,7 +3,7 @@
 import { editLines } from "./diffs";
 import { gapsTable, type Table, tried, worstElements } from "./findings";
 import { codeLines, excerpt, extent, lineText } from "./lines";
-import { location, sourceLine } from "./places";
+import { location, placedLine } from "./places";
 import type { Cause, Hint, Report } from "./report";
 import { shareable } from "./sharing";
 import { callsOf, runsOf } from "./stack";
@@ -26,10 +26,14 @@ function* blocks(report: Report): Generator<string> {
   if (wording.comparisonSummary(report)) yield prose(wording.comparisonSummary(report));
   const facts = [
     ...wording.facts(report),
-    ...wording.userLines(report).map(([label, at]) => [label, `${location(at)}  ${sourceLine(at)}`.trim()] as const),
+    ...wording.userLines(report).map(([label, at]) => [label, placedLine(at)] as const),
     ...wording.environment(report).versions,
   ];
   if (facts.length) yield facts.map(([label, value]) => `- **${plain(label)}:** ${code(value)}`).join("\n");
+  for (const fault of wording.memoryFaults(report)) {
+    yield `**${plain(wording.faultTitle(fault))}.** ${prose(fault.detail)}`;
+    yield* fault.frames.map((frame) => code(placedLine(frame)));
+  }
   yield* wording.notices(report).map((notice) => `> ${prose(notice)}`);
   yield* advice(report);
   if (report.comparison) {

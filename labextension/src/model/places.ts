@@ -57,3 +57,8 @@ export function upstreamUrl({ file, line, layer }: Frame, version: string): stri
   const folder = path.startsWith("tvm/") ? "python/" : "";
   return `https://github.com/apache/tvm/blob/v${version}/${folder}${path}` + (line ? `#L${line}` : "");
 }
+
+/** Its place, and then its line. */
+export function placedLine(frame: Frame): string {
+  return `${location(frame)}  ${sourceLine(frame)}`.trim();
+}

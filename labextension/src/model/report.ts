@@ -108,12 +108,21 @@ const gap = record({
   made_at: optional(frame),
 });
 
+const memoryFault = record({
+  kind: oneOf("out-of-bounds", "race", "uninitialised"),
+  buffer: text,
+  kernel: withDefault(text, ""),
+  detail: withDefault(text, ""),
+  frames: list(frame),
+});
+
 const comparison = record({
   verdict,
   reference: text,
   summary: withDefault(text, ""),
   operators: list(gap),
   worst: list(record({ index: list(number), expected: text, actual: text })),
+  faults: optional(list(memoryFault)),
 });
 
 const report = record({
@@ -154,6 +163,7 @@ export type Pass = ReturnType<typeof pass>;
 export type Reduced = ReturnType<typeof reduced>;
 export type Experiment = ReturnType<typeof experiment>;
 export type Gap = ReturnType<typeof gap>;
+export type MemoryFault = ReturnType<typeof memoryFault>;
 export type Comparison = ReturnType<typeof comparison>;
 export type Report = ReturnType<typeof report>;
 

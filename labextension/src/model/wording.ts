@@ -3,7 +3,7 @@
 import { changingPasses } from "./diffs";
 import { checkPlace } from "./places";
 import { failed } from "./report";
-import type { Failure, Fix, Frame, GraphNode, Hint, Pass, Reduced, Report, Tensor } from "./report";
+import type { Failure, Fix, Frame, GraphNode, Hint, MemoryFault, Pass, Reduced, Report, Tensor } from "./report";
 
 const LAYER_TITLES = new Map([
   ["user", "Your code"],
@@ -93,10 +93,16 @@ export function passTotals(passes: Pass[]): string {
 export function headlineParts(report: Report): [string, string] {
   const { error, comparison, passes } = report;
   const layer = report.layer === "user" ? "your code" : report.layer === "other" ? "" : layerTitle(report.layer ?? "");
+  const [fault, ...others] = memoryFaults(report);
+  if (fault) {
+    const more = others.length ? `, and ${count(others.length, "more fault")}` : "";
+    return [faultTitle(fault), (fault.kernel && ` in ${fault.kernel}`) + more];
+  }
   if (comparison?.verdict === "differs")
     return ["Wrong numbers", (layer && ` from ${layer}`) + firstDifference(report)];
   if (error) return [errorName(error), layer && ` in ${layer}`];
   if (comparison?.verdict === "agrees") return ["The numbers agree", ` with ${comparison.reference}`];
+  if (comparison?.faults) return ["No memory fault was found", ", and the numbers were not checked"];
   if (comparison) return ["The numbers were not checked", comparison.summary && `: ${comparison.summary}`];
   const news = joined(" · ", ...report.hints.map((hint) => hint.title), hasDiffs(passes) && passTotals(passes));
   return [news || "The cell ran without an error", ""];
@@ -104,6 +110,15 @@ export function headlineParts(report: Report): [string, string] {
 
 export function headline(report: Report): string {
   return headlineParts(report).join("");
+}
+
+export function memoryFaults({ comparison }: Report): MemoryFault[] {
+  return comparison?.faults ?? [];
+}
+
+export function faultTitle({ kind, buffer }: MemoryFault): string {
+  const words = { "out-of-bounds": "Out-of-bounds access to", race: "Race on", uninitialised: "Uninitialised read of" };
+  return `${words[kind]} ${buffer}`;
 }
 
 function firstDifference({ operator, failed_pass }: Report): string {

@@ -1,7 +1,7 @@
 /** The top of the first screen: what failed, and where. */
 
 import { sourceLine } from "../model/places";
-import type { Frame } from "../model/report";
+import type { Frame, MemoryFault } from "../model/report";
 import * as wording from "../model/wording";
 import { placeLink, reportActions } from "./actions";
 import { textView } from "./code";
@@ -45,7 +45,14 @@ function factsView(context: Context): Node {
   const lines = wording.userLines(report).map(([label, frame]) => [label, userLine(frame, context)] as const);
   const facts = [...wording.facts(report), ...lines];
   const summary = wording.comparisonSummary(report);
-  return all([summary && element("div", prose(summary)), facts.length > 0 && labelled(facts)]);
+  const faults = wording.memoryFaults(report).map((fault) => faultView(fault, context));
+  return all([summary && element("div", prose(summary)), facts.length > 0 && labelled(facts), ...faults]);
+}
+
+function faultView(fault: MemoryFault, context: Context): HTMLElement {
+  const lines = fault.frames.map((frame) => element("div", userLine(frame, context)));
+  const sentence = element("div", element("b", wording.faultTitle(fault)), " · ", prose(fault.detail));
+  return element("div.memory-fault", sentence, ...lines);
 }
 
 export function userLine(frame: Frame, context: Context): HTMLElement {

@@ -5,7 +5,7 @@ from itertools import pairwise
 from tvm_nbdebug.render import findings
 from tvm_nbdebug.render.html import markup
 from tvm_nbdebug.render.html.markup import BLUE, GREY, RED, RULE, Html, Limits, join, mono, tag, tinted
-from tvm_nbdebug.render.places import location, source_line
+from tvm_nbdebug.render.places import placed_line
 from tvm_nbdebug.report import OperatorGap
 
 #: In pixels.
@@ -55,7 +55,7 @@ def _point(gaps: list[OperatorGap], group: range, scale: findings.Scale, across:
         style=f"{column};display:block;cursor:pointer;z-index:1",
     )
     among = f", for {group.start + 1:,}–{group.stop:,}" if len(group) > 1 else ""
-    place = f"{location(gap.made_at)}  {source_line(gap.made_at)}" if gap.made_at else None
+    place = placed_line(gap.made_at) if gap.made_at else None
     facts = join(
         tag("b", mono(findings.gap_name(gap))),
         None if gap.error is None else f" · error {findings.gap_error(gap)}",

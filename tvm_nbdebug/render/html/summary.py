@@ -5,7 +5,7 @@ from tvm_nbdebug.render import diffs, excerpts, findings, wording
 from tvm_nbdebug.render.html import markup
 from tvm_nbdebug.render.html.markup import AMBER, GREEN, GREY, RED, Html, Limits, details, join, prose, tag, tinted
 from tvm_nbdebug.render.places import location, source_line
-from tvm_nbdebug.report import Fix, Hint, Report
+from tvm_nbdebug.report import Fix, Frame, Hint, MemoryFault, Report
 
 #: More of a message, or a longer fix, waits behind a click so that the stack stays on the first screen.
 _LINES_AT_ONCE = 10
@@ -20,10 +20,11 @@ def summary(report: Report, limits: Limits) -> Html:
 
 
 def _failure(report: Report, limits: Limits) -> Html:
-    lines = [(label, join(tinted(GREY, location(f)), "  ", source_line(f))) for label, f in wording.user_lines(report)]
+    lines = [(label, _user_line(frame)) for label, frame in wording.user_lines(report)]
     facts = join(
         tag("div", prose(wording.comparison_summary(report))),
         markup.labelled([*wording.facts(report), *lines]),
+        *map(_memory_fault, wording.memory_faults(report)),
     )
     name = tag("span", f"report {report.id}", style=f"color:{GREY};font-size:12px;white-space:nowrap")
     if not report.failed:
@@ -36,6 +37,16 @@ def _failure(report: Report, limits: Limits) -> Html:
         facts,
         style=f"border-left:3px solid {RED};padding:2px 0 1px 12px;margin:4px 0 8px 0",
     )
+
+
+def _user_line(frame: Frame) -> Html:
+    return join(tinted(GREY, location(frame)), "  ", source_line(frame))
+
+
+def _memory_fault(fault: MemoryFault) -> Html:
+    lines = (tag("div", markup.mono(_user_line(frame))) for frame in fault.frames)
+    title = tag("b", wording.fault_title(fault))
+    return tag("div", tag("div", title, " · ", prose(fault.detail)), *lines, style="margin:6px 0")
 
 
 def _message(report: Report, limits: Limits) -> Html:

@@ -945,6 +945,10 @@ span.tvm-differs {
   font-family: var(--jp-ui-font-family);
 }
 
+.tvm-memory-fault {
+  margin-top: 6px;
+}
+
 .tvm-user-line {
   display: flex;
   gap: 12px;
