@@ -6,7 +6,7 @@ from typing import Any
 from tvm_nbdebug.dialects.vocabulary import is_loaded
 
 #: TVM's `IterVarType.kCommReduce`.
-_REDUCTION = 2
+REDUCTION = 2
 
 
 def functions_in(module: Any) -> dict[str, Any]:
@@ -15,29 +15,40 @@ def functions_in(module: Any) -> dict[str, Any]:
 
 
 def block_names(function: Any) -> list[str]:
-    names = (str(block.name_hint) for block in _nodes(function.body, "Block", "SBlock"))
+    names = (str(block.name_hint) for block in nodes_in(function.body, "Block", "SBlock"))
     return [name for name in names if name != "root"]
 
 
 def spatial_loops(function: Any) -> list[Any]:
     """The serial loops that no reduction runs over. Each comes before those inside it."""
-    realized = _nodes(function.body, "BlockRealize", "SBlockRealize")
+    realized = nodes_in(function.body, "BlockRealize", "SBlockRealize")
     bindings = (pair for node in realized for pair in zip(node.block.iter_vars, node.iter_values, strict=True))
-    reduced = [var for axis, value in bindings if axis.iter_type == _REDUCTION for var in _nodes(value, "Var")]
-    serial = (loop for loop in reversed(_nodes(function.body, "For")) if int(loop.kind) == 0)
+    reduced = [var for axis, value in bindings if axis.iter_type == REDUCTION for var in nodes_in(value, "Var")]
+    serial = (loop for loop in reversed(nodes_in(function.body, "For")) if int(loop.kind) == 0)
     return [loop for loop in serial if not any(map(loop.loop_var.same_as, reduced))]
 
 
 def uses_threads(function: Any) -> bool:
     """Whether any of it runs on GPU threads."""
     return bool(
-        any(loop.thread_binding is not None for loop in _nodes(function.body, "For"))
-        or any(node.attr_key in ("thread_extent", "tirx.device_entry") for node in _nodes(function.body, "AttrStmt"))
-        or _nodes(function.body, "ScopeIdDef")
+        any(loop.thread_binding is not None for loop in nodes_in(function.body, "For"))
+        or any(node.attr_key in ("thread_extent", "tirx.device_entry") for node in nodes_in(function.body, "AttrStmt"))
+        or nodes_in(function.body, "ScopeIdDef")
     )
 
 
-def _nodes(root: Any, *kinds: str) -> list[Any]:
+def kind_of(node: Any) -> str:
+    return type(node).__name__
+
+
+def parameters_of(function: Any) -> list[tuple[Any, bool]]:
+    """Each as its buffer or its scalar variable, with whether it is a buffer."""
+    buffers = getattr(function, "buffer_map", {})
+    found = (buffers.get(parameter, parameter) for parameter in function.params)
+    return [(item, kind_of(item) == "Buffer" or kind_of(getattr(item, "ty", None)) == "BufferType") for item in found]
+
+
+def nodes_in(root: Any, *kinds: str) -> list[Any]:
     """Those of these classes, each after the nodes inside it."""
     found: list[Any] = []
     if is_loaded("tvm_ffi.structural_walk"):

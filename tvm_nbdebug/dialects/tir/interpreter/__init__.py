@@ -1,0 +1,160 @@
+"""Runs a TIR function's logic in NumPy, whatever its target, and checks each access to memory.
+
+It shares nothing with TVM's lowering. Threads run in step, and so do a loop's iterations where `plan` allows that.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from tvm_nbdebug.dialects.tir.interpreter import arguments as given
+from tvm_nbdebug.dialects.tir.interpreter import tree
+from tvm_nbdebug.dialects.tir.interpreter.faults import Fault
+from tvm_nbdebug.dialects.tir.interpreter.machine import ExhaustedError, Machine
+from tvm_nbdebug.dialects.tir.interpreter.plan import Plan, ReplanError
+from tvm_nbdebug.dialects.tir.interpreter.translate import translate
+from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, Storage, UnsupportedError
+
+__all__ = ["MOST_ACCESSES", "Fault", "Interpreter", "Result", "UnsupportedError"]
+
+#: A function that makes more is run in part: the first and the last iterations of each loop.
+MOST_ACCESSES = 20_000_000
+#: The short run's accesses, and the most elements that it makes up.
+_GLANCE_ACCESSES, _GLANCE_ELEMENTS = 50_000, 1 << 22
+
+
+@dataclass
+class Result:
+    #: By position, what the arrays that the function writes hold afterwards. None where that is not known.
+    outputs: dict[int, Any] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    #: What was not checked, each as a phrase.
+    unchecked: list[str] = field(default_factory=list)
+    #: The positions of the arrays that it writes, and whose first values it reads.
+    in_place: set[int] = field(default_factory=set)
+    #: Its symbolic sizes and scalars.
+    sizes: dict[str, Any] = field(default_factory=dict)
+    accesses: int = 0
+
+
+class Interpreter:
+    """Of one `PrimFunc`. It raises `UnsupportedError` for a function, or for arguments, that it cannot run at all.
+
+    `inserts_barriers` says whether the build does, as TVM's `ThreadSync` pass does between uses of shared memory.
+    """
+
+    def __init__(self, function: Any, *, inserts_barriers: bool = True) -> None:
+        with np.errstate(all="ignore"):
+            self.function = translate(function)
+        self._plan, self._inserts_barriers = Plan(self.function), inserts_barriers
+        written = {store.target.buffer.storage for store in self.function.stores}
+        self._arrays = {
+            at: item.storage for at, item in enumerate(self.function.parameters) if isinstance(item, Buffer)
+        }
+        #: The positions of the arguments that it writes.
+        self.written = [at for at, storage in self._arrays.items() if storage in written or storage.fed_by]
+
+    def seeded(self, like: Sequence[Any] | None = None) -> list[Any]:
+        """Made-up arguments, with the sizes and the scalars of those."""
+        return given.seeded(self._machine(like, finds_races=False), self.function)
+
+    def run(self, arguments: Sequence[Any], most: int) -> Result:
+        """For its outputs: it looks for no races, and so takes little memory however long it runs."""
+        return self._result(*self._attempt(arguments, (), most, finds_races=False))
+
+    def check(
+        self, arguments: Sequence[Any] | None = None, empty: Collection[int] = (), most: int = MOST_ACCESSES
+    ) -> Result:
+        """On NumPy arrays and numbers, or else on seeded ones. The arrays at the positions in `empty` hold nothing."""
+        machine, unchecked = self._attempt(arguments or self.seeded(), empty, most)
+        result = self._result(machine, unchecked)
+        if arguments is None:
+            self._drop_made_up(result)
+        elif (agreeing := machine.checker.agreeing) and not result.faults:
+            # Two threads that write the same do not race. With arrays of ones, any two may.
+            again = self._attempt(self.seeded(arguments), empty, most)[0].faults.found
+            races = (fault for fault in again if fault.other and agreeing & {fault.access, fault.other[0]})
+            result.faults = [fault for fault in races if not any(s.is_argument for s in _storages(fault.causes))]
+        return result
+
+    def certain_faults(self) -> list[Fault]:
+        """Those that a short run finds, and that no argument and no symbolic size has a part in."""
+        machine = self._machine(None, finds_races=False)
+        sizes = (machine.value(storage.size, machine.root) for storage in self._arrays.values())
+        if self.function.scalars or sum(sizes) > _GLANCE_ELEMENTS:
+            return []
+        faults = self.check(most=_GLANCE_ACCESSES).faults
+        return [fault for fault in faults if not any(storage.is_argument for storage in _storages(fault.causes))]
+
+    def _machine(self, arguments: Sequence[Any] | None, *, finds_races: bool) -> Machine:
+        if arguments is not None and len(arguments) != len(self.function.parameters):
+            raise UnsupportedError(f"{len(self.function.parameters)} parameters, for {len(arguments)} arguments")
+        machine = Machine(self.function, self._plan, inserts_barriers=self._inserts_barriers, finds_races=finds_races)
+        given.bind_scalars(machine, self.function, arguments)
+        return machine
+
+    def _attempt(
+        self, arguments: Sequence[Any], empty: Collection[int], most: int, *, finds_races: bool = True
+    ) -> tuple[Machine, list[str]]:
+        """The machine after a run whose plan held, and what that left out."""
+        aim = most
+        while True:
+            machine = self._machine(arguments, finds_races=finds_races)
+            given.bind_arrays(machine, self.function, arguments)
+            machine.checker.empty = {self._arrays[position] for position in empty}
+            if aim < most or machine.estimate() > most:
+                _shorten(machine, min(aim, MOST_ACCESSES // 10))
+            try:
+                with np.errstate(all="ignore"):
+                    machine.run(2 * most)
+            except ReplanError:
+                continue
+            except ExhaustedError:
+                if aim == most:  # its loops are longer than they seemed
+                    aim = most // 2
+                    continue
+                machine.faults.unknown |= set(self.function.storages)
+                return machine, [f"all but its first {machine.accesses:,} accesses"]
+            part = f"all but the first and last {machine.ends or 0:,} iterations of each loop"
+            return machine, [f"{part}, since the kernel is too long to run whole"] * machine.is_cut
+
+    def _result(self, machine: Machine, unchecked: list[str]) -> Result:
+        faults, checker, result = machine.faults, machine.checker, Result(accesses=machine.accesses)
+        unset = {fault.access.buffer.storage for fault in faults.found if fault.kind == "uninitialised"}
+        # TVM gives each parallel iteration its own copy of those. They were shared here only to see who writes them.
+        private = {storage for storage in unset if self._plan.was_moved(storage) and storage.is_movable}
+        result.faults = [f for f in faults.found if f.kind != "race" or f.access.buffer.storage not in private]
+        result.unchecked = [f"what `{name}` does" for name in sorted(self.function.calls)] + unchecked
+        if any(tree.ATOMIC_RESULT in tree.origins(access.steering) for access in self.function.accesses):
+            result.unchecked.append(f"the accesses that depend on {tree.ATOMIC_RESULT}")
+        for position in self.written:
+            storage, buffer = self._arrays[position], self.function.parameters[position]
+            assert isinstance(buffer, Buffer)
+            shape = given.shape_of(machine, buffer) + (buffer.width,) * (buffer.width > 1)
+            is_known = faults.is_known({storage}) and not machine.is_cut and not result.faults
+            result.outputs[position] = checker.memories[storage].values[:-1].reshape(shape) if is_known else None
+        result.in_place = {position for position in self.written if self._arrays[position] not in checker.unread}
+        result.sizes = {var.name: machine.root[var].item() for var in self.function.scalars if var in machine.root}
+        return result
+
+    def _drop_made_up(self, result: Result) -> None:
+        """The caller may promise something of an integer argument, such as that no index comes twice."""
+        shapes = {source for storage in self._arrays.values() for source in tree.sources_of(*storage.shape)}
+        made_up: set[Any] = {storage for storage in self._arrays.values() if storage.dtype.kind in "iub"}
+        made_up |= self.function.scalars.keys() - shapes
+        result.faults = [fault for fault in result.faults if fault.is_update or made_up.isdisjoint(fault.causes)]
+        steering = tree.origins({source for access in self.function.accesses for source in access.steering})
+        result.unchecked += sorted(f"the accesses that depend on `{source.name}`" for source in made_up & steering)
+
+
+def _shorten(machine: Machine, most: int) -> None:
+    """Shorten the machine's loops until it makes at most that many accesses, or as far as they can be."""
+    machine.ends = 1 << 20
+    while machine.ends > 1 and machine.estimate() > most:
+        machine.ends //= 2
+
+
+def _storages(sources: set[tree.Source]) -> list[Storage]:
+    return [source for source in sources if isinstance(source, Storage)]

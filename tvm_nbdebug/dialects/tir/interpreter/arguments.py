@@ -1,0 +1,66 @@
+"""A function's arguments: made up where there are none, and put into a machine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tvm_nbdebug.dialects.tir.interpreter import tree
+from tvm_nbdebug.dialects.tir.interpreter.machine import Machine
+from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, UnsupportedError, Var
+
+#: For every symbolic size and integer scalar. A prime, so that no tile divides it.
+SEEDED_SIZE = 37
+
+
+def bind_scalars(machine: Machine, function: tree.Function, arguments: Sequence[Any] | None) -> None:
+    """Set the scalar parameters, and the sizes and strides that the arrays give."""
+    values: dict[Any, Any] = {}
+    for parameter, argument in zip(function.parameters, arguments or [None] * len(function.parameters), strict=True):
+        if isinstance(parameter, Var):
+            values[parameter] = argument
+            continue
+        values |= dict(zip(parameter.shape, getattr(argument, "shape", ()), strict=False)) | {parameter.offset: 0}
+    for var, dtype in function.scalars.items():
+        if values.get(var) is not None or arguments is None:
+            machine.root[var] = dtype.type(SEEDED_SIZE if values.get(var) is None else values[var])
+    for buffer in (parameter for parameter in function.parameters if isinstance(parameter, Buffer)):
+        sizes = shape_of(machine, buffer)
+        for axis, stride in enumerate(buffer.strides):
+            if isinstance(stride, Var) and stride not in buffer.shape and stride not in function.parameters:
+                machine.root[stride] = function.scalars[stride].type(np.prod(sizes[axis + 1 :]))
+
+
+def bind_arrays(machine: Machine, function: tree.Function, arguments: Sequence[Any]) -> None:
+    """The machine gets copies."""
+    for parameter, argument in zip(function.parameters, arguments, strict=True):
+        if isinstance(parameter, Buffer):
+            machine.checker.allocate(parameter.storage, machine.root)
+            values = machine.checker.memories[parameter.storage].values[:-1]
+            fits = argument.shape[: len(parameter.shape)] == shape_of(machine, parameter)
+            if not fits or argument.dtype != values.dtype or argument.size != values.size:
+                raise UnsupportedError(f"an argument for `{parameter.name}` of another shape or dtype than it declares")
+            values[:] = argument.ravel()
+            machine.checker.unread.add(parameter.storage)
+
+
+def shape_of(machine: Machine, buffer: Buffer) -> tuple[int, ...]:
+    return tuple(int(machine.value(size, machine.root)) for size in buffer.shape)
+
+
+def seeded(machine: Machine, function: tree.Function) -> list[Any]:
+    """Arguments for a machine whose scalars are set. Integers that decide an index or a branch are 0 or 1."""
+    random, arguments = np.random.default_rng(0), []
+    steering = tree.origins({source for access in function.accesses for source in access.steering})
+    for parameter in function.parameters:
+        if isinstance(parameter, Var):
+            arguments.append(machine.root[parameter].item())
+            continue
+        shape = shape_of(machine, parameter) + (parameter.width,) * (parameter.width > 1)
+        if "float" in parameter.dtype.name:
+            values = random.random(shape, "float32") * 2 - 1
+        else:
+            is_small = parameter.storage in steering or parameter.dtype == bool
+            values = random.integers(*((0, 2) if is_small else (1, 100)), shape, "int8")
+        arguments.append(np.asarray(values, parameter.dtype))
+    return arguments
