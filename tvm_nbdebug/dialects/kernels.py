@@ -8,6 +8,10 @@ from typing import Any
 
 from tvm_nbdebug.dialects.plain import plain
 
+#: By the kind of target, TVM's cautious defaults, which say nothing of the device; and the most that devices offer.
+_THREADS = dict.fromkeys(("opencl", "metal", "rocm", "vulkan", "webgpu"), 256), 1024
+_SHARED_BYTES = {"opencl": 16384}, 65536
+
 
 @dataclass
 class Excess:
@@ -18,6 +22,8 @@ class Excess:
     limit: int
     asked: int
     parts: dict[str, int]
+    #: The target does not state the limit, so `limit` is the most that devices offer.
+    is_usual: bool = False
 
 
 def excesses(functions: dict[str, Any]) -> Iterator[Excess]:
@@ -30,14 +36,16 @@ def excesses(functions: dict[str, Any]) -> Iterator[Excess]:
         threads = {tag: size for tag, _, size in _bound_loops(statements) if tag.startswith("threadIdx")}
         shared = dict(_shared_buffers(statements))
         limits = {str(key): plain(value) for key, value in target.attrs.items()}
-        # CUDA and Vulkan state the device's limit apart from the number that schedules aim for.
-        per_block = "max_threads_per_block" if "max_threads_per_block" in limits else "max_num_threads"
+        # Two attributes tell of threads, and people raise either.
+        per_block = max(("max_threads_per_block", "max_num_threads"), key=lambda key: limits.get(key, 0))
         for attribute, asked, parts in (
             (per_block, math.prod(threads.values()), threads),
             ("max_shared_memory_per_block", sum(shared.values()), shared),
         ):
-            if asked > limits.get(attribute, asked):
-                yield Excess(name, attribute, limits[attribute], asked, parts)
+            defaults, usual = _THREADS if attribute == per_block else _SHARED_BYTES
+            is_usual = attribute in limits and limits[attribute] == defaults.get(str(target.kind.name))
+            if asked > (limit := usual if is_usual else limits.get(attribute, asked)):
+                yield Excess(name, attribute, limit, asked, parts, is_usual)
 
 
 def loop_names(program: Any) -> dict[tuple[str, int | None], str]:

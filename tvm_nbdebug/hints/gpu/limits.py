@@ -19,15 +19,18 @@ def kernel_over_limit(_: Evidence, scene: Scene) -> Advice | None:
         labels = {tag: tag if name == tag else f"loop {name} on {tag}" for tag, name in names.items()}
         parts = ", ".join(f"{labels[tag]}: {size:,}" for tag, size in excess.parts.items())
         asked = f"{excess.asked:,} {'bytes of shared memory' if 'memory' in excess.attribute else 'threads'}"
-        rows.append([excess.kernel, asked, f"{excess.attribute}={excess.limit}", parts])
+        limit = f"{excess.limit:,} on the largest devices" if excess.is_usual else f"{excess.attribute}={excess.limit}"
+        rows.append([excess.kernel, asked, limit, parts])
     remedies = {
         "thread": "Split the loop, and bind only its inner part to `threadIdx` and the rest to `blockIdx`.",
         "memory": "Make the shared buffer smaller: `compute_at` it under a loop over tiles.",
     }
+    allows = "few devices allow more than" if found[0].is_usual else "its target allows"
     return Advice(
-        f"{code(found[0].kernel)} needs {rows[0][1]} in a block, and its target allows {found[0].limit:,}",
+        f"{code(found[0].kernel)} needs {rows[0][1]} in a block, and {allows} {found[0].limit:,}",
         "The build does not check this, so it fails only when it is launched. "
         + " ".join(remedy for word, remedy in remedies.items() if any(word in e.attribute for e in found))
         + " If your device allows more, say so in the target.",
         table=[["kernel", "needs", "limit", "from"], *rows],
+        confidence="medium" if found[0].is_usual else "high",
     )
