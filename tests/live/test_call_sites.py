@@ -77,7 +77,7 @@ def test_edits_of_every_kind_make_one_fix(tmp_path):
         "        f(g(mod, {1: 2})),",
         '        "llvm")',
     ]
-    assert (made.rebinds, made.diff.split("\n")[0]) == (["lib"], "@@ -1,3 +1,5 @@ Cell [1]")
+    assert (made.rebinds, made.diff.split("\n")[0]) == (["lib"], "@@ -1,3 +1,6 @@ Cell [1]")
 
 
 def test_edits_that_contradict_each_other_make_none(tmp_path):

@@ -89,9 +89,10 @@ def test_random_weights_are_not_drawn_again(kernel, fix_of, draw):
 @pytest.mark.parametrize("seed", ["np.random.seed(1)\nrng = np.random", "rng = np.random.default_rng(1)"])
 def test_seeded_weights_are_drawn_again_from_their_seed(kernel, fix_of, seed):
     make = "mod = tvm.IRModule.from_expr(relay.nn.dense(x, relay.const(rng.normal(size=(6, 3)), 'float32'), 3))"
-    fix = fix_of(f"{seed}\nfirst = rng.normal(size=2)\n{make}", "before = constants(mod)", CHECK)
+    fix = fix_of(f"{seed}\nfirst = rng.normal(size=2)\n{make}\n{CHECK}")
     assert "replace_operator" not in fix.code
-    kernel.check(f"{fix.code}\nassert np.array_equal(constants(typed), before)")
+    kernel.check(f"before = constants(mod)\n{fix.code.partition(chr(10))[2]}")
+    kernel.check("assert np.array_equal(constants(typed), before)")
 
 
 @pytest.mark.parametrize("extra", ["", "    open('notes.txt', 'a').close()\n"], ids=["repeatable", "acts"])

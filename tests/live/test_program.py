@@ -82,3 +82,11 @@ def test_setting_an_argument(call, edited):
 @pytest.mark.parametrize("text", ['"); import os #', "it's", "both ' and \"", "back\\slash\n%sx rm", "\x1b[0m"])
 def test_text_from_a_model_stays_text_in_a_fix(text):
     assert ast.literal_eval(literal({text: [text]})) == {text: [text]}
+
+
+@pytest.mark.parametrize(("earlier", "is_shown"), [("pass", True), ("import numpy as np", False)])
+def test_the_diff_imports_what_the_edit_needs_unless_a_cell_above_does(earlier, is_shown):
+    cells = [Source("first", earlier), Source("second", "a = 1\nif a:\n    b = BAD\n")]
+    edit = cells[1].replace(cells[1].tree.body[1].body[0].value, "np.ones(1)")
+    diff = UserCode(cells, {"np": json}, stopped_at=3, can_fix=True).fix(edit).diff
+    assert ("@@ -1,0 +2 @@ second\n+import numpy as np\n" in diff) == is_shown

@@ -10,6 +10,7 @@ from tvm_nbdebug.fixes.operators import Either, Making, lifted, made_with, makin
 from tvm_nbdebug.fixes.repeats import for_failing_call, runs_repeatedly, varying_names
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import names_in
 from tvm_nbdebug.usercode.source import Edit
 
@@ -17,7 +18,13 @@ Edits: TypeAlias = "Edit | ContextEdit | Either | Iterable[Edits] | None"
 
 
 def fix(scene: Scene, *edits: Edits, caveat: str | None = None, alters_results: bool = False) -> Fix | None:
-    """One fix with all of these edits, which may be in lists. None if one is None, or if it could lose anything.
+    """One fix with all of these edits, which may be in lists. None if one is None, or if it could lose anything."""
+    offered = offer(scene, *edits, caveat=caveat, alters_results=alters_results)
+    return offered if isinstance(offered, Fix) else None
+
+
+def offer(scene: Scene, *edits: Edits, caveat: str | None = None, alters_results: bool = False) -> Offer:
+    """As `fix`, but where a fix could lose something, it gives the edit alone, with the reason.
 
     It edits the user's lines where running them again is safe. Otherwise it changes the live module, and its diff
     still shows the edit to make at those lines.
@@ -32,9 +39,11 @@ def fix(scene: Scene, *edits: Edits, caveat: str | None = None, alters_results: 
     live = [edit for way in ways for edit in way.live or way.written or ()]
     if not all(way.written or way.live for way in ways):
         return None
-    attempts = [preferred] if live == preferred else [preferred, live]
-    fixes = (scene.program.fix(*a, caveat=caveat, alters_results=alters_results, shown=preferred) for a in attempts)
-    return next(filter(None, fixes), None)
+    first = scene.program.offer(preferred, preferred, caveat, alters_results)
+    if isinstance(first, Fix) or live == preferred:
+        return first
+    second = scene.program.offer(live, preferred, caveat, alters_results)
+    return second if isinstance(second, Fix) else first or second
 
 
 def _flat(edits: Iterable[Edits]) -> Iterator[Edit | ContextEdit | Either | None]:

@@ -17,7 +17,7 @@ from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import Site
 from tvm_nbdebug.usercode.editing import edited
 from tvm_nbdebug.usercode.names import Names, names_in
-from tvm_nbdebug.usercode.source import Edit, Source
+from tvm_nbdebug.usercode.source import Edit, Source, finished
 from tvm_nbdebug.usercode.user_call import UserCall, call_at, running_at
 
 
@@ -169,7 +169,7 @@ def on_live_module(scene: Scene, nodes: Sequence[Node], body: str, site: Site | 
         return [call.source.insert_before(call.node, f"{text} = tvm_nbdebug.replace_operator({text}, {rest}")]
     failed = next((s for s in reversed(scene.program.statements) if s.state == "failed"), None)
     held = [name for name in sorted(failed.effects.reads) if _is_model(scene, name)] if failed and not site else []
-    if not failed or not held or failed.is_block:
+    if not failed or not held or finished(failed.nodes, scene.program.stopped_at or 0):
         return None
     line = f"{held[0]} = tvm_nbdebug.replace_operator({held[0]}, {rest}"
     return [failed.source.insert_before(failed.nodes[0], line)]

@@ -8,9 +8,9 @@ from types import ModuleType
 
 from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS, current_name, exists
 from tvm_nbdebug.dialects.vocabulary import is_loaded
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.source import Edit, Source
 from tvm_nbdebug.usercode.user_call import UserCall
 
@@ -19,7 +19,7 @@ _DISTINCTIVE = {"asnumpy", "get_block", "get_source", "imported_modules", "struc
 _UNSCHEDULED = "The kernel has the default loops: schedule it again with `tvm.s_tir.Schedule`."
 
 
-def translated(scene: Scene) -> Fix | None:
+def translated(scene: Scene) -> Offer:
     """Every old name in the cell at once, and only to names that this TVM has."""
     source = scene.program.sources[-1]
     aliases = {name: value.__name__ for name, value in scene.program.namespace.items() if isinstance(value, ModuleType)}
@@ -30,7 +30,7 @@ def translated(scene: Scene) -> Fix | None:
     unscheduled = _build_without_schedule(scene)
     edits += [*unscheduled.values(), *_translate_attributes(scene, source, aliases, unscheduled)]
     caveat = _UNSCHEDULED if unscheduled else None
-    return fix(scene, *edits, *declare_schedulable(scene), caveat=caveat) if edits else None
+    return offer(scene, *edits, *declare_schedulable(scene), caveat=caveat) if edits else None
 
 
 def declare_schedulable(scene: Scene) -> list[Edit]:

@@ -1,11 +1,15 @@
 """Which of the rules that apply are shown, in what order, and with which fix."""
 
 from collections.abc import Iterable
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from tvm_nbdebug.dialects.vocabulary import vocabulary
+from tvm_nbdebug.hints.phrases import edit_in_words
 from tvm_nbdebug.hints.rules import FIXERS, RULES, Advice, Evidence, Rule, attempt
 from tvm_nbdebug.report import Confidence, Fix, Hint
+
+if TYPE_CHECKING:
+    from tvm_nbdebug.usercode.code import Offer
 
 #: These explain an error that carries another one, so they come before what is said of that.
 _WRAPPING_FAMILIES = ("rpc-remote-error", "rpc-connection", "tuning-measure")
@@ -39,27 +43,39 @@ def ranked(evidence: Evidence, rules: Iterable[Rule]) -> list[tuple[Rule, Advice
 def _rank(found: tuple[Rule, Advice]) -> tuple[object, ...]:
     rule, advice = found
     doubt, is_ours = get_args(Confidence).index(advice.confidence), rule.is_ours
-    return doubt, not rule.live, rule.family not in _WRAPPING_FAMILIES, is_ours, not advice.fix, rule.id
-
-
-def _hint(rule: Rule, advice: Advice, evidence: Evidence) -> Hint:
-    report, fix = evidence.report, advice.fix or _fix(advice.retells or rule.id, advice, evidence)
-    index = next((i for i, frame in enumerate(report.frames) if frame is advice.frame), report.failing_frame)
-    words = advice.title, advice.explanation
-    return Hint(
-        rule.id, rule.family, *words, advice.confidence, fix, fault=advice.fault, table=advice.table, frame=index
+    return (
+        doubt,
+        not rule.live,
+        rule.family not in _WRAPPING_FAMILIES,
+        is_ours,
+        not isinstance(advice.fix, Fix),
+        rule.id,
     )
 
 
-def _fix(id: str, advice: Advice, evidence: Evidence) -> Fix | None:
+def _hint(rule: Rule, advice: Advice, evidence: Evidence) -> Hint:
+    report, offered = evidence.report, advice.fix or _offer(advice.retells or rule.id, advice, evidence)
+    index = next((i for i, frame in enumerate(report.frames) if frame is advice.frame), report.failing_frame)
+    words = advice.title, advice.explanation
+    hint = Hint(rule.id, rule.family, *words, advice.confidence, fault=advice.fault, table=advice.table, frame=index)
+    if isinstance(offered, Fix):
+        hint.fix = offered
+    elif offered:
+        hint.explanation += f" {edit_in_words(offered)}"
+    return hint
+
+
+def _offer(id: str, advice: Advice, evidence: Evidence) -> "Offer":
     if not (scene := evidence.scene):
         return None
+    edit_only = None
     for fixer in FIXERS.get(id, ()):
         with attempt(f"the fixer {fixer.__name__}"):
-            if fix := fixer(evidence, scene):
-                return fix
+            if isinstance(offered := fixer(evidence, scene), Fix):
+                return offered
+            edit_only = edit_only or offered
     with attempt(f"the respelling for {id}"):
-        from tvm_nbdebug.fixes.fixing import fix as make_fix
+        from tvm_nbdebug.fixes.fixing import offer
 
-        return make_fix(scene, scene.respell(*advice.respelling)) if advice.respelling else None
-    return None
+        return (advice.respelling and offer(scene, scene.respell(*advice.respelling))) or edit_only
+    return edit_only

@@ -11,11 +11,12 @@ from inspect import cleandoc
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tvm_nbdebug.dialects.vocabulary import Dialect
-from tvm_nbdebug.report import Confidence, Fault, Fix, Frame, Report
+from tvm_nbdebug.report import Confidence, Fault, Frame, Report
 
 if TYPE_CHECKING:
     from tvm_nbdebug.dialects.graph import Node
     from tvm_nbdebug.live.scene import Scene
+    from tvm_nbdebug.usercode.code import Offer
 
 #: Rules read this much from each end of a text: TVM puts the reason before or after an IR dump, never inside it.
 _TEXT_END = 20_000
@@ -76,7 +77,8 @@ class Advice:
     _: KW_ONLY
     fault: Fault = "user"
     confidence: Confidence = "high"
-    fix: Fix | None = None
+    #: An edit that no fix can safely make is put into words after the explanation.
+    fix: "Offer" = None
     #: A string that the user wrote and what they probably meant. In a live cell that makes a fix.
     respelling: tuple[str, str] | None = None
     #: Rows of cells; the first row is the header.
@@ -93,7 +95,7 @@ class Advice:
 Check = Callable[[Evidence], Advice | None]
 MatchCheck = Callable[[Evidence, Match], Advice | None]
 LiveCheck = Callable[[Evidence, "Scene"], Advice | None]
-Fixer = Callable[[Evidence, "Scene"], Fix | None]
+Fixer = Callable[[Evidence, "Scene"], "Offer"]
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from typing import Any
 from tvm_nbdebug.trace.exception import entries
 from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.usercode.code import UserCode
-from tvm_nbdebug.usercode.library_calls import home_of
 from tvm_nbdebug.usercode.source import Source
+from tvm_nbdebug.usercode.values import home_of
 
 #: Fixes look no further back than this many cells.
 _MOST_CELLS = 200
@@ -35,9 +35,21 @@ def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] 
     numbers = _cell_numbers(shell) if shell else {}
     file = stack[0].tb_frame.f_code.co_filename if stack else None
     timed = next((entry.tb_frame.f_code.co_filename for entry in stack if _is_timed(entry)), None)
+    interrupted = {
+        entry.tb_frame.f_code.co_name: entry.tb_lineno
+        for entry in stack
+        if not is_library(entry.tb_frame.f_code.co_filename)
+    }
     if file and file not in numbers and not timed:
         line, namespace = stopped_at(error), stack[0].tb_frame.f_globals
-        return UserCode([Source.of_file(file)], namespace, line, can_fix=bool(line), modules=_modules(namespace))
+        return UserCode(
+            [Source.of_file(file)],
+            namespace,
+            line,
+            can_fix=bool(line),
+            modules=_modules(namespace),
+            interrupted=interrupted,
+        )
 
     latest = numbers.get(file or "", sys.maxsize)
     runs = sorted((run for run in _runs(shell) if (run.cell or 0) <= latest), key=lambda run: run.cell or 0)
@@ -52,7 +64,12 @@ def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] 
         source.stopped_at = (failed or {}).get(source.cell or 0, line - moved if is_same and line else None)
     namespace = shell.user_ns if shell else {}
     return UserCode(
-        sources, namespace, line, can_fix=bool(sources and (line or not error)), modules=_modules(namespace)
+        sources,
+        namespace,
+        line,
+        can_fix=bool(sources and (line or not error)),
+        modules=_modules(namespace),
+        interrupted=interrupted,
     )
 
 

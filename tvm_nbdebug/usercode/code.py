@@ -3,22 +3,32 @@
 import ast
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any
 
-from tvm_nbdebug.dialects.writing.imports import USUAL_IMPORTS
 from tvm_nbdebug.report import Fix
 from tvm_nbdebug.usercode.definitions import definitions
-from tvm_nbdebug.usercode.editing import ConflictError, diff
-from tvm_nbdebug.usercode.effects import EffectReader
-from tvm_nbdebug.usercode.imported import through_imports
+from tvm_nbdebug.usercode.editing import ConflictError, Hunk, diff, hunks
+from tvm_nbdebug.usercode.effects import EffectReader, Effects
+from tvm_nbdebug.usercode.imports import import_lines, importing, through_imports
 from tvm_nbdebug.usercode.library_calls import Risk
 from tvm_nbdebug.usercode.names import Names
 from tvm_nbdebug.usercode.replay import Replay, downstream
-from tvm_nbdebug.usercode.source import Edit, Located, Source
+from tvm_nbdebug.usercode.source import Edit, Located, Source, finished
 from tvm_nbdebug.usercode.statements import Statement, split
+
+
+@dataclass
+class EditOnly:
+    """An edit that is left to the user. `obstacle` is what a fix would lose, in words that follow "it would"."""
+
+    hunks: list[Hunk]
+    obstacle: str
+
+
+Offer = Fix | EditOnly | None
 
 
 @dataclass
@@ -37,6 +47,8 @@ class UserCode:
     tunes_again: bool = False
     #: The user's own modules that the cells import, by name.
     modules: dict[str, Source] = field(default_factory=dict)
+    #: The line at which each function on the stack stopped, by the function's name.
+    interrupted: dict[str, int] = field(default_factory=dict)
 
     def source_of(self, file: str | None) -> Source | None:
         return next((source for source in reversed(self.all_sources) if source.file == file), None)
@@ -48,28 +60,33 @@ class UserCode:
     def namespace_of(self, source: Source) -> dict[str, Any]:
         return next((vars(sys.modules[name]) for name, own in self.modules.items() if own is source), self.namespace)
 
-    def fix(
-        self, *edits: Edit, caveat: str | None = None, alters_results: bool = False, shown: Sequence[Edit] = ()
-    ) -> Fix | None:
+    def fix(self, *edits: Edit, caveat: str | None = None, alters_results: bool = False) -> Fix | None:
         """The rest of the cell with these edits, after whatever must run again for them to take effect.
 
-        None unless running that again is shown to lose nothing. The diff is of `shown`, if those are given.
+        None unless running that again is shown to lose nothing.
         """
+        offer = self.offer(edits, edits, caveat, alters_results)
+        return offer if isinstance(offer, Fix) else None
+
+    def offer(self, edits: Sequence[Edit], shown: Sequence[Edit], caveat: str | None, alters_results: bool) -> Offer:
+        """As `fix`, with a diff of `shown`. Where a fix could lose something, it gives those edits and the reason."""
         if not self.can_fix or not edits:
             return None
         try:
-            in_cells = through_imports(edits, self.modules, self.sources)
-            replay = self._replay(in_cells)
-            code, changes = replay.code(in_cells), diff(shown or edits)
+            shown = [*importing(shown, self.sources), *shown]
+            if not (changes := diff(shown)):
+                return None
+            in_modules = importing([edit for edit in edits if edit.source not in self.sources], ())
+            replay = self._replay(through_imports([*in_modules, *edits], self.modules, self.sources))
+            code = replay.code
         except ConflictError:
             return None
-        if not changes or not replay.loses_nothing():
-            return None
+        if obstacle := replay.obstacle:
+            return EditOnly(list(hunks(shown)), obstacle)
         defined = self._defined_names()
-        undefined = Names(ast.parse(code)).reads - defined
-        imports = [line for name, line in USUAL_IMPORTS.items() if name in undefined]
-        rebinds = sorted(name for name in replay.writes & defined if type(self.namespace.get(name)) is not ModuleType)
-        code = "\n".join([*imports, code])
+        bound = {name for statement in replay.chosen for name in statement.effects.binds}
+        rebinds = sorted(name for name in bound & defined if type(self.namespace.get(name)) is not ModuleType)
+        code = "\n".join([*import_lines(Names(ast.parse(code)).reads - defined), code])
         return Fix(code, caveat=caveat, alters_results=alters_results, diff=changes, rebinds=rebinds)
 
     def definitions(self, names: Iterable[str], told: str = "") -> str:
@@ -100,49 +117,47 @@ class UserCode:
     @cached_property
     def statements(self) -> list[Statement]:
         """All that have run, and the rest of the last cell."""
-        reader = EffectReader(self.namespace, {name: source.tree for name, source in self.modules.items()})
-        statements: list[Statement] = []
-        for source in self.sources:
-            self._readers[source] = reader.copy()
-            statements += self._read(source, reader, ())
-        return statements
+        return [*self._earlier[0], *self._read(self.sources[-1], self._earlier[1].copy())] if self.sources else []
 
     @cached_property
-    def _readers(self) -> dict[Source, EffectReader]:
-        """As each cell found it, so that a fix reads again only from the first cell that it edits."""
-        return {}
+    def _earlier(self) -> tuple[list[Statement], EffectReader]:
+        """The earlier cells' statements, and a reader that stands after them."""
+        modules = {name: source.tree for name, source in self.modules.items()}
+        reader = EffectReader(self.namespace, modules, self.interrupted)
+        return [statement for source in self.sources[:-1] for statement in self._read(source, reader)], reader
 
-    def _read(self, source: Source, reader: EffectReader, edits: Sequence[Edit]) -> Iterator[Statement]:
+    def _read(self, source: Source, reader: EffectReader, edits: Sequence[Edit] = ()) -> Iterator[Statement]:
         is_last = source is self.sources[-1]
         source.stopped_at = self.stopped_at if is_last else source.stopped_at
         for statement in split(source, edits):
-            is_edited = statement.is_edited_by(edits)
-            if not (is_last or is_edited or statement.has_run):
-                continue
-            tree = (
-                ast.parse(statement.text(edits)) if is_edited or statement.is_cut else ast.Module(statement.nodes, [])
-            )
-            so_far = reader.copy().read(statement.finished_part) if statement.state == "failed" else None
-            statement.effects = effects = reader.read(tree)
-            effects.risks = so_far.risks if so_far else effects.risks  # the rest of it has not happened yet
-            if is_edited:  # what it changed in place must be made afresh, even if the edit leaves that alone
-                before = next((s for s in self.statements if s.source is source and s.end == statement.end), None)
-                effects.changes |= before.effects.changes if before else set()
-                effects.reads |= effects.changes
+            tree = ast.parse(statement.text()) if statement.is_cut else ast.Module(statement.nodes, [])
+            past = Effects()
+            if statement.state == "failed":
+                past = reader.begun(finished(statement.nodes, source.stopped_at or 0), tree.body)
+            statement.effects = reader.read(tree) if is_last or statement.state == "done" else past
+            if self.kept_variables or not is_last:
+                statement.past = statement.effects if statement.state == "done" else past
+            if is_last and self.tunes_again:
+                statement.past = replace(statement.past, risks=statement.past.risks - {Risk.TUNES})
             yield statement
 
     def _replay(self, edits: Sequence[Edit]) -> Replay:
-        last = self.sources[-1]
-        again = self.sources[min(self.sources.index(edit.source) for edit in edits) :]
-        statements = [statement for statement in self.statements if statement.source not in again]
-        reader = self._readers[again[0]].copy()
-        statements += [statement for source in again for statement in self._read(source, reader, edits)]
-        has_run = {s for s in statements if s.has_run and (s.source is not last or self.kept_variables)}
-        rest = {s for s in statements if s.source is last and (s not in has_run or s.state == "failed")}
-        for statement in (s for s in statements if self.tunes_again and s.source is last):
-            rest |= {statement} if Risk.TUNES in statement.effects.risks else set()
-            statement.effects.risks.discard(Risk.TUNES)
-        return Replay(statements, has_run, rest | {s for s in statements if s.is_edited_by(edits)})
+        """A loop that failed starts again if that loses nothing. If not, it goes on from the turn that failed."""
+        (earlier, reader), last = self._earlier, self.sources[-1]
+        reader = reader.copy()
+        statements = [*earlier, *self._read(last, reader, edits)]
+        required = set()
+        for index, statement in enumerate(statements):
+            is_left = statement.state != "done" or not self.kept_variables
+            is_left |= self.tunes_again and Risk.TUNES in statement.effects.risks
+            if statement.is_edited_by(edits):
+                effects = reader.copy().read(ast.parse(statement.text(edits)))
+                effects.include(statement.effects)
+                statements[index] = replace(statement, effects=effects)
+            if statement.is_edited_by(edits) or (is_left and statement.source is last):
+                required.add(statements[index])
+        restart = Replay(statements, required, edits, self.namespace)
+        return (restart.obstacle and restart.resumed(reader)) or restart
 
     def _defined_names(self) -> set[str]:
         if self.kept_variables:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tvm_nbdebug.usercode.editing import edited
-from tvm_nbdebug.usercode.library_calls import home_of
 from tvm_nbdebug.usercode.names import Definition, Names
 from tvm_nbdebug.usercode.source import Source, first_line
 from tvm_nbdebug.usercode.statements import Statement, split
+from tvm_nbdebug.usercode.values import home_of
 
 _LONGEST_ASSIGNMENT = 2000
 
@@ -37,7 +37,7 @@ def definitions(
         elif isinstance(node, Definition):
             texts[index, name] = f"\n{source.data[source.offset(first_line(node)) : source.span(node)[1]].decode()}\n"
             pending += [(other, len(nodes)) for other in Names(node).reads]
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and not statement.effects.risks | statement.effects.loads:
+        elif isinstance(node, ast.Assign | ast.AnnAssign) and not statement.effects.risks:
             text = _without_text(source, node, told)
             if len(text) <= _LONGEST_ASSIGNMENT:
                 texts[index, name] = text

@@ -5,30 +5,35 @@ import inspect
 import sys
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from pathlib import PurePath
-from types import FunctionType, ModuleType
+from dataclasses import dataclass, field, replace
+from types import FunctionType
 from typing import Any
 
-from tvm_nbdebug.usercode.library_calls import LibraryCall, Risk, home_of, is_foreign
+from tvm_nbdebug.usercode.library_calls import LibraryCall, Risk, is_foreign
 from tvm_nbdebug.usercode.names import Definition, Names, aliases, holders, local_names, look_up, reached
+from tvm_nbdebug.usercode.source import finished, last_line
+from tvm_nbdebug.usercode.values import holds_iterator, home_of, is_empty, is_executor, is_fixed
 
 #: The state behind `np.random.randn`, as if it were a variable. Seeding binds it, and each draw changes it.
 SHARED_GENERATOR = "<random>"
 _PLAIN_METHODS = {name for kind in (str, list, dict, set) for name in dir(kind)} | {"astype", "reshape", "numpy", ""}
+#: The fields of `Effects` that follow an object into a function.
+_IN_PLACE = ("changes", "takes", "adds")
 
 
 @dataclass
 class Effects:
     reads: set[str] = field(default_factory=set)
     binds: set[str] = field(default_factory=set)
-    #: The variables whose objects it may change in place, and those of them that are random generators.
+    #: The variables whose objects it may change in place.
     changes: set[str] = field(default_factory=set)
+    #: Those of them that are random generators, and those that are executors.
     generators: set[str] = field(default_factory=set)
+    feeds: set[str] = field(default_factory=set)
+    #: Those that it takes items out of, and that the functions it calls add to. Both may happen before it fails.
+    takes: set[str] = field(default_factory=set)
+    adds: set[str] = field(default_factory=set)
     risks: set[Risk] = field(default_factory=set)
-    #: The files that it loads, and those that it may alter, as they are written.
-    loads: set[str] = field(default_factory=set)
-    alters: set[str] = field(default_factory=set)
 
     @property
     def writes(self) -> set[str]:
@@ -42,19 +47,27 @@ class Effects:
 class EffectReader:
     """Reads one namespace's statements in the order in which they ran."""
 
-    def __init__(self, namespace: Mapping[str, Any], modules: Mapping[str, ast.Module]) -> None:
-        self._namespace, self._modules = namespace, modules
+    def __init__(
+        self, namespace: Mapping[str, Any], modules: Mapping[str, ast.Module], interrupted: Mapping[str, int]
+    ) -> None:
+        self._namespace, self._modules, self._interrupted = namespace, modules, interrupted
         self._definitions: dict[str, Definition] = {}
         self._aliases: dict[str, set[str]] = {}
         self._open: set[ast.AST] = set()
-        self._followed: dict[ast.AST, tuple[Effects, set[str]]] = {}
+        self._followed: dict[ast.AST, tuple[Effects, Effects]] = {}
         self._readers: dict[str, EffectReader] = {}
 
     def copy(self) -> "EffectReader":
         """A reader that goes on from here by itself."""
-        twin = EffectReader(self._namespace, self._modules)
+        twin = EffectReader(self._namespace, self._modules, self._interrupted)
         twin._definitions, twin._aliases = dict(self._definitions), dict(self._aliases)
         return twin
+
+    def begun(self, done: list[ast.stmt], whole: list[ast.stmt]) -> Effects:
+        """What may have happened of the next statements, which failed after the part that is `done`."""
+        past, planned = (self.copy().read(ast.Module(nodes, [])) for nodes in (done, whole))
+        added = {name for name in past.changes | planned.adds if not is_empty(self._namespace.get(name))}
+        return replace(past, changes=added | planned.takes)
 
     def read(self, tree: ast.Module) -> Effects:
         """The effects of the next statement."""
@@ -63,8 +76,16 @@ class EffectReader:
             self._followed.clear()
         effects = self._effects(tree, set())
         own = _links(ast.Module([node for node in tree.body if not isinstance(node, Definition)], []))
-        changed = reached(reached(effects.changes, own) - (effects.binds - effects.reads), self._aliases)
-        effects.changes = {name for name in changed if not _is_fixed(self._namespace.get(name))}
+
+        def outer(names: set[str]) -> set[str]:
+            found = reached(reached(names, own) - (effects.binds - effects.reads), self._aliases)
+            return {name for name in found if not is_fixed(self._namespace.get(name))}
+
+        iterators = {name for name in effects.takes if holds_iterator(self._namespace.get(name))}
+        inner = {name for name in outer(iterators) if holds_iterator(self._namespace.get(name))}  # not a list under one
+        effects.takes, effects.adds = outer(effects.takes - iterators) | inner, outer(effects.adds)
+        effects.changes = outer(effects.changes) | effects.takes
+        effects.feeds = {name for name in effects.changes - effects.binds if is_executor(self._namespace.get(name))}
         effects.reads |= effects.changes
         held = {name: reached(own.get(name, set()), ChainMap(own, self._aliases)) for name in effects.binds}
         self._aliases = {name: others - effects.binds for name, others in self._aliases.items() if others}
@@ -80,6 +101,7 @@ class EffectReader:
         effects = Effects(names.reads & used, set() if isinstance(tree, Definition) else names.binds)
         dropped = {node.value for node in nodes if isinstance(node, ast.Expr)}
         dropped |= {node.context_expr for node in nodes if isinstance(node, ast.withitem)}
+        effects.takes = {name for name in effects.reads if holds_iterator(namespace.get(name))}
         values = [namespace.get(name) for name in effects.reads]
         has_foreign = any(is_foreign(value) and not self._class_of(value) for value in values)
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
@@ -106,11 +128,12 @@ class EffectReader:
     def _add_call(
         self, effects: Effects, call: LibraryCall, is_statement: bool, has_foreign: bool, namespace: Mapping[str, Any]
     ) -> None:
-        given = [*call.node.args, *(keyword.value for keyword in call.node.keywords)]
         if found := list(self._mentioned(call.node.func, namespace)):
-            changed = set().union(*(self._follow(reader, definition)[1] for reader, definition in found))
-            for value in _given_to(changed, found[0][1], call.node):
-                effects.changes |= holders(value)
+            for reader, definition in found:
+                parameters = self._follow(reader, definition)[1]
+                for kind in _IN_PLACE:
+                    given = _given_to(vars(parameters)[kind], definition, call.node)
+                    vars(effects)[kind].update(*map(holders, given))
             return
         if self._class_of(call.owner):  # a method of the user's class, or of its base in TVM
             effects.changes |= holders(call.receiver) if is_statement or "load" in call.name else set()
@@ -118,9 +141,7 @@ class EffectReader:
         risk = call.risk or (Risk.ACTS if has_foreign and call.path[0] == "." else None)
         if risk and (call.risk or call.name not in _PLAIN_METHODS):
             effects.risks.add(risk)
-            effects.alters |= {ast.unparse(part) for part in [call.receiver, *given] if part}
-        elif given and call.name in ("load", "loadtxt", "fromfile", "open", "load_module", "load_file"):
-            effects.loads.add(ast.unparse(given[0]))
+        effects.takes |= holders(call.receiver) if call.takes else set()
         if call.uses_shared_generator and call.name == "seed":
             effects.binds.add(SHARED_GENERATOR)
         elif call.draws:
@@ -155,23 +176,30 @@ class EffectReader:
         if module == self._namespace.get("__name__"):
             return self
         if module in self._modules and module not in self._readers:
-            reader = self._readers[module] = EffectReader(vars(sys.modules[module]), self._modules)
+            reader = self._readers[module] = EffectReader(vars(sys.modules[module]), self._modules, self._interrupted)
             reader._readers = self._readers
             reader._definitions = _definitions_in(self._modules[module])
         return self._readers.get(module)
 
-    def _follow(self, reader: "EffectReader", definition: Definition) -> tuple[Effects, set[str]]:
-        """What calling it does to this namespace, and which of its parameters it changes."""
+    def _follow(self, reader: "EffectReader", definition: Definition) -> tuple[Effects, Effects]:
+        """What calling it does to this namespace, and what it does to its parameters."""
         if definition in reader._open:
-            return Effects(), set()
+            return Effects(), Effects()
         if definition not in reader._followed:
             reader._open.add(definition)
             local = local_names(definition)
             effects = reader._effects(definition, local)
             reader._open.remove(definition)
-            changed = reached(effects.changes, _links(definition))
-            effects.changes, effects.generators = changed - local, effects.generators - local
-            reader._followed[definition] = effects, changed & local
+            effects.adds |= _added_to(definition, self._interrupted.get(definition.name, 0))
+            effects.generators -= local
+            given = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
+            fresh = {node.kwarg.arg for node in ast.walk(definition) if isinstance(node, ast.arguments) and node.kwarg}
+            parameters, links = Effects(), _links(definition)
+            for kind in _IN_PLACE:
+                names = reached(vars(effects)[kind], links)
+                vars(effects)[kind] = names - local
+                vars(parameters)[kind] = names & (given if kind == "changes" else given - fresh)
+            reader._followed[definition] = effects, parameters
         effects, parameters = reader._followed[definition]
         if reader is not self:  # another module's variables cannot be made again from here
             shared = effects.changes & {SHARED_GENERATOR}
@@ -180,11 +208,22 @@ class EffectReader:
         return effects, parameters
 
 
+def _added_to(definition: Definition, stopped_at: int) -> set[str]:
+    """The variables whose objects a function lengthens or counts up: before that line, if it is one of its own."""
+    is_cut_short = definition.lineno <= stopped_at <= last_line(definition)
+    names = set()
+    for node in ast.walk(ast.Module(finished(definition.body, stopped_at), []) if is_cut_short else definition):
+        match node:
+            case ast.AugAssign(target) | ast.Call(ast.Attribute(target, "append" | "extend" | "insert" | "put")):
+                names |= holders(target)
+    return names
+
+
 def _given_to(parameters: set[str], definition: Definition, call: ast.Call) -> list[ast.expr]:
     """The arguments for these parameters, or all of them where that is not plain."""
     given = [*call.args, *(keyword.value for keyword in call.keywords)]
     if isinstance(definition, ast.ClassDef):
-        return given if parameters & {a.arg for a in ast.walk(definition) if isinstance(a, ast.arg)} - {"self"} else []
+        return given if parameters - {"self"} else []
     names = [argument.arg for argument in [*definition.args.posonlyargs, *definition.args.args]]
     positional = [call.func, *call.args] if names[:1] == ["self"] else call.args
     if definition.args.vararg or definition.args.kwarg or any(isinstance(part, ast.Starred) for part in positional):
@@ -222,7 +261,3 @@ def _links(tree: ast.AST) -> dict[str, set[str]]:
     for name, others in aliases(tree):
         links[name] |= others
     return dict(links)
-
-
-def _is_fixed(value: Any) -> bool:
-    return isinstance(value, ModuleType | FunctionType | type | str | int | float | PurePath)

@@ -4,21 +4,23 @@ import ast
 import builtins
 import re
 from collections.abc import Mapping
-from enum import Enum, auto
+from enum import Enum
 from types import ModuleType
 from typing import Any
 
 from tvm_nbdebug.usercode.names import called_name, look_up
+from tvm_nbdebug.usercode.values import home_of
 
 
 class Risk(Enum):
     """Why running code a second time may not be the same as having run it once."""
 
-    DRAWS = auto()  # other random numbers
-    SAVES = auto()  # overwrites a file
-    TUNES = auto()
-    ACTS = auto()  # deletes, appends, or does what is not known
-    HIDES = auto()  # runs code that cannot be read here, which may change any variable
+    DRAWS = "draws random numbers"
+    LOADS = "reads a file that may have changed"
+    SAVES = "writes a file"
+    TUNES = "tunes"
+    ACTS = "may act outside the program"
+    HIDES = "runs code that may change any variable"
 
 
 _KNOWN = re.compile(
@@ -34,9 +36,11 @@ _RISKS = {
     Risk.ACTS: r"^tvm\.(rpc|contrib\.download)\.|\.(unlink|rmdir|rmtree|system|commit_\w+)$|^builtins\.input$",
     Risk.SAVES: r"\.(save(?!_json|_param_dict$)\w*|dump|tofile|write\w*|export_\w*library\w*|mkdir|makedirs|upload)$",
     Risk.DRAWS: r"^torch\.rand\w*$|\.(tempdir|mkdtemp|TemporaryDirectory)$",
+    Risk.LOADS: r"\.(load|loadtxt|fromfile|load_module|load_file|read_bytes|read_text)$",
 }
 _DRAWS = re.compile(r"rand\w*|normal|standard_\w+|uniform|integers|choice|permutation|shuffle|gauss|sample")
 _MUTATORS = re.compile(r"pop\w*|setdefault|update\w*|add_func|copyfrom|load_\w+|read\w*|emit\w*|match_cast|\w*[^_]_")
+_TAKES = re.compile(r"pop\w*|next\w*|get_nowait|fetch(one|many|all)|recv\w*")
 _STATEFUL = re.compile(r"Schedule|Stage|Builder|ConfigSpace|ConfigEntity")
 _CHANGES_ARGUMENT = ("setattr", "delattr", "next", "shuffle", "put", "fill_diagonal", "copyto")
 _LOOKS_ONLY = re.compile(r"show|print\w*|script|astext|assert\w*")
@@ -80,6 +84,11 @@ class LibraryCall:
         return self.is_random and (self.receiver is None or isinstance(self.owner, ModuleType))
 
     @property
+    def takes(self) -> bool:
+        """Whether it takes an item out of its receiver."""
+        return bool(_TAKES.fullmatch(self.name)) or (self.name == "get" and type(self.owner).__name__.endswith("Queue"))
+
+    @property
     def risk(self) -> Risk | None:
         given = [*self.node.args, *(keyword.value for keyword in self.node.keywords)]
         if self.name in ("run_line_magic", "run_cell_magic") and given:
@@ -87,7 +96,7 @@ class LibraryCall:
         if self.name == "open":
             modes = [look_up(part, {}) for part in given]
             mode = "".join(text for text in modes if isinstance(text, str) and re.fullmatch(r"[rwxabt+]{1,3}", text))
-            return Risk.ACTS if set(mode) & set("ax+") else Risk.SAVES if "w" in mode else None
+            return Risk.ACTS if set(mode) & set("ax+") else Risk.SAVES if "w" in mode else Risk.LOADS
         if self.is_random and not self.draws:
             return None if given and ast.unparse(given[0]) != "None" else Risk.DRAWS
         listed = (risk for risk, pattern in _RISKS.items() if re.search(pattern, self.path))
@@ -107,14 +116,6 @@ class LibraryCall:
         if (is_statement or is_stateful) and not _LOOKS_ONLY.fullmatch(self.name):
             changed.append(self.receiver)
         return changed
-
-
-def home_of(value: Any) -> str:
-    """The name of the module that a value belongs to."""
-    if isinstance(value, ModuleType):
-        return value.__name__
-    is_named = isinstance(value, type) or type(value).__module__ == "builtins"
-    return str((is_named and getattr(value, "__module__", None)) or type(value).__module__)
 
 
 def is_foreign(value: Any) -> bool:

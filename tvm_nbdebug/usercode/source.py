@@ -1,12 +1,14 @@
 """The text of one cell or script, and edits to it."""
 
 import ast
+import copy
 import linecache
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from pathlib import PurePath
 
 Located = ast.expr | ast.stmt | ast.keyword | ast.alias
 
@@ -41,6 +43,10 @@ class Source:
     @classmethod
     def of_file(cls, file: str, cell: int | None = None) -> "Source":
         return cls(file, "".join(linecache.getlines(file)), cell)
+
+    @property
+    def name(self) -> str:
+        return PurePath(self.file).name if self.cell is None else f"Cell [{self.cell}]"
 
     @cached_property
     def tree(self) -> ast.Module:
@@ -131,3 +137,16 @@ def first_line(statement: ast.stmt) -> int:
 
 def last_line(node: Located) -> int:
     return node.end_lineno or node.lineno
+
+
+def finished(nodes: Sequence[ast.stmt], line: int) -> list[ast.stmt]:
+    """What may have run of some statements that failed at a line. In a loop, that is all of it."""
+    parts = []
+    for node in (node for node in nodes if node.lineno <= line):
+        if last_line(node) < line or isinstance(node, ast.For | ast.While):
+            parts.append(node)
+        elif isinstance(node, ast.With | ast.If | ast.Try):
+            parts.append(twin := copy.copy(node))
+            blocks = vars(node).keys() & {"body", "orelse", "finalbody"}
+            vars(twin).update({name: finished(getattr(node, name), line) for name in blocks})
+    return parts

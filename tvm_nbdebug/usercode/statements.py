@@ -23,14 +23,15 @@ class Statement:
     end: int
     nodes: list[ast.stmt]
     state: Literal["done", "failed", "waiting"]
-    #: For the rest of a `with` block that failed: its first part, which is done, and the lines that open the block.
-    first_part: "Statement | None" = None
+    #: For the rest of a `with` block that failed, whose first part is done: the lines that open the block.
     opening: tuple[int, int] = (0, 0)
+    #: What running it does, and what of that has happened in this process.
     effects: Effects = field(default_factory=Effects)
+    past: Effects = field(default_factory=Effects)
 
     @property
-    def has_run(self) -> bool:
-        return self.state == "done" or (self.state == "failed" and self.is_block)
+    def place(self) -> str:
+        return f"line {self.nodes[0].lineno + self.source.shift} of {self.source.name}"
 
     @property
     def is_cut(self) -> bool:
@@ -38,27 +39,15 @@ class Statement:
         return self.nodes[0].col_offset > 0
 
     @property
-    def finished_part(self) -> ast.Module:
-        """What may have run before it failed: the contexts that it opened, and simple statements inside it."""
-        opened = [ast.Expr(item.context_expr) for item in getattr(self.nodes[-1], "items", ())]
-        return ast.Module([*opened, *self._finished], [])
+    def failed_loop(self) -> ast.For | None:
+        """The `for` loop in whose body it failed, if that is all it has begun."""
+        node, line = self.nodes[0], self.source.stopped_at or 0
+        while isinstance(node, ast.With) and _are_settings(node):
+            node = node.body[0]
+        return node if isinstance(node, ast.For) and node.body[0].lineno <= line <= last_line(node.body[-1]) else None
 
     def is_edited_by(self, edits: Sequence[Edit]) -> bool:
         return any(edit.source is self.source for edit in edits) and self.text(edits) != self.text()
-
-    @property
-    def is_block(self) -> bool:
-        """A block that failed may have changed things first; a single statement has not."""
-        return bool(self._finished) or isinstance(self.nodes[-1], ast.For | ast.While)
-
-    @property
-    def _finished(self) -> list[ast.stmt]:
-        line, inner = self.source.stopped_at or 0, [part for node in self.nodes for part in ast.walk(node)]
-        loops = [part for part in inner if isinstance(part, ast.For | ast.While) and part.lineno <= line]
-        end = max((last_line(loop) + 1 for loop in loops), default=0)
-        simple = (part for part in inner if isinstance(part, ast.stmt) and not hasattr(part, "body"))
-        parts = [p for p in simple if last_line(p) < max(line, end) and not p.lineno <= line <= last_line(p)]
-        return [] if hasattr(self.nodes[-1], "decorator_list") else parts
 
     def text(self, edits: Sequence[Edit] = (), opened: bool = False) -> str:
         ranges = [(self.start, self.end)] if opened else [self.opening, (self.start, self.end)]
@@ -82,11 +71,15 @@ def split(source: Source, edits: Sequence[Edit] = ()) -> Iterator[Statement]:
         start, group = end, []
 
 
+def _are_settings(block: ast.With) -> bool:
+    return all(not item.optional_vars and _SETTINGS.search(ast.unparse(item)) for item in block.items)
+
+
 def _cut(whole: Statement, line: int, edits: Sequence[Edit]) -> list[Statement]:
     """Divide a `with PassContext(...)` block at the failure, so that what it had finished need not run again."""
     source, body, opening_end = whole.source, whole.nodes, 0
     while len(body) == 1 and isinstance(block := body[0], ast.With):
-        if any(item.optional_vars or not _SETTINGS.search(ast.unparse(item)) for item in block.items):
+        if not _are_settings(block):
             return [whole]
         body, opening_end = block.body, source.offset(first_line(block.body[0]))
     done = [node for node in body if last_line(node) < line]
@@ -96,4 +89,4 @@ def _cut(whole: Statement, line: int, edits: Sequence[Edit]) -> list[Statement]:
     if any(edit.source is source and edit.start < at < edit.end for edit in edits for at in (opening_end, cut)):
         return [whole]
     first = Statement(source, whole.start, cut, done, "done")
-    return [first, Statement(source, cut, whole.end, body[len(done) :], "failed", first, (whole.start, opening_end))]
+    return [first, Statement(source, cut, whole.end, body[len(done) :], "failed", (whole.start, opening_end))]

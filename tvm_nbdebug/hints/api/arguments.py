@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.arrays import survives
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.culprit import is_expression
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import describe
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import Edit
 from tvm_nbdebug.usercode.user_call import UserCall
@@ -46,7 +46,7 @@ def wrong_argument(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{subject} of {function} must be {needs}",
         f"{code(first.name)} is {value}of type {code(type(first.value).__name__)}. {advice}",
-        fix=fix(scene, *(remedy[2] for remedy in remedies if remedy)),
+        fix=offer(scene, *(remedy[2] for remedy in remedies if remedy)),
         frame=scene.user_frame.frame if scene.user_frame else None,
     )
 
@@ -71,30 +71,32 @@ def number_as_operand(_: Evidence, scene: Scene) -> Advice | None:
         "TVM does not turn Python numbers into tensors. "
         + ("" if fits else f"This one does not fit {node.dtype}, so first cast the other side with `astype`. ")
         + f"Write {code(constant(repr(number), node.dtype if fits else None))}, with the other side's dtype.",
-        fix=fix(scene, edit),
+        fix=offer(scene, edit),
         frame=need(scene.user_frame).frame,
     )
 
 
 @fixes("not-a-module")
-def pass_the_module(evidence: Evidence, scene: Scene) -> Fix | None:
+def pass_the_module(evidence: Evidence, scene: Scene) -> Offer:
     call = need(scene.user_call)
     written = need(call.argument(0))
     value, text = look_up(written, scene.variables), call.source.operand(written)
     if evidence.search(r"rt_mod"):
         is_module = isinstance(value, scene.tvm.IRModule)
         edit = call.source.replace(written, f'tvm.compile({text}, "llvm")') if is_module else None
-        return fix(scene, edit, caveat="It builds for this CPU.")
+        return offer(scene, edit, caveat="It builds for this CPU.")
     if evidence.search(r"has no function"):
-        return fix(scene, call.source.replace(written, f'{text}["default"](tvm.cpu())'), caveat="It runs on this CPU.")
+        return offer(
+            scene, call.source.replace(written, f'{text}["default"](tvm.cpu())'), caveat="It runs on this CPU."
+        )
     is_relay = vocabulary().dialect == "relay"
     if isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], scene.tvm.IRModule):
         weights = [call.set("params", f"{text}[1]")] if is_relay and not call.argument("params") else []
-        return fix(scene, call.source.replace(written, f"{text}[0]"), *weights)
+        return offer(scene, call.source.replace(written, f"{text}[0]"), *weights)
     if hasattr(value, "get_loops"):
-        return fix(scene, call.source.replace(written, f"{text}.mod"))
+        return offer(scene, call.source.replace(written, f"{text}.mod"))
     need(is_relay and is_expression(value))
-    return fix(scene, call.source.replace(written, f"tvm.IRModule.from_expr({text})"))
+    return offer(scene, call.source.replace(written, f"tvm.IRModule.from_expr({text})"))
 
 
 def _rejected(evidence: Evidence, scene: Scene) -> Iterator[_Argument]:

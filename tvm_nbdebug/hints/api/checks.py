@@ -9,7 +9,7 @@ import executing
 
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.fixes.edits import set_attributes
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need, need_a
 from tvm_nbdebug.hints.node_names import operator
 from tvm_nbdebug.hints.phrases import choices, code, guess, listed, nearest
@@ -71,7 +71,7 @@ def attribute_not_implemented(evidence: Evidence, scene: Scene) -> Advice | None
         f"The model has {code(f'{name}={literal(given)}')}. That is a valid operator, but "
         f"{code(live.frame.function)} does not cover it. Write the layer another way, or use another target.",
         fault="tvm",
-        fix=fix(scene, edits, caveat="This is a different layer: retrain it.", alters_results=True),
+        fix=offer(scene, edits, caveat="This is a different layer: retrain it.", alters_results=True),
         frame=live.frame,
     )
 

@@ -10,18 +10,18 @@ from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.moved_api import RENAMED_MEMBERS, current_name, exists, later_names, removal_of
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.edits import last_build, top_statement
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.fixes.translation import rename, translated
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.api.objects import failed_attribute
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest, respelling
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 
 
 @fixes("name-moved", "name-unknown", "member-renamed", "script-name")
-def translate(_: Evidence, scene: Scene) -> Fix | None:
+def translate(_: Evidence, scene: Scene) -> Offer:
     return translated(scene)
 
 
@@ -32,7 +32,7 @@ def not_imported(_: Evidence, scene: Scene) -> Advice | None:
     name = f"{need_a(ModuleType, error.obj).__name__}.{error.name}"
     need(hasattr(error.obj, "__path__") and name not in sys.modules and find_spec(name))
     edit = top[0].insert_before(top[1], f"import {name}")
-    return Advice(f"{code(name)} has not been imported", f"Add {code(f'import {name}')}.", fix=fix(scene, edit))
+    return Advice(f"{code(name)} has not been imported", f"Add {code(f'import {name}')}.", fix=offer(scene, edit))
 
 
 @live_rule("misspelt-name", "api-misuse")
@@ -54,7 +54,7 @@ def misspelt_name(_: Evidence, scene: Scene) -> Advice | None:
         f"{code(f'{prefix}.{name}')} does not exist",
         f"Did you mean {code(f'{prefix}.{meant}')}?",
         confidence="high" if meant.endswith(f".{name}") else "medium",
-        fix=fix(scene, rename(source, node, meant)),
+        fix=offer(scene, rename(source, node, meant)),
     )
 
 
@@ -71,7 +71,7 @@ def misspelt_keyword(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{code(call.name)} has no parameter {code(match[1])}",
         f"{guess(meant)}It takes {listed(parameters)}.",
-        fix=fix(scene, edit),
+        fix=offer(scene, edit),
     )
 
 
@@ -122,5 +122,5 @@ def model_needs_a_machine(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         "A Relax model runs in a `VirtualMachine`",
         f"Calling the executable reaches only its kernels, not the model's functions. Call {code(through)}.",
-        fix=fix(scene, call.source.replace(callee, through), caveat="It runs on the CPU."),
+        fix=offer(scene, call.source.replace(callee, through), caveat="It runs on the CPU."),
     )

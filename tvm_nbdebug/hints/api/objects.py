@@ -6,11 +6,11 @@ from typing import Any
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.moved_api import exists
 from tvm_nbdebug.dialects.vocabulary import vocabulary
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, nearest
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import Edit, Source, first_line
 
@@ -27,11 +27,11 @@ def failed_attribute(scene: Scene) -> tuple[Source, ast.Attribute, Any]:
 
 
 @fixes("several-results")
-def take_the_first_output(_: Evidence, scene: Scene) -> Fix | None:
+def take_the_first_output(_: Evidence, scene: Scene) -> Offer:
     source, node, results = failed_attribute(scene)
     need(hasattr(results[0], node.attr))
     edit = source.replace(node.value, f"{source.operand(node.value)}[0]")
-    return fix(scene, edit, caveat=f"It takes the first of {len(results)} results.")
+    return offer(scene, edit, caveat=f"It takes the first of {len(results)} results.")
 
 
 @live_rule("tensor-method", "api-misuse")
@@ -47,7 +47,7 @@ def tensor_method(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"An `nn.Tensor` has no method {code(node.attr)}",
         f"The frontend looks like PyTorch, but most operators are only functions: {code(f'nn.{function}({given})')}.",
-        fix=fix(scene, source.replace(call, f"nn.{function}({given})")),
+        fix=offer(scene, source.replace(call, f"nn.{function}({given})")),
     )
 
 
@@ -66,7 +66,7 @@ def visitor_not_decorated(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{code(kind.__name__)} needs {code(decorator)}",
         "The base class alone does nothing: that decorator makes the object through which TVM calls your methods.",
-        fix=fix(scene, next((Edit(source, start, start, f"{decorator}\n") for source, start in places), None)),
+        fix=offer(scene, next((Edit(source, start, start, f"{decorator}\n") for source, start in places), None)),
     )
 
 
@@ -97,7 +97,7 @@ def state_dict_of_arrays(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         "`load_state_dict` takes parameters, not NumPy arrays",
         f"It copies each value's `.data`. Assign each array: {code(f'{owner}.state_dict()[name].data = array')}.",
-        fix=fix(scene, call.source.rewrite(call.node, loop) if stands_alone else None),
+        fix=offer(scene, call.source.rewrite(call.node, loop) if stands_alone else None),
     )
 
 
@@ -113,5 +113,5 @@ def option_as_text(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{code(match[1])} takes a number or a flag, not {code(literal(text))}",
         "TVM does not parse an option's value from a string.",
-        fix=fix(scene, call.source.replace(written, literal(value)) if value is not None else None),
+        fix=offer(scene, call.source.replace(written, literal(value)) if value is not None else None),
     )

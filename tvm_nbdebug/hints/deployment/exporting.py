@@ -9,24 +9,24 @@ from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.targets import parse_target
 from tvm_nbdebug.fixes.edits import last_build
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 
 
 @fixes("wrong-linker")
-def link_for_the_target(_: Evidence, scene: Scene) -> Fix | None:
+def link_for_the_target(_: Evidence, scene: Scene) -> Offer:
     call, build = need(scene.user_call), last_build(scene)
     path = need(call.argument(0) if call.name == "export_library" else None)
     target = parse_target(target_text(build.arguments.get("target")) or "") if build else None
     if target and shutil.which(compiler := f"{target.get('mtriple')}-g++"):
-        return fix(scene, call.set("cc", literal(compiler)))
+        return offer(scene, call.set("cc", literal(compiler)))
     text = call.source.text_of(path)
     archive = re.sub(r"\.so(?=[\"'])", ".tar", text) if re.search(r"\.so[\"']", text) else f'f"{{{text}}}.tar"'
     caveat = "It writes the object files as a .tar, which `load_module` links on the device."
-    return fix(scene, call.source.replace(path, archive), caveat=caveat)
+    return offer(scene, call.source.replace(path, archive), caveat=caveat)
 
 
 @live_rule("not-uploaded", "library-load")
@@ -45,7 +45,7 @@ def not_uploaded(evidence: Evidence, scene: Scene) -> Advice | None:
         f"{code(name)} has not been uploaded",
         f"A session's `load_module` looks in the session's own temporary folder, and the file is only on this side. "
         f"Call {code(upload)} first.",
-        fix=fix(scene, call.source.insert_before(call.node, upload), call.set("path", literal(name))),
+        fix=offer(scene, call.source.insert_before(call.node, upload), call.set("path", literal(name))),
     )
 
 

@@ -10,7 +10,7 @@ from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.arrays import survives
 from tvm_nbdebug.fixes.declarations import redeclare
 from tvm_nbdebug.fixes.edits import change_model, change_operand, importer_call, lines, written_operand
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence
 from tvm_nbdebug.hints.phrases import code
@@ -55,7 +55,7 @@ def odd_dtype(evidence: Evidence, scene: Scene) -> Advice | None:
         f"{subject[0].upper()}{subject[1:]} is {odd.dtype} where the rest is {usual}",
         f"{operator(node)} got {code(dtypes[0])} and {code(dtypes[1])}, and TVM does not promote dtypes. "
         f"{origin_sentence(scene, origin, f'The {odd.dtype}')} {remedy}",
-        fix=fix(scene, edit, caveat=f"The {odd.dtype} values become {usual}."),
+        fix=offer(scene, edit, caveat=f"The {odd.dtype} values become {usual}."),
         origin=origin,
     )
 
@@ -79,7 +79,7 @@ def quantization_parameter(evidence: Evidence, scene: Scene) -> Advice | None:
             f"{code(node.roles[first])} of {operator(node)} must be {wanted[first]}, not {node.inputs[first].dtype}",
             "Scales are float32 and zero points int32, whatever the dtype of the data. `relay.const` takes its dtype "
             f"from the value, so state it: {code(f'relay.const(value, {literal(wanted[first])})')}.",
-            fix=fix(scene, *edits) if len(edits) == len(wrong) else None,
+            fix=offer(scene, *edits) if len(edits) == len(wrong) else None,
         )
     variable = next((index for index in wanted if node.inputs[index].kind != "constant"), None)
     if variable is None or not evidence.search(r"must be a constant|constant expr|[Ee]xpected? .{0,20}constant"):

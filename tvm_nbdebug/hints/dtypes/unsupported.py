@@ -6,12 +6,12 @@ from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.fixes.declarations import redeclare
 from tvm_nbdebug.fixes.edits import change_model, change_operand
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.node_names import operator, origin_sentence
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.source import Edit
 
 _INDICES = r"\bind(?:ex|ices)\b"
@@ -37,7 +37,7 @@ def integers_only(evidence: Evidence, scene: Scene) -> Advice | None:
         f"{operator(node)} needs {'booleans' if dtype == 'bool' else 'integers'}, not {origin.dtype}",
         f"{origin_sentence(scene, origin, f'The {origin.dtype}')} Cast the operands with "
         f"`astype({literal(dtype)})`, and the result back if floats are needed after it.",
-        fix=fix(scene, edit, caveat=f"The operands become {dtype}, and lose any fractions.", alters_results=True),
+        fix=offer(scene, edit, caveat=f"The operands become {dtype}, and lose any fractions.", alters_results=True),
         origin=origin,
     )
 
@@ -55,7 +55,7 @@ def dtype_not_on_target(evidence: Evidence, scene: Scene) -> Advice | None:
         f"The model is valid, but this code generator cannot emit that type. "
         f"{origin_sentence(scene, origin, f'The {origin.dtype}')} Use `{usual}` there.",
         fault="tvm",
-        fix=fix(scene, scene.respell(str(origin.dtype), usual), caveat=f"It works in {usual}.", alters_results=True),
+        fix=offer(scene, scene.respell(str(origin.dtype), usual), caveat=f"It works in {usual}.", alters_results=True),
         culprit=next((n for n in scene.graph.operators() if n is origin or origin in n.inputs), None),
         origin=origin,
     )
@@ -74,16 +74,16 @@ def float_indices(evidence: Evidence, scene: Scene) -> Advice | None:
         f"The indices of {operator(node)} must be integers, not {origin.dtype}",
         f"{origin_sentence(scene, origin, f'The {origin.dtype}')} Declare it as `int32` or `int64`, or convert it "
         "with `astype`.",
-        fix=fix(scene, edit, caveat="The indices become int64."),
+        fix=offer(scene, edit, caveat="The indices become int64."),
         origin=origin,
     )
 
 
 @fixes("dtype-not-accepted")
-def cast_to_float(evidence: Evidence, scene: Scene) -> Fix | None:
+def cast_to_float(evidence: Evidence, scene: Scene) -> Offer:
     node = need(scene.culprit)
     need(node.inputs and "int" in (node.inputs[0].dtype or "") and evidence.search(r"float"))
-    return fix(scene, change_operand(scene, node, 0, '{}.astype("float32")'), caveat="The result is float32.")
+    return offer(scene, change_operand(scene, node, 0, '{}.astype("float32")'), caveat="The result is float32.")
 
 
 def _is_unusual(dtype: str | None) -> bool:

@@ -10,13 +10,13 @@ from tvm_nbdebug.dialects.tir import reading
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.call_sites import module_argument
 from tvm_nbdebug.fixes.edits import comment_out, last_build, lines
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.clues import user_statement
 from tvm_nbdebug.hints.phrases import code, listed
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.recording import Call
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 
 _BIND_STAGES = """
     {schedule} = te.create_schedule(list({schedule}.outputs))
@@ -33,22 +33,22 @@ _SCHEDULE_BY_DEFAULT = """
 
 
 @fixes("unbound-kernel")
-def bind_threads(_: Evidence, scene: Scene) -> Fix | None:
+def bind_threads(_: Evidence, scene: Scene) -> Offer:
     call = scene.written(scene.call)
     if not call or not scene.call or type(scene.call.module).__name__ != "Schedule":
         return _schedule_by_default(scene, scene.call)
     schedule = need_a(ast.Name, module_argument(call))
     threads = min(64, int(scene.tvm.target.Target(scene.target).attrs.get("max_num_threads", 64)))
     edit = call.source.insert_before(call.node, lines(_BIND_STAGES).format(schedule=schedule.id, threads=threads))
-    return fix(scene, edit, caveat=f"A plain GPU schedule, of {threads} threads a block, replaces yours.")
+    return offer(scene, edit, caveat=f"A plain GPU schedule, of {threads} threads a block, replaces yours.")
 
 
 @fixes("threads-on-cpu")
-def drop_the_bindings(_: Evidence, scene: Scene) -> Fix | None:
+def drop_the_bindings(_: Evidence, scene: Scene) -> Offer:
     """Threads that share memory cannot simply run one after another."""
     calls = [call for call in scene.calls_named("bind") if isinstance(call.source.parent(call.node), ast.Expr)]
     need(not any(re.search(r"[\"'](shared|warp)", call.source.text) for call in calls))
-    return fix(scene, *map(comment_out, calls), caveat="The loops that were bound to threads stay serial.")
+    return offer(scene, *map(comment_out, calls), caveat="The loops that were bound to threads stay serial.")
 
 
 @live_rule("no-kernel-to-show", "gpu-unbound", dialect="relax")
@@ -80,7 +80,7 @@ def _holds_relax(module: Any) -> bool:
     return any(type(function).__name__ != "PrimFunc" for function in functions)
 
 
-def _schedule_by_default(scene: Scene, build: Call | None) -> Fix | None:
+def _schedule_by_default(scene: Scene, build: Call | None) -> Offer:
     call = scene.written(build)
     argument = module_argument(call)
     if not build or not call or not argument or not (target := call.text("target")):
@@ -91,4 +91,4 @@ def _schedule_by_default(scene: Scene, build: Call | None) -> Fix | None:
     elif build.name == "relax.build" or _holds_relax(build.module):
         module = f"relax.transform.LegalizeOps()({module})"
     scheduling = lines(_SCHEDULE_BY_DEFAULT).format(target=target, package=vocabulary().scheduling, module=module)
-    return fix(scene, call.source.insert_before(call.node, scheduling), call.source.replace(argument, "scheduled"))
+    return offer(scene, call.source.insert_before(call.node, scheduling), call.source.replace(argument, "scheduled"))

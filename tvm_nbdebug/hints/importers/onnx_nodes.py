@@ -7,11 +7,11 @@ from typing import Any
 
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.fixes.edits import change_model, top_statement
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest, quoted, respelling
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 
 _SPELL_OUT_AXES = """
     from onnx import numpy_helper
@@ -84,12 +84,12 @@ def shape_for_no_input(evidence: Evidence, scene: Scene) -> Advice | None:
 
 
 @fixes("unpacked-module")
-def take_the_module_alone(_: Evidence, scene: Scene) -> Fix | None:
+def take_the_module_alone(_: Evidence, scene: Scene) -> Offer:
     source, statement = need(top_statement(scene))
     call = need_a(ast.Call, need_a(ast.Assign, statement).value)
     need(len(need_a(ast.Tuple, need_a(ast.Assign, statement).targets[0]).elts) == 2)
     # Weights stay in the module as constants, so there are none to detach and the rest of the cell need not pass any.
-    return fix(scene, source.replace(call, f"relax.frontend.detach_params({source.text_of(call)})"))
+    return offer(scene, source.replace(call, f"relax.frontend.detach_params({source.text_of(call)})"))
 
 
 @live_rule("reduce-axes-dropped", "frontend-converter", on_success=True)
@@ -121,7 +121,7 @@ def shape_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
             free = [name for name in inputs if name not in shapes]
             explanation = f"The importer ignored its shape and kept the model's own. The inputs are {listed(inputs)}."
             edits = scene.respell(*pair) if (pair := respelling(key, free)) else None
-            applied = fix(scene, edits, caveat="The input gets that shape.", alters_results=True)
+            applied = offer(scene, edits, caveat="The input gets that shape.", alters_results=True)
             return Advice(f"The model has no input named {code(key)}", explanation, fix=applied)
     return None
 
@@ -150,7 +150,7 @@ def _strings_in(converter: object) -> set[str]:
     return found
 
 
-def _spell_out_axes(scene: Scene, node: Node, output: str) -> Fix | None:
+def _spell_out_axes(scene: Scene, node: Node, output: str) -> Offer:
     """Scales or sizes for every axis, which is what `axes` abbreviates."""
     if node.inputs[-1].kind != "constant":
         return None
@@ -162,4 +162,4 @@ def _spell_out_axes(scene: Scene, node: Node, output: str) -> Fix | None:
     if not all(isinstance(value, int | float) and math.isfinite(value) for value in values):
         return None
     texts = {"output": output, "name": f"{output}_all_axes", "values": values, "dtype": str(given.dtype)}
-    return fix(scene, change_model(scene, _SPELL_OUT_AXES, index=index, **texts))
+    return offer(scene, change_model(scene, _SPELL_OUT_AXES, index=index, **texts))

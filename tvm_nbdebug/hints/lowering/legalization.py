@@ -5,12 +5,12 @@ import ast
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.fixes.edits import build_call
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import first_line
 
@@ -61,7 +61,7 @@ def pipeline_does_not_lower(evidence: Evidence, scene: Scene) -> Advice | None:
         "This Relax pipeline does not lower the model",
         f"{code(text)} replaces the default pipeline, with its `LegalizeOps`, `CallTIRRewrite` and memory planning. "
         f"Run {code(default)} after yours.",
-        fix=fix(scene, call.source.replace(written, f"tvm.transform.Sequential([{own}, {default}])")),
+        fix=offer(scene, call.source.replace(written, f"tvm.transform.Sequential([{own}, {default}])")),
     )
 
 
@@ -91,11 +91,11 @@ def _symbols(node: Node) -> list[object]:
     return [symbol for size, symbol in sizes if isinstance(size, str)]
 
 
-def _share_variable(scene: Scene, name: str) -> Fix | None:
+def _share_variable(scene: Scene, name: str) -> Offer:
     calls = [c for c in scene.calls_named("Var", "SizeVar", "var") if c.text(0) in (literal(name), repr(name))]
     if not calls or not name.isidentifier():
         return None
     first, shared = calls[-1], f"shared_{name}"
     above: list[ast.stmt] = [s for s in first.source.tree.body if first_line(s) <= first.node.lineno]
     definition = first.source.insert_before(above[-1], f"{shared} = {first.source.text_of(first.node)}")
-    return fix(scene, definition, *(call.replace(shared) for call in calls), caveat="Both sizes must be equal.")
+    return offer(scene, definition, *(call.replace(shared) for call in calls), caveat="Both sizes must be equal.")

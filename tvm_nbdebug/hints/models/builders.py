@@ -5,11 +5,11 @@ import inspect
 import re
 
 from tvm_nbdebug.fixes.edits import written_anywhere
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, respelling
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import Edit, Located
 
@@ -56,7 +56,7 @@ def layers_in_a_list(_: Evidence, scene: Scene) -> Advice | None:
                     f"The layers in {code(f'self.{name}')} are not registered",
                     "`export_tvm` does not look inside a Python list, so their weights are used but never declared. "
                     "Keep them in an `nn.ModuleList`.",
-                    fix=fix(scene, source.replace(layers, f"nn.ModuleList({source.text_of(layers)})")),
+                    fix=offer(scene, source.replace(layers, f"nn.ModuleList({source.text_of(layers)})")),
                 )
     return None
 
@@ -77,7 +77,7 @@ def relax_value_in_topi(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{code(function)} takes tensor expressions, not Relax values",
         f"Let the builder call it, which makes a TIR function of it: {code(f'bb.{emit}')}.",
-        fix=fix(scene, edit),
+        fix=offer(scene, edit),
     )
 
 
@@ -89,12 +89,12 @@ def output_outside_dataflow(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         "`emit_output` belongs inside `with bb.dataflow():`",
         "It marks a value that leaves a dataflow block. Outside one, `emit` is enough.",
-        fix=fix(scene, call.source.replace(call.node.func, ast.unparse(call.node.func).removesuffix("_output"))),
+        fix=offer(scene, call.source.replace(call.node.func, ast.unparse(call.node.func).removesuffix("_output"))),
     )
 
 
 @fixes("builder-scope")
-def emit_the_output(evidence: Evidence, scene: Scene) -> Fix | None:
+def emit_the_output(evidence: Evidence, scene: Scene) -> Offer:
     """A function that was never finished returns the last value that it named."""
     call = need(scene.last_call_to("function"))
     need(evidence.search(r"emit_func_output must be called") and "emit_func_output" not in call.source.text)
@@ -104,7 +104,7 @@ def emit_the_output(evidence: Evidence, scene: Scene) -> Fix | None:
     builder, result = ast.unparse(call.node.func).removesuffix(".function"), ast.unparse(assignment.targets[0])
     end = call.source.span(last)[1]
     edit = Edit(call.source, end, end, f"\n{' ' * last.col_offset}{builder}.emit_func_output({result})")
-    return fix(scene, edit, caveat=f"The function returns {result}.")
+    return offer(scene, edit, caveat=f"The function returns {result}.")
 
 
 def _holds_layers(scene: Scene, text: str, name: str, written: ast.expr) -> bool:

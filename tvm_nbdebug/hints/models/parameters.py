@@ -7,11 +7,11 @@ from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.fixes.arrays import conversion, obstacle
 from tvm_nbdebug.fixes.edits import build_call
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, nearest
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 
 _STAND_INS = "The module's parameters hold no data, so random values stand in: load your own."
@@ -47,24 +47,24 @@ def params_mismatch(evidence: Evidence, scene: Scene) -> Advice | None:
         table=[["parameter", "declared", "given"], *rows] if rows[1:] else [],
         culprit=users.get(node),
         origin=node,
-        fix=fix(scene, edit),
+        fix=offer(scene, edit),
     )
 
 
 @fixes("free-variables")
-def declare_free_variables(evidence: Evidence, scene: Scene) -> Fix | None:
+def declare_free_variables(evidence: Evidence, scene: Scene) -> Offer:
     need(evidence.search("free variables"))
     call = need(scene.last_call_to("Function"))
     edit = call.set("params", f"relay.analysis.free_vars({need_a(ast.Name, call.argument('body')).id})")
-    return fix(scene, edit, caveat="The function takes more inputs.")
+    return offer(scene, edit, caveat="The function takes more inputs.")
 
 
 @fixes("type-arguments")
-def drop_type_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
+def drop_type_arguments(evidence: Evidence, scene: Scene) -> Offer:
     """Inference fills them in, so every call can do without."""
     need(evidence.search("type args"))
     given = ((call, call.argument("type_args") or call.argument(3)) for call in scene.calls_named("Call"))
-    return fix(scene, *(call.source.replace(written, "None") for call, written in given if written))
+    return offer(scene, *(call.source.replace(written, "None") for call, written in given if written))
 
 
 @live_rule("params-key-ignored", "runtime-input-mismatch", on_success=True, dialect="relay")
@@ -80,7 +80,7 @@ def params_key_ignored(_: Evidence, scene: Scene) -> Advice | None:
                     f"{code(key)} in `params` names no variable, so {code(meant)} has no value",
                     "TVM ignores a key that it does not know. Unless you set that input later, the model reads "
                     "uninitialised memory.",
-                    fix=fix(scene, scene.respell(key, meant), caveat=f"{meant} gets its value.", alters_results=True),
+                    fix=offer(scene, scene.respell(key, meant), caveat=f"{meant} gets its value.", alters_results=True),
                 )
     return None
 
@@ -98,7 +98,7 @@ def weights_not_passed(evidence: Evidence, scene: Scene) -> Advice | None:
         return Advice(
             f"{code(text)} is passed as one argument",
             f"{code(function)} takes each of its {len(packed)} weights separately. Unpack them: {code(f'*{text}')}.",
-            fix=fix(scene, call.source.replace(last, f"*{text}")),
+            fix=offer(scene, call.source.replace(last, f"*{text}")),
         )
     missing = need(names[given:])
     device = next((c.text(1) or c.text("device") for c in scene.calls_named("VirtualMachine")), None) or "tvm.cpu()"
@@ -109,19 +109,19 @@ def weights_not_passed(evidence: Evidence, scene: Scene) -> Advice | None:
         f"{code(function)} was called without its {len(missing)} weights",
         f"It also takes {listed(missing)}. `export_tvm` and `detach_params` leave weights out of the module, so "
         "they follow the data in every call: `vm[name](x, *params)`.",
-        fix=fix(scene, edit, caveat=_STAND_INS if _RANDOM in weights else None, alters_results=_RANDOM in weights),
+        fix=offer(scene, edit, caveat=_STAND_INS if _RANDOM in weights else None, alters_results=_RANDOM in weights),
     )
 
 
 @fixes("free-variables")
-def add_relax_parameter(evidence: Evidence, scene: Scene) -> Fix | None:
+def add_relax_parameter(evidence: Evidence, scene: Scene) -> Offer:
     match, call = need(evidence.parsed("free-variables")), need(scene.last_call_to("function"))
     declared = need_a(ast.List, call.argument("params"))
     free = [node.expr for node in scene.graph.inputs() if f"Var {node.name}" == match[1]]
     names = (name for name, value in scene.variables.items() if any(var.same_as(value) for var in free))
     name = need(next(names, None))
     parameters = ", ".join([*map(call.source.text_of, declared.elts), name])
-    return fix(scene, call.set("params", f"[{parameters}]"), caveat="The function takes one more input.")
+    return offer(scene, call.set("params", f"[{parameters}]"), caveat="The function takes one more input.")
 
 
 def _type_text(value: object) -> str:

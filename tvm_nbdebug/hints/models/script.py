@@ -8,20 +8,20 @@ from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.fixes.edits import script_call
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.fixes.translation import declare_schedulable
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, quoted
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 
 _NOT_THE_FIX = "TVM suggests `check_well_formed=False`, which would only hide it."
 
 
 @fixes("script-needs-s-tir")
-def mark_schedulable(_: Evidence, scene: Scene) -> Fix | None:
-    return fix(scene, *declare_schedulable(scene))
+def mark_schedulable(_: Evidence, scene: Scene) -> Offer:
+    return offer(scene, *declare_schedulable(scene))
 
 
 @live_rule("ill-formed-reason", "tvmscript-parse")
@@ -42,7 +42,7 @@ def ill_formed_reason(evidence: Evidence, scene: Scene) -> Advice | None:
 
 
 @fixes("script-undefined")
-def output_dataflow_variable(evidence: Evidence, scene: Scene) -> Fix | None:
+def output_dataflow_variable(evidence: Evidence, scene: Scene) -> Offer:
     """A variable of a dataflow block is visible after it only through `R.output`."""
     name, source = need(evidence.parsed("script-undefined")), scene.program.sources[-1]
     for block in (node for node in ast.walk(source.tree) if isinstance(node, ast.With)):
@@ -51,13 +51,13 @@ def output_dataflow_variable(evidence: Evidence, scene: Scene) -> Fix | None:
         if opening.endswith(".dataflow()") and name[1] in stored:
             last, output = block.body[-1], opening.replace("dataflow()", "output")
             if isinstance(last, ast.Expr) and ast.unparse(last).startswith(f"{output}("):
-                return fix(scene, source.replace(last, f"{source.text_of(last).removesuffix(')')}, {name[1]})"))
-            return fix(scene, source.rewrite(last, f"{source.text_of(last)}\n{output}({name[1]})"))
+                return offer(scene, source.replace(last, f"{source.text_of(last).removesuffix(')')}, {name[1]})"))
+            return offer(scene, source.rewrite(last, f"{source.text_of(last)}\n{output}({name[1]})"))
     return None
 
 
 @fixes("argument-type")
-def make_script_constant(evidence: Evidence, scene: Scene) -> Fix | None:
+def make_script_constant(evidence: Evidence, scene: Scene) -> Offer:
     """A number or an array among a Relax operator's operands."""
     call = need(script_call(scene))
     match = need(evidence.search(r"argument #(\d+) when calling: `relax\.op\..*Expected `\w+\.(?:Relax)?Expr` but"))
@@ -65,7 +65,7 @@ def make_script_constant(evidence: Evidence, scene: Scene) -> Fix | None:
     value, script = look_up(written, scene.variables), ast.unparse(call.node.func).partition(".")[0]
     dtype = "float32" if isinstance(value, float) else dtype_of(value) if type(value).__name__ == "ndarray" else None
     constant = f"{script}.const({call.source.text_of(written)}, {literal(dtype)})"
-    return fix(scene, call.source.replace(written, constant) if dtype else None)
+    return offer(scene, call.source.replace(written, constant) if dtype else None)
 
 
 @live_rule("built-ill-formed", "pass-internal-check", on_success=True, dialect="relax")
@@ -92,7 +92,7 @@ def _ill_formed(scene: Scene, reason: str) -> Advice:
             f"{code(impure[1])} has side effects, but its function is declared pure",
             f"Declare the function with `@R.function(pure=False)`, and keep the call outside `R.dataflow()`. "
             f"{_NOT_THE_FIX}",
-            fix=fix(scene, *(source.replace(d, f"{source.text_of(d)}(pure=False)") for d in decorators)),
+            fix=offer(scene, *(source.replace(d, f"{source.text_of(d)}(pure=False)") for d in decorators)),
         )
     if wrong := re.search(r"expression (\w+\.[\w.]+)\(.* is annotated as (.+), the expression outputs (.+)", reason):
         annotated = [n for n in nodes if isinstance(n, ast.AnnAssign) and n.value and wrong[1] in ast.unparse(n.value)]
@@ -101,7 +101,7 @@ def _ill_formed(scene: Scene, reason: str) -> Advice:
             f"The annotation on {code(wrong[1])} is wrong",
             f"It says {code(wrong[2])}, but the result is {code(wrong[3])}. Correct the annotation, or leave it for "
             f"TVM to infer. {_NOT_THE_FIX}",
-            fix=fix(scene, *map(source.replace, annotated, bare), caveat="TVM infers the type.", alters_results=True),
+            fix=offer(scene, *map(source.replace, annotated, bare), caveat="TVM infers the type.", alters_results=True),
         )
     return Advice("The program is not well-formed", f"The check says {quoted(reason)} {_NOT_THE_FIX}")
 
@@ -126,6 +126,6 @@ def _call_tir_mismatch(scene: Scene, node: Node, function: object) -> Advice | N
             f"`call_tir` declares another {'output shape' if is_output else f'input {index}'} than {callee} has",
             f"The call says {code(f'{shape_text(given[0] or ())} {given[1]}')}, and the function's buffer is "
             f"{code(f'{shape_text(shape or ())} {dtype}')}. {_NOT_THE_FIX}",
-            fix=fix(scene, edit, caveat="The result takes the buffer's type.", alters_results=True),
+            fix=offer(scene, edit, caveat="The result takes the buffer's type.", alters_results=True),
         )
     return None

@@ -6,11 +6,11 @@ import re
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.edits import with_passes, without_passes, written_anywhere
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, listed, nearest
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 
 _INFER = "relay.transform.InferType()"
@@ -33,7 +33,7 @@ def needed_pass_disabled(_: Evidence, scene: Scene) -> Advice | None:
         f"{code(node.label)} needs {code(needed)}, which is disabled",
         "That pass is not an optimisation: it rewrites this operator into ones that can be compiled. Take it out of "
         "`disabled_pass`.",
-        fix=fix(scene, context.source.replace(written, literal([name for name in disabled if name != needed]))),
+        fix=offer(scene, context.source.replace(written, literal([name for name in disabled if name != needed]))),
     )
 
 
@@ -51,7 +51,7 @@ def pass_skipped(_: Evidence, scene: Scene) -> Advice | None:
                 "`ConvertLayout` did not run",
                 f"A `Sequential` skips passes above the context's `opt_level`. That is {int(call.context.opt_level)} "
                 f"here, and `ConvertLayout` needs {level}.",
-                fix=fix(scene, written.source.enclose(written.node, header) if written else None),
+                fix=offer(scene, written.source.enclose(written.node, header) if written else None),
             )
     return None
 
@@ -77,7 +77,7 @@ def disabled_pass_misspelt(_: Evidence, scene: Scene) -> Advice | None:
             explanation = f"TVM ignores a name in `disabled_pass` that it does not know. Did you mean {code(meant)}?"
             changes = f"{meant} no longer runs." if meant in own else None  # TVM's own keep the results
             edits = scene.respell(name, meant)
-            return Advice(title, explanation, fix=fix(scene, edits, caveat=changes, alters_results=bool(changes)))
+            return Advice(title, explanation, fix=offer(scene, edits, caveat=changes, alters_results=bool(changes)))
     return None
 
 
@@ -104,13 +104,13 @@ def composite_left_over(evidence: Evidence, scene: Scene) -> Advice | None:
         "`MergeComposite` only wraps matched operators in functions, which TVM's own code generators cannot lower. "
         f"To offload them, go on with `AnnotateTarget` for {code(compiler)}, `MergeCompilerRegions` "
         "and `PartitionGraph`. To let TVM compile them, inline them again with `DefuseOps`.",
-        fix=fix(scene, with_passes(scene, _INFER, "relay.transform.DefuseOps()"), caveat=_NO_OFFLOAD),
+        fix=offer(scene, with_passes(scene, _INFER, "relay.transform.DefuseOps()"), caveat=_NO_OFFLOAD),
     )
 
 
 @fixes("external-codegen-missing")
-def do_not_partition(_: Evidence, scene: Scene) -> Fix | None:
-    return fix(scene, *without_passes(scene, *_PARTITIONING), caveat=_NO_OFFLOAD)
+def do_not_partition(_: Evidence, scene: Scene) -> Offer:
+    return offer(scene, *without_passes(scene, *_PARTITIONING), caveat=_NO_OFFLOAD)
 
 
 @live_rule("kernel-layout-missing", "pass-internal-check")
@@ -128,13 +128,13 @@ def kernel_layout_missing(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         "`ConvertLayout` needs a kernel layout too",
         f"Give each convolution a list of two layouts, data then kernel: {code(literal(need(pairs)))}.",
-        fix=fix(scene, *edits),
+        fix=offer(scene, *edits),
         culprit=next(iter(scene.graph.operators(*(name.removeprefix("relax.") for name in pairs))), None),
     )
 
 
 @fixes("layout-not-implemented")
-def convert_layout(evidence: Evidence, scene: Scene) -> Fix | None:
+def convert_layout(evidence: Evidence, scene: Scene) -> Offer:
     node, live = need(scene.culprit), scene.stack[-1]
     need(vocabulary().dialect == "relay" and "kernel_layout" in node.attributes)
     data, kernel = node.attributes["data_layout"], node.attributes["kernel_layout"]
@@ -143,8 +143,8 @@ def convert_layout(evidence: Evidence, scene: Scene) -> Fix | None:
     for call in scene.calls_named("ConvertLayout"):  # the user asked for this layout: ask for the other
         asked = [n for n in ast.walk(call.node) if isinstance(n, ast.Constant) and n.value == kernel]
         if needed and asked:
-            return fix(scene, *(call.source.replace(written, literal(needed[1])) for written in asked))
+            return offer(scene, *(call.source.replace(written, literal(needed[1])) for written in asked))
     channels_first = {3: "NCW", 4: "NCHW", 5: "NCDHW"}.get(len(data))
     layouts = [data, needed[1]] if needed else [channels_first, "default"]
     convert = f"relay.transform.ConvertLayout({literal({node.label: layouts})})"
-    return fix(scene, with_passes(scene, _INFER, convert)) if layouts[0] else None
+    return offer(scene, with_passes(scene, _INFER, convert)) if layouts[0] else None

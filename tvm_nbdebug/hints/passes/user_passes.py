@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from tvm_nbdebug.fixes.edits import operators_of, with_passes, written_anywhere
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import Source
 
@@ -30,7 +30,7 @@ def pass_returns_none(evidence: Evidence, scene: Scene) -> Advice | None:
                 f"The pass {code(name)} returns None",
                 "A pass must return the function or module, changed or not. TVM stores the `None` unchecked, so the "
                 "failure comes later, in whatever reads the module next.",
-                fix=fix(scene, source.rewrite(last, f"return {text}" if rewrites else f"{text}\nreturn {parameter}")),
+                fix=offer(scene, source.rewrite(last, f"return {text}" if rewrites else f"{text}\nreturn {parameter}")),
             )
     return None
 
@@ -60,29 +60,29 @@ def pass_not_created(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{code(name)} makes a pass; it is not one",
         f"Call it first, and give the module to the result: {code(f'{name}()(mod)')}.",
-        fix=fix(scene, *(call.source.replace(node, f"{call.source.text_of(node)}()") for node in uncalled)),
+        fix=offer(scene, *(call.source.replace(node, f"{call.source.text_of(node)}()") for node in uncalled)),
     )
 
 
 @fixes("callee-is-not-an-operator")
-def guard_the_callee(_: Evidence, scene: Scene) -> Fix | None:
+def guard_the_callee(_: Evidence, scene: Scene) -> Offer:
     source, node = need(scene.running[0]), need_a(ast.Attribute, scene.running[1])
     callee, test = source.text_of(node.value), source.parent(node)
     if isinstance(test, ast.Compare) and isinstance(test.ops[0], ast.Eq | ast.In):
         guarded = f"isinstance({callee}, tvm.ir.Op) and {source.text_of(test)}"
         outer = source.parent(test)
         is_plain = isinstance(outer, ast.If) or (isinstance(outer, ast.BoolOp) and isinstance(outer.op, ast.And))
-        return fix(scene, source.replace(test, guarded if is_plain else f"({guarded})"))
-    return fix(scene, source.replace(node, f'getattr({callee}, "name", "function")'))
+        return offer(scene, source.replace(test, guarded if is_plain else f"({guarded})"))
+    return offer(scene, source.replace(node, f'getattr({callee}, "name", "function")'))
 
 
 @fixes("types-not-inferred")
-def infer_types_first(_: Evidence, scene: Scene) -> Fix | None:
+def infer_types_first(_: Evidence, scene: Scene) -> Offer:
     if scene.call:
-        return fix(scene, with_passes(scene, "relay.transform.InferType()"))
+        return offer(scene, with_passes(scene, "relay.transform.InferType()"))
     source, node = need(scene.running[0]), need_a(ast.Attribute, scene.running[1])
     need(node.attr == "checked_type")
-    return fix(scene, source.replace(node, f"relay.transform.InferTypeLocal({source.text_of(node.value)})"))
+    return offer(scene, source.replace(node, f"relay.transform.InferTypeLocal({source.text_of(node.value)})"))
 
 
 @live_rule("loss-not-scalar", "shape-type-mismatch")
@@ -96,7 +96,7 @@ def loss_not_scalar(evidence: Evidence, scene: Scene) -> Advice | None:
         "The loss must be a float scalar",
         f"The function returns {code(match[1])}. Reduce it over every axis with `sum` or `mean`, or choose a scalar "
         "among several results with `target_index`.",
-        fix=fix(scene, edit, caveat="The loss becomes the sum of its elements.", alters_results=True),
+        fix=offer(scene, edit, caveat="The loss becomes the sum of its elements.", alters_results=True),
     )
 
 
@@ -107,7 +107,7 @@ def gradient_needs_dataflow(_: Evidence, scene: Scene) -> Advice | None:
         "`Gradient` needs the function's body in one dataflow block",
         "Put it under `with R.dataflow():` or `with bb.dataflow():`, or run `ConvertToDataflow` first. "
         "Control flow and impure calls cannot be differentiated.",
-        fix=fix(scene, with_passes(scene, "relax.transform.ConvertToDataflow(min_size=1)")),
+        fix=offer(scene, with_passes(scene, "relax.transform.ConvertToDataflow(min_size=1)")),
     )
 
 

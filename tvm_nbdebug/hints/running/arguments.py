@@ -9,11 +9,11 @@ from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import Shape, dtype_of, element_count, shape_of, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.arrays import conversion, convert, survives
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.user_call import UserCall
 
@@ -25,7 +25,7 @@ class _Buffer(NamedTuple):
 
 
 @fixes("kernel-argument", "model-input")
-def convert_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
+def convert_arguments(evidence: Evidence, scene: Scene) -> Offer:
     call = need(scene.user_call)
     wanted = evidence.search(r"(?:dtype is expected to be|with dtype|\.dtype[^`]{0,40}`[^`]*`,\s+expected) (\w+)")
     annotation = evidence.search(r"annotation=R\.Tensor\(\(([\d, ]*)\)")
@@ -40,7 +40,7 @@ def convert_arguments(evidence: Evidence, scene: Scene) -> Fix | None:
         is_alike = dtype is not None and (dtype_of(value) or "").rstrip("0123456789") == dtype.rstrip("0123456789")
         if (is_named or is_alike) and (steps := conversion(value, shape if is_named else None, dtype)) != "":
             edits.append(convert(call, written, value, steps) if steps else None)
-    return fix(scene, *edits)
+    return offer(scene, *edits)
 
 
 @live_rule("input-not-a-tensor", "runtime-input-mismatch")
@@ -53,22 +53,22 @@ def input_not_a_tensor(evidence: Evidence, scene: Scene) -> Advice | None:
     tensor = f"tvm.runtime.tensor(np.array({text}, {literal(match[3])}))"
     if isinstance(value, list | tuple) and any(hasattr(item, "numpy") for item in value):
         explanation = f"Each tensor is an argument of its own. Unpack them: {code(f'*{text}')}."
-        unpacked = fix(scene, call.source.replace(written, f"*{text}"))
+        unpacked = offer(scene, call.source.replace(written, f"*{text}"))
         return Advice(f"{code(text)} is a list, not a tensor", explanation, fix=unpacked)
     return Advice(
         f"{code(match[2])} must be a tensor",
         f"TVM does not convert Python lists or numbers. Pass {code(tensor)}.",
-        fix=fix(scene, call.source.replace(written, tensor) if survives(value, match[3]) else None),
+        fix=offer(scene, call.source.replace(written, tensor) if survives(value, match[3]) else None),
     )
 
 
 @fixes("unconvertible-value")
-def make_tensors(evidence: Evidence, scene: Scene) -> Fix | None:
+def make_tensors(evidence: Evidence, scene: Scene) -> Offer:
     call = need(scene.user_call)
     need(evidence.search("numpy.ndarray"))
     arrays = [written for written, value in _passed(scene, call) if type(value).__name__ == "ndarray"]
     edits = (call.source.replace(written, f"tvm.nd.array({call.source.text_of(written)})") for written in arrays)
-    return fix(scene, *edits, caveat="The arrays are copied, so read any result from the TVM array.")
+    return offer(scene, *edits, caveat="The arrays are copied, so read any result from the TVM array.")
 
 
 @live_rule("kernel-argument-order", "runtime-input-mismatch")
@@ -87,12 +87,12 @@ def kernel_argument_order(evidence: Evidence, scene: Scene) -> Advice | None:
         "The kernel's arguments are in the wrong order",
         f"It takes {listed(f'{b.name} {shape_text(b.shape or ())}' for b in buffers)}, in the order in which it was "
         f"built. By their shapes, the call is {code(reordered)}.",
-        fix=fix(scene, call.replace(reordered)),
+        fix=offer(scene, call.replace(reordered)),
     )
 
 
 @fixes("input-count")
-def allocate_the_output(evidence: Evidence, scene: Scene) -> Fix | None:
+def allocate_the_output(evidence: Evidence, scene: Scene) -> Offer:
     """`c = kernel(a, b)` becomes `kernel(a, b, c)`."""
     call, buffers = need(scene.user_call), _signature(evidence, scene)
     need(call.node.args and len(buffers) == len(call.node.args) + 1)
@@ -101,7 +101,7 @@ def allocate_the_output(evidence: Evidence, scene: Scene) -> Fix | None:
     name, given = call.source.text_of(statement.targets[0]), [*map(call.source.text_of, call.node.args)]
     allocation = f"{name} = {vocabulary().empty}({output.shape}, {literal(output.dtype)}, {given[0]}.device)"
     run = f"{call.source.text_of(call.node.func)}({', '.join([*given, name])})"
-    return None if name in given else fix(scene, call.source.rewrite(statement, f"{allocation}\n{run}"))
+    return None if name in given else offer(scene, call.source.rewrite(statement, f"{allocation}\n{run}"))
 
 
 def _passed(scene: Scene, call: UserCall) -> list[tuple[ast.expr, Any]]:

@@ -6,11 +6,11 @@ from typing import Any
 
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.fixes.arrays import conversion, convert, obstacle, regroups
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, listed, nearest
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.user_call import UserCall
 
 
@@ -49,17 +49,17 @@ def wrong_input(scene: Scene, call: UserCall | None, module: Any, key: str | int
     return Advice(
         f"Input {code(key)} must be {shape_text(shape or ())} {dtype}",
         f"It was given {code(f'{shape_text(given_shape)} {given_dtype}')}.{why} {advice}",
-        fix=fix(scene, edit, caveat=caveat, alters_results=ran),
+        fix=offer(scene, edit, caveat=caveat, alters_results=ran),
     )
 
 
 @fixes("input-name")
-def take_last_output(evidence: Evidence, scene: Scene) -> Fix | None:
+def take_last_output(evidence: Evidence, scene: Scene) -> Offer:
     """An index that equals the count was counted from 1."""
     call, match = need(scene.user_call), need(evidence.parsed("input-name"))
     need(match.groups()[:1] == ("output",) and match[2] == match[3])
     edit = call.source.replace(need_a(ast.Constant, call.argument(0)), str(int(match[2]) - 1))
-    return fix(scene, edit, caveat="It takes the last output.")
+    return offer(scene, edit, caveat="It takes the last output.")
 
 
 @live_rule("input-name-ignored", "runtime-input-mismatch", on_success=True)
@@ -81,7 +81,7 @@ def input_name_ignored(_: Evidence, scene: Scene) -> Advice | None:
                 return Advice(
                     f"The model has no input named {code(key)}, so it ran without that data",
                     f"`run` ignores a name that it does not know. The inputs are {listed(inputs)}.",
-                    fix=fix(scene, edit, caveat=f"The model gets that data as {meant}.", alters_results=True),
+                    fix=offer(scene, edit, caveat=f"The model gets that data as {meant}.", alters_results=True),
                 )
     return None
 

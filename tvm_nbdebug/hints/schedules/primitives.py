@@ -8,11 +8,11 @@ from typing import Any
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.tir import reading
 from tvm_nbdebug.fixes.edits import comment_out
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, listed, respelling
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.user_call import UserCall
 
@@ -34,7 +34,7 @@ def reduction_loop(_: Evidence, scene: Scene) -> Advice | None:
         "Its iterations all add into the same element. "
         + (f"The spatial loops here are {listed(spatial)}. " if spatial else "")
         + "To share out the reduction itself, `rfactor` it first.",
-        fix=fix(scene, edit, caveat=caveat),
+        fix=offer(scene, edit, caveat=caveat),
     )
 
 
@@ -52,24 +52,24 @@ def block_name(_: Evidence, scene: Scene) -> Advice | None:
 
 
 @fixes("schedule-precondition")
-def infer_outer_factor(evidence: Evidence, scene: Scene) -> Fix | None:
+def infer_outer_factor(evidence: Evidence, scene: Scene) -> Offer:
     call = need(scene.user_call)
     need(call.name == "split" and evidence.search(r"product of factors"))
     factors = need_a(ast.List, call.argument("factors") or call.argument(1))
-    return fix(scene, call.source.replace(factors.elts[0], "None"), caveat="TVM works out the outer factor.")
+    return offer(scene, call.source.replace(factors.elts[0], "None"), caveat="TVM works out the outer factor.")
 
 
 @fixes("schedule-precondition")
-def move_the_consumer(evidence: Evidence, scene: Scene) -> Fix | None:
+def move_the_consumer(evidence: Evidence, scene: Scene) -> Offer:
     """An output has no consumer to move into, so it can only move into its producer."""
     call = need(scene.user_call)
     need(call.name in ("compute_at", "compute_inline") and evidence.search(r"is an output block"))
     method = call.source.text_of(call.node.func).removesuffix(call.name) + f"reverse_{call.name}"
-    return fix(scene, call.source.replace(call.node.func, method))
+    return offer(scene, call.source.replace(call.node.func, method))
 
 
 @fixes("schedule-precondition")
-def reorder_before_fusing(evidence: Evidence, scene: Scene) -> Fix | None:
+def reorder_before_fusing(evidence: Evidence, scene: Scene) -> Offer:
     """Tiles that `split` left interleaved: bring the fused loops together, outside the others."""
     call = need(scene.user_call)
     need(call.name == "fuse" and evidence.search(r"is not the parent of the inner loop"))
@@ -79,27 +79,27 @@ def reorder_before_fusing(evidence: Evidence, scene: Scene) -> Fix | None:
     places = [loops.index(name) for name in fused]
     order = ", ".join([*fused, *(name for name in loops[min(places) : max(places)] if name not in fused)])
     reorder = f"{call.source.text_of(call.node.func).removesuffix('fuse')}reorder({order})"
-    return fix(scene, call.source.insert_before(call.node, reorder), caveat=f"The loops are reordered to {order}.")
+    return offer(scene, call.source.insert_before(call.node, reorder), caveat=f"The loops are reordered to {order}.")
 
 
 @fixes("argument-type")
-def list_the_factors(_: Evidence, scene: Scene) -> Fix | None:
+def list_the_factors(_: Evidence, scene: Scene) -> Offer:
     """`split(loop, 8)`, as in TE, names the inner size."""
     call = need(scene.user_call)
     written = need(call.argument("factors") or call.argument(1) if call.name == "split" else None)
     need_a(int, look_up(written, scene.variables))
-    return fix(scene, call.source.replace(written, f"[None, {call.source.text_of(written)}]"))
+    return offer(scene, call.source.replace(written, f"[None, {call.source.text_of(written)}]"))
 
 
 @fixes("which-function")
-def work_on_its_function(_: Evidence, scene: Scene) -> Fix | None:
+def work_on_its_function(_: Evidence, scene: Scene) -> Offer:
     """The one function that has a block of the name that was asked for."""
     live, call = need(scene.frame(rf"{_SCHEDULE}get_s?block$")), need(scene.user_call)
     functions = reading.functions_in(live.locals["self"].mod)
     names = [name for name, function in functions.items() if live.locals["name"] in reading.block_names(function)]
     schedule = call.source.text_of(call.node.func).rpartition(".")[0]
     edits = (call.source.insert_before(call.node, f"{schedule}.work_on({literal(name)})") for name in names)
-    return fix(scene, *edits) if len(names) == 1 else None
+    return offer(scene, *edits) if len(names) == 1 else None
 
 
 @live_rule("consumed-loop", "schedule-primitive", _GONE)
@@ -118,7 +118,7 @@ def consumed_loop(_: Evidence, scene: Scene) -> Advice | None:
             f"{code(name)} was replaced by {listed(heirs)}",
             f"{code(consumer.source.text_of(consumer.node))} consumed it, so {code(call.name)} must be given what "
             "that call returned.",
-            fix=fix(scene, edit, caveat=f"It applies {call.name} to {heir}."),
+            fix=offer(scene, edit, caveat=f"It applies {call.name} to {heir}."),
         )
     return None
 

@@ -6,12 +6,12 @@ from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.fixes.declarations import resize_weight
 from tvm_nbdebug.fixes.edits import set_attributes
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need, need_a
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 
 
 @live_rule("channel-axis", "shape-type-mismatch")
@@ -34,7 +34,7 @@ def channel_axis(_: Evidence, scene: Scene) -> Advice | None:
         f"The {length} values of {code(role)} belong to axis {best}, not to axis {axis}",
         f"{operator(node)} applies them along axis {axis} of {shaped(node.inputs[0])}, which has size {shape[axis]}. "
         f"Pass `{name}={value}`.",
-        fix=fix(scene, *set_attributes(scene, node, **{name: value})),
+        fix=offer(scene, *set_attributes(scene, node, **{name: value})),
     )
 
 
@@ -58,7 +58,7 @@ def not_a_permutation(_: Evidence, scene: Scene) -> Advice | None:
         f"{code(shape_text(given))} is not a permutation of {rank} axes",
         f"{operator(node)} reorders {shaped(node.inputs[0])}, and must name each of its axes once, as in "
         f"{code(shape_text(mended))}.",
-        fix=fix(scene, edits, caveat=f"The order becomes {mended}: check it.", alters_results=True),
+        fix=offer(scene, edits, caveat=f"The order becomes {mended}: check it.", alters_results=True),
     )
 
 
@@ -91,7 +91,7 @@ def squeezed_axis(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"Axis {wrong[0]} has size {shape[wrong[0]]}, not 1",
         f"{operator(node)} removes only axes of size 1 from {shaped(node.inputs[0])}.",
-        fix=fix(scene, edits, caveat="That axis stays.", alters_results=True),
+        fix=offer(scene, edits, caveat="That axis stays.", alters_results=True),
     )
 
 
@@ -104,18 +104,20 @@ def padding_pairs(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"`pad_width` has {len(pairs)} pairs, but the data has {len(whole)} axes",
         f"{operator(node)} takes a pair for every axis of {shaped(node.inputs[0])}, as in {code(whole)}.",
-        fix=fix(scene, *set_attributes(scene, node, pad_width=whole), caveat="The last axes are padded, as for NCHW."),
+        fix=offer(
+            scene, *set_attributes(scene, node, pad_width=whole), caveat="The last axes are padded, as for NCHW."
+        ),
     )
 
 
 @fixes("axis-out-of-range")
-def use_last_axis(_: Evidence, scene: Scene) -> Fix | None:
+def use_last_axis(_: Evidence, scene: Scene) -> Offer:
     """An axis that equals the rank was counted from 1."""
     node = need(scene.ill_typed())
     rank = need(len(node.operands[0][1].shape or ()) if node.inputs else 0)
     need(node.attributes.get("axis") in (rank, (rank,)))
     edits = set_attributes(scene, node, axis=rank - 1)
-    return fix(scene, edits, caveat=f"It uses the last axis, {rank - 1}.", alters_results=True)
+    return offer(scene, edits, caveat=f"It uses the last axis, {rank - 1}.", alters_results=True)
 
 
 def _other_width(scene: Scene, node: Node, role: str, axis: int) -> Advice | None:
@@ -128,6 +130,6 @@ def _other_width(scene: Scene, node: Node, role: str, axis: int) -> Advice | Non
         f"{named(vector)} has {length} values, but the data has {width} channels",
         f"{operator(node)} applies it along axis {axis} of {shaped(data)}. "
         f"{origin_sentence(scene, origin, f'The width of {width}')} Make the two layers agree.",
-        fix=fix(scene, edits, caveat=f"The layer becomes {width} wide, so its values must be.", alters_results=True),
+        fix=offer(scene, edits, caveat=f"The layer becomes {width} wide, so its values must be.", alters_results=True),
         origin=origin,
     )

@@ -10,7 +10,7 @@ from tvm_nbdebug.dialects.plain import Shape, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.declarations import redeclare, resize_weight
 from tvm_nbdebug.fixes.edits import change_operand, importer_call, set_attributes
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
@@ -36,13 +36,13 @@ def input_rank(_: Evidence, scene: Scene) -> Advice | None:
     if shape and len(shape) == len(layout) - 1:
         edit = change_operand(scene, node, 0, "{ops}.expand_dims({}, axis=0)")
         title = f"{named(origin)} has no batch axis"
-        return Advice(title, f"{problem} Add one of size 1.", fix=fix(scene, edit), culprit=node, origin=origin)
+        return Advice(title, f"{problem} Add one of size 1.", fix=offer(scene, edit), culprit=node, origin=origin)
     example = tuple({"N": 1, "C": _size(node, 1, "I") or 3}.get(axis, _EXAMPLE_SIZE) for axis in layout)
     edit = None if shape else redeclare(scene, origin, "shape", example)
     return Advice(
         f"{named(origin)} has {len(shape or ())} axes where {code(node.label)} needs {len(layout)}",
         f"{problem} Give it a whole shape, such as {code(shape_text(example))}.",
-        fix=fix(scene, edit, caveat=f"Each spatial size becomes {_EXAMPLE_SIZE}: use your own.", alters_results=True),
+        fix=offer(scene, edit, caveat=f"Each spatial size becomes {_EXAMPLE_SIZE}: use your own.", alters_results=True),
         culprit=node,
         origin=origin,
     )
@@ -66,7 +66,7 @@ def convolution_shapes(_: Evidence, scene: Scene) -> Advice | None:
         return Advice(
             f"These shapes are {'/'.join(fitting)}, but the convolution reads them as {'/'.join(layouts)}",
             f"{both} Say so with {code(', '.join(f'{name}={literal(value)}' for name, value in changes.items()))}.",
-            fix=fix(scene, *set_attributes(scene, node, **changes)),
+            fix=offer(scene, *set_attributes(scene, node, **changes)),
         )
     if data.kind == "input" and layouts[0] == "NCHW" and _fits(node, "NHWC", layouts[1]):
         return channels_last_input(scene, node)
@@ -95,7 +95,7 @@ def convolution_undescribed(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{operator(node)} must state its `channels` and `kernel_size`",
         f"The weight's shape is enough for type inference, but not for a later pass. Add {code(stated)}.",
-        fix=fix(scene, *set_attributes(scene, node, **_described(node))),
+        fix=offer(scene, *set_attributes(scene, node, **_described(node))),
         culprit=node,
     )
 
@@ -113,7 +113,7 @@ def channels_last_input(scene: Scene, convolution: Node) -> Advice:
         f"{operator(convolution)} takes {channels} channels, but gets {sizes[0]}",
         f"{named(data)} has the shape {code(shape_text(data.shape or ()))}, which is channels-last, but the model and "
         f"its weight are NCHW. Declare it as {code(shape_text(shape))}.",
-        fix=fix(scene, edit, caveat="Transpose your data to NCHW too.", alters_results=True),
+        fix=offer(scene, edit, caveat="Transpose your data to NCHW too.", alters_results=True),
         origin=data,
     )
 
@@ -126,13 +126,13 @@ def _channels(scene: Scene, node: Node, both: str) -> Advice | None:
         wrong = {name: actual[name] for name, value in declared.items() if value not in (None, actual[name])}
         stated = " and ".join(code(f"{name}={declared[name]}") for name in wrong)
         edits = set_attributes(scene, node, **need(wrong if node.label == "nn.conv2d" else None))
-        restated = fix(scene, edits, caveat="The layer takes the weight's sizes.", alters_results=True)
+        restated = offer(scene, edits, caveat="The layer takes the weight's sizes.", alters_results=True)
         return Advice(f"{stated} does not describe the weight", both, fix=restated)
     if take == 1 and (_size(node, 1, "O") or 1) % have == 0:
         return Advice(
             f"This is a depthwise weight, but `groups` is {groups}",
             f"{both} A weight with one input channel needs `groups={have}`.",
-            fix=fix(scene, *set_attributes(scene, node, groups=have)),
+            fix=offer(scene, *set_attributes(scene, node, groups=have)),
         )
     axis = node.attributes["data_layout"].index("C")
     origin = node.inputs[0].source_of(lambda other: (other.shape or ())[axis : axis + 1] == (have,))
@@ -146,7 +146,7 @@ def _channels(scene: Scene, node: Node, both: str) -> Advice | None:
         f"{operator(node)} takes {take * groups} channels, but gets {have}",
         f"{both} {origin_sentence(scene, origin, f'The width of {have}')} Give {named(weight)} the shape "
         f"{code(shape_text(resized))}, or restore that width.{grouped}",
-        fix=fix(scene, edit, caveat="The weight's declared shape changes, so its values must.", alters_results=True),
+        fix=offer(scene, edit, caveat="The weight's declared shape changes, so its values must.", alters_results=True),
         origin=origin,
     )
 

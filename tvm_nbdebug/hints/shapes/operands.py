@@ -3,12 +3,12 @@
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import Shape, element_count, plain, shape_text
 from tvm_nbdebug.fixes.edits import change_model, change_operand, set_attributes
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 
 _FREE_ONE_SIZE = """
     from onnx import numpy_helper
@@ -40,7 +40,7 @@ def operands_do_not_broadcast(evidence: Evidence, scene: Scene) -> Advice | None
         return Advice(
             f"{named(node.inputs[sides[small]])} lines up with the last {own}",
             f"{both} Shapes are aligned from the right, so reshape it to {code(shape_text(target))}.",
-            fix=fix(scene, change_operand(scene, node, sides[small], f"{{ops}}.reshape({{}}, {target})")),
+            fix=offer(scene, change_operand(scene, node, sides[small], f"{{ops}}.reshape({{}}, {target})")),
         )
     origin = _later_origin(scene, [(source, -back) for source in (first, second)])
     return Advice(
@@ -67,7 +67,7 @@ def concatenation_shapes(_: Evidence, scene: Scene) -> Advice | None:
             f"These tensors can be joined only on axis {wrong[0]}",
             f"{listing} Every other axis must agree.",
             confidence="medium",
-            fix=fix(scene, edits, caveat=f"They are joined on axis {wrong[0]}.", alters_results=True),
+            fix=offer(scene, edits, caveat=f"They are joined on axis {wrong[0]}.", alters_results=True),
         )
     origin = _later_origin(scene, [(part, wrong[0]) for part in parts])
     size = (origin.shape or shapes[0])[wrong[0]]
@@ -103,7 +103,7 @@ def reshape_count(_: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{total} elements cannot be reshaped to {asked}",
         f"{operator(node)} turns {shaped(data)}, into {code(shape_text(sizes))}. {remedy}",
-        fix=fix(scene, edit, caveat=f"The shape becomes {fitted}.", alters_results=True),
+        fix=offer(scene, edit, caveat=f"The shape becomes {fitted}.", alters_results=True),
     )
 
 
@@ -121,10 +121,10 @@ def branches_differ(evidence: Evidence, scene: Scene) -> Advice | None:
 
 
 @fixes("tuple-for-tensor")
-def take_first_result(_: Evidence, scene: Scene) -> Fix | None:
+def take_first_result(_: Evidence, scene: Scene) -> Offer:
     node = need(scene.ill_typed())
     tuples = [index for index, source in enumerate(node.inputs) if hasattr(source.type, "fields")]
-    return fix(scene, *(change_operand(scene, node, index, "{}[0]") for index in tuples))
+    return offer(scene, *(change_operand(scene, node, index, "{}[0]") for index in tuples))
 
 
 def _aligned(small: Shape, large: Shape) -> Shape | None:

@@ -7,11 +7,12 @@ from tvm_nbdebug.dialects.plain import element_count, shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.declarations import resize_weight
 from tvm_nbdebug.fixes.edits import change_operand
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator, origin_sentence, shaped
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.report import Fix
 from tvm_nbdebug.usercode.source import Edit
 
 
@@ -34,21 +35,21 @@ def mismatched_product(scene: Scene, node: Node) -> Advice | None:
     if len(data.shape) > 2 and element_count(data.shape[1:]) == inner:
         edit = change_operand(scene, node, 0, f"{{ops}}.reshape({{}}, (-1, {inner}))")
         explanation = f"{both} Only the last axis is reduced; flatten the data to {inner} features first."
-        return Advice("The data is not flattened", explanation, fix=fix(scene, edit))
+        return Advice("The data is not flattened", explanation, fix=offer(scene, edit))
     if data.shape[-1] == outer and scene.made_by(node):
         order = "(units, features)" if is_transposed else "(features, units)"
         axes = [*range(len(weight.shape) - 2), len(weight.shape) - 1, len(weight.shape) - 2]
         edit = change_operand(scene, node, 1, f"{{ops}}.{vocabulary().transpose}({{}}, {axes})")
         explanation = f"{both} It takes its second operand as {order}, so transpose it."
         title = f"{named(weight) if weight.leaf else 'The second operand'} is transposed"
-        return Advice(title, explanation, fix=fix(scene, edit))
+        return Advice(title, explanation, fix=offer(scene, edit))
     width = data.shape[-1]
     origin = data.source_of(lambda other: (other.shape or ())[-1:] == (width,))
     edit = resize_weight(scene, weight, -1 if is_transposed else -2, width)
     return Advice(
         f"{named(weight)} takes {inner} features, but gets {width}",
         f"{both} {origin_sentence(scene, origin, f'The width of {width}')} Make the two layers agree.",
-        fix=fix(scene, edit, caveat=f"The layer takes {width} features, so its weight must.", alters_results=True),
+        fix=offer(scene, edit, caveat=f"The layer takes {width} features, so its weight must.", alters_results=True),
         culprit=node,
         origin=origin,
     )
@@ -72,7 +73,7 @@ def batch_product_rank(_: Evidence, scene: Scene) -> Advice | None:
         f"{operator(node)} needs 3 axes on each side",
         f"It got {shaped(node.inputs[0])}, and {shaped(node.inputs[1])}. Reshape each to (batch, rows, columns), "
         "folding the heads into the batch, and reshape the result back.",
-        fix=fix(scene, edit),
+        fix=offer(scene, edit),
     )
 
 
@@ -94,7 +95,7 @@ def dense_rank(evidence: Evidence, scene: Scene) -> Advice | None:
         f"It got {shaped(node.inputs[0])}. Reshape that to {code(f'(-1, {features})')}, and the result back to "
         f"{code(shape_text(shape))}.",
         fault="tvm",
-        fix=fix(scene, *edits),
+        fix=offer(scene, *edits),
     )
 
 
@@ -105,7 +106,7 @@ def dense_sizes_differ(_: Evidence, scene: Scene) -> Advice | None:
         for node in graph.operators("nn.dense"):
             if advice := mismatched_product(replace(scene, graph=graph), node):
                 advice.explanation += " TVM built it anyway: the result is wrong, and may come from beyond the weight."
-                if advice.fix:
+                if isinstance(advice.fix, Fix):
                     advice.fix.caveat, advice.fix.alters_results = advice.fix.caveat or "The numbers change.", True
                 return advice
     return None

@@ -9,12 +9,12 @@ from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.fixes.declarations import redeclare
 from tvm_nbdebug.fixes.edits import build_call, importer_call, set_attributes
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.node_names import named, operator
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import Edit
 
@@ -29,7 +29,7 @@ def symbolic_source(_: Evidence, scene: Scene) -> Advice | None:
     symbolic = [node for node in scene.graph.nodes if any(isinstance(size, str) for size in node.shape or ())]
     if inputs := [node for node in symbolic if node.kind == "input"]:
         shapes = {str(n.name): tuple(s if isinstance(s, int) else 1 for s in n.shape or ()) for n in inputs}
-        pinned = fix(scene, _pin(scene, inputs, shapes), caveat=_STAND_IN, alters_results=True)
+        pinned = offer(scene, _pin(scene, inputs, shapes), caveat=_STAND_IN, alters_results=True)
         return Advice(
             f"Input {code(inputs[0].name)} has a symbolic size, and this build needs a static shape",
             f"Its shape is {code(shape_text(inputs[0].shape or ()))}. Give the real size with `shape=`, where you "
@@ -49,21 +49,21 @@ def symbolic_source(_: Evidence, scene: Scene) -> Advice | None:
 
 
 @fixes("graph-executor-control-flow", "graph-executor-dynamic")
-def use_virtual_machine(_: Evidence, scene: Scene) -> Fix | None:
+def use_virtual_machine(_: Evidence, scene: Scene) -> Offer:
     return _with_virtual_machine(scene)
 
 
-def _with_virtual_machine(scene: Scene) -> Fix | None:
+def _with_virtual_machine(scene: Scene) -> Offer:
     if not (call := build_call(scene)):
         return None
     if call.name == "create_executor":
-        return fix(scene, call.set("kind", '"vm"'))
+        return offer(scene, call.set("kind", '"vm"'))
     if "GraphModule" in scene.program.sources[-1].text or call.argument("executor") or call.argument("runtime"):
         return None  # the rest of the cell is written for the graph executor
     edits = [call.source.replace(call.node.func, "relay.vm.compile")]
     keywords = (keyword for keyword in call.node.keywords if keyword.arg == "ir_mod")
     edits += [call.source.replace(keyword, f"mod={call.source.text_of(keyword.value)}") for keyword in keywords]
-    return fix(scene, *edits, caveat="The result is a VM executable: run it with `tvm.runtime.vm.VirtualMachine`.")
+    return offer(scene, *edits, caveat="The result is a VM executable: run it with `tvm.runtime.vm.VirtualMachine`.")
 
 
 @live_rule("wildcard-size", "dynamic-shape", dialect="relay")
@@ -76,7 +76,7 @@ def wildcard_size(evidence: Evidence, scene: Scene) -> Advice | None:
             return Advice(
                 f"The shape of {call.text(0)} holds `None`",
                 f"TVM stores it unchecked, and crashes when it reads it. {_VARYING}",
-                fix=fix(scene, edit, caveat=_STAND_IN, alters_results=True),
+                fix=offer(scene, edit, caveat=_STAND_IN, alters_results=True),
             )
     node = need(next((node for node in scene.graph.inputs() if -1 in (node.shape or ())), None))
     need(evidence.search(r"negative|-1\b"))
@@ -84,7 +84,7 @@ def wildcard_size(evidence: Evidence, scene: Scene) -> Advice | None:
     return Advice(
         f"{named(node)} has -1 in its shape",
         f"TVM takes {code(shape_text(node.shape or ()))} literally, as a negative size. {_VARYING}",
-        fix=fix(scene, redeclare(scene, node, "shape", fitted), caveat=_STAND_IN, alters_results=True),
+        fix=offer(scene, redeclare(scene, node, "shape", fitted), caveat=_STAND_IN, alters_results=True),
         origin=node,
     )
 
@@ -113,7 +113,7 @@ def too_large_window(scene: Scene) -> Advice | None:
         f"The window of {operator(node)} is larger than its input",
         f"`pool_size` is {code(shape_text(window))}, but the input has shrunk to {code(shape_text(sizes))} by here, "
         f"{result}. Pool over what is there, or use {whole} or its `max` twin, which fit any size.",
-        fix=fix(scene, edits, caveat=f"The window becomes {fitted}.", alters_results=True),
+        fix=offer(scene, edits, caveat=f"The window becomes {fitted}.", alters_results=True),
         culprit=node,
     )
 

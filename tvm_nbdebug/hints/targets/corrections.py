@@ -8,11 +8,11 @@ from dataclasses import replace
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.targets import GPU_KINDS, KINDS, RETIRED_OPTIONS, modern_target, parse_target
 from tvm_nbdebug.fixes.edits import build_call, written_anywhere
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, fixes, live_rule, need
 from tvm_nbdebug.hints.phrases import code, names_in, nearest
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.source import Edit
 
 _GPUS = (*GPU_KINDS, "cl", "gpu")
@@ -32,7 +32,7 @@ def target_not_in_effect(evidence: Evidence, scene: Scene) -> Advice | None:
         f"{code(evidence.report.failed_pass or failed.name)} runs outside the target's scope",
         f"It reads `Target.current()`, which only a `with` block sets: making a target is not enough. "
         f"Put the statement under {code(f'with {target}:')}.",
-        fix=fix(scene, failed.source.enclose(failed.node, f"with {target}:")),
+        fix=offer(scene, failed.source.enclose(failed.node, f"with {target}:")),
     )
 
 
@@ -47,48 +47,48 @@ def target_dict(evidence: Evidence, scene: Scene) -> Advice | None:
         "TVM's own errors recommend the dict form, but the build reads `target.keys` before it converts one. "
         "Wrap the dict in `tvm.target.Target`.",
         fault="tvm",
-        fix=fix(scene, call.set("target", f"tvm.target.Target({text})") if call and text else None),
+        fix=offer(scene, call.set("target", f"tvm.target.Target({text})") if call and text else None),
     )
 
 
 @fixes("no-current-target")
-def name_a_target(_: Evidence, scene: Scene) -> Fix | None:
+def name_a_target(_: Evidence, scene: Scene) -> Offer:
     call = build_call(scene)
     is_build = call and call.name in ("build", "compile") and not call.argument("target")
-    return fix(scene, call.set("target", '"llvm"') if call and is_build else None, caveat="It builds for this CPU.")
+    return offer(scene, call.set("target", '"llvm"') if call and is_build else None, caveat="It builds for this CPU.")
 
 
 @fixes("target-attribute-missing")
-def state_the_cores(evidence: Evidence, scene: Scene) -> Fix | None:
+def state_the_cores(evidence: Evidence, scene: Scene) -> Offer:
     need(evidence.search(r"num-cores"))
     cores = os.cpu_count() or 1
     target = f"tvm.target.Target({literal({'kind': 'llvm', 'num-cores': cores})})"
     edits = (replace(edit, text=target) for edit in scene.respell("llvm", ""))
-    return fix(scene, *edits, caveat=f"It tunes for this machine's {cores} cores.")
+    return offer(scene, *edits, caveat=f"It tunes for this machine's {cores} cores.")
 
 
 @fixes("target-option")
-def rename_the_option(evidence: Evidence, scene: Scene) -> Fix | None:
+def rename_the_option(evidence: Evidence, scene: Scene) -> Offer:
     match = need(evidence.parsed("target-option"))
     need(match.lastindex)
     meant = need({"target": "mtriple", "march": "mcpu"}.get(match[1]) or nearest(match[1], names_in(match[2])))
     target = need(next((text for text in _targets(scene) if f" -{match[1]}=" in text), None))
-    return fix(scene, *scene.respell(target, target.replace(f" -{match[1]}=", f" -{meant}=")))
+    return offer(scene, *scene.respell(target, target.replace(f" -{match[1]}=", f" -{meant}=")))
 
 
 @fixes("target-string")
-def write_as_dict(evidence: Evidence, scene: Scene) -> Fix | None:
+def write_as_dict(evidence: Evidence, scene: Scene) -> Offer:
     edits = []
     for source, node in written_anywhere(scene, _has_options):
         is_wrapped = getattr(getattr(source.parent(node), "func", None), "attr", "") == "Target"
         table = literal(modern_target(node.value))
         edits.append(source.replace(node, table if is_wrapped else f"tvm.target.Target({table})"))
     retired = [name for name in RETIRED_OPTIONS if any(f"-{name}" in text for text in _targets(scene))]
-    return fix(scene, *edits, caveat=f"It leaves out {', '.join(retired)}." if retired else None)
+    return offer(scene, *edits, caveat=f"It leaves out {', '.join(retired)}." if retired else None)
 
 
 @fixes("codegen-not-built", "device-not-built")
-def use_the_cpu(evidence: Evidence, scene: Scene) -> Fix | None:
+def use_the_cpu(evidence: Evidence, scene: Scene) -> Offer:
     """Only where the cell binds no GPU threads itself: that schedule cannot run on a CPU."""
     mentions = written_anywhere(scene, _names_a_gpu)
     cells = "".join({scene.program.sources[-1].text, *(source.text for source, _ in mentions)})
@@ -98,7 +98,7 @@ def use_the_cpu(evidence: Evidence, scene: Scene) -> Fix | None:
         owner = source.text_of(node.func).rpartition(".")[0] if isinstance(node, ast.Call) else None
         cpu = '"llvm"' if not owner else f'{owner}.Target("llvm")' if owner.endswith("target") else f"{owner}.cpu()"
         edits.append(source.replace(node, cpu))
-    return fix(scene, *edits, caveat="It builds for the CPU and runs there, not on the GPU.")
+    return offer(scene, *edits, caveat="It builds for the CPU and runs there, not on the GPU.")
 
 
 @live_rule("cpu-ignored", "target-config", on_success=True)

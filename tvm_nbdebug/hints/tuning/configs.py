@@ -8,13 +8,13 @@ from typing import Any
 
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.fixes.edits import lines, top_statement, with_passes
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need
 from tvm_nbdebug.hints.clues import statement
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.stack import LiveFrame
-from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.code import Offer
 
 #: Mobile GPUs run out of registers well below their nominal limit, so proposals stay under this too.
 _MOST_THREADS = 64
@@ -100,7 +100,7 @@ def fallback_other_layout(evidence: Evidence, scene: Scene) -> Advice | None:
         "has its own; the model's inputs and outputs stay NHWC.",
         fault="tvm",
         confidence="medium",
-        fix=fix(scene, with_passes(scene, "relay.transform.InferType()", convert)),
+        fix=offer(scene, with_passes(scene, "relay.transform.InferType()", convert)),
         frame=live.frame,
     )
 
@@ -158,10 +158,10 @@ def _share_threads(splits: list[_Split], limit: int) -> None:
             growing.remove(split)
 
 
-def _fit(scene: Scene, splits: list[_Split]) -> Fix | None:
+def _fit(scene: Scene, splits: list[_Split]) -> Offer:
     if scene.module is None or not (top := top_statement(scene)):
         return None
     source, failed = top
     classes = lines(_FITTING_CONTEXT).format(threads=literal({split.knob: split.threads for split in splits}))
     # Outermost, so that tuning records which the statement applies still come first.
-    return fix(scene, source.insert_before(failed, f"{classes}\n"), source.enclose(failed, "with FittedFallback():"))
+    return offer(scene, source.insert_before(failed, f"{classes}\n"), source.enclose(failed, "with FittedFallback():"))

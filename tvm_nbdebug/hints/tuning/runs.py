@@ -18,9 +18,9 @@ from tvm_nbdebug.probe.recording import Lookup
 from tvm_nbdebug.report import Fix
 from tvm_nbdebug.trace.tuning.records import TuningRecord, read_records
 from tvm_nbdebug.trace.tuning.trials import BUILD_TIMEOUT, MEASURED, RUN_TIMEOUT, FailedTrials
-from tvm_nbdebug.usercode.library_calls import home_of
 from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.user_call import call_at
+from tvm_nbdebug.usercode.values import home_of
 
 _MAKERS = {"builder": ["LocalBuilder"], "runner": ["LocalRunner", "RPCRunner", "LocalRPCMeasureContext"]}
 _PACKAGES = {

@@ -7,12 +7,13 @@ from typing import Any
 from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.fixes.call_sites import module_argument
 from tvm_nbdebug.fixes.edits import lines
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.hints import Advice, Evidence, live_rule, need, need_a
 from tvm_nbdebug.hints.phrases import code, guess, nearest
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Fix
 from tvm_nbdebug.trace.places import function_name
+from tvm_nbdebug.usercode.code import Offer
 from tvm_nbdebug.usercode.names import look_up
 
 _MOST_ROWS = 60
@@ -67,7 +68,7 @@ def tuning_log_missing(_: Evidence, scene: Scene) -> Advice | None:
         guess(meant)
         + "It is written by a tuner's `log_to_file` callback, so tune first. A relative path starts at the kernel's "
         "working directory.",
-        fix=fix(scene, call.source.replace(written, "[]") if written else None, caveat="It builds untuned."),
+        fix=offer(scene, call.source.replace(written, "[]") if written else None, caveat="It builds untuned."),
         respelling=(str(error.filename), str(path.with_name(meant))) if meant else None,
     )
 
@@ -81,7 +82,7 @@ def _tiles(config: Any) -> str:
     return ", ".join(f"{knob}={[*map(int, config[knob].size)]}" for knob in splits)
 
 
-def _tuning_cell(scene: Scene) -> Fix | None:
+def _tuning_cell(scene: Scene) -> Offer:
     builds = scene.recording.calls_to("relay.build", "relay.vm.compile")
     call = scene.written(builds[-1]) if builds else None
     module = module_argument(call)

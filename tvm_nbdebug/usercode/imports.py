@@ -1,15 +1,41 @@
-"""Edits to a module that the user imports. A fix leaves the file alone, and redefines the function in memory."""
+"""The imports that an edit needs, and edits to a module that the user imports."""
 
 import ast
 from collections.abc import Mapping, Sequence
 
 from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.dialects.writing.imports import USUAL_IMPORTS
 from tvm_nbdebug.usercode.editing import ConflictError, edited
+from tvm_nbdebug.usercode.names import Names
 from tvm_nbdebug.usercode.source import Edit, Source
+
+_IMPORTS = {"itertools": "import itertools", **USUAL_IMPORTS}
+
+
+def import_lines(names: set[str]) -> list[str]:
+    """For those of the names that usually stand for a module."""
+    return [line for name, line in _IMPORTS.items() if name in names]
+
+
+def importing(edits: Sequence[Edit], cells: Sequence[Source]) -> list[Edit]:
+    """Edits that import what these edits use, above the first in each source, unless it or an earlier cell has."""
+    added = []
+    for source in dict.fromkeys(edit.source for edit in edits):
+        start = min(edit.start for edit in edits if edit.source is source)
+        new = Names(ast.parse(edited(source, edits))).reads - Names(source.tree).reads
+        for cell in cells[: cells.index(source)] if source in cells else ():
+            new -= Names(cell.tree).binds if any(name in cell.text for name in new) else set()
+        holder = next((node for node in source.tree.body if source.span(node)[1] >= start), None)
+        if holder and (lines := import_lines(new)):
+            added.append(source.insert_before(holder, "\n".join(lines)))
+    return added
 
 
 def through_imports(edits: Sequence[Edit], modules: Mapping[str, Source], cells: list[Source]) -> list[Edit]:
-    """The edits, with those in modules turned into lines above the cells' imports."""
+    """The edits, with those in modules turned into lines above the cells' imports.
+
+    Those lines define the function again in memory, and leave its file alone.
+    """
     result = [edit for edit in edits if edit.source in cells]
     for name, source in modules.items():
         if own := [edit for edit in edits if edit.source is source]:
