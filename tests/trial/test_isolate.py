@@ -68,9 +68,10 @@ def test_stopping_ends_every_process_of_the_cell(kernel, how):
     assert not has_children(kernel)
 
 
-def test_an_interrupt_ends_a_shell_line(kernel):
-    line = "!trap '' HUP INT; echo $$ started; exec sleep 600"
-    result = kernel.run(isolated(line.replace("$$", "$$$$")), on_output=interrupt_at(kernel, "started"))
+def test_an_interrupt_ends_a_shell_line(kernel, tmp_path):
+    script = tmp_path / "server.sh"
+    script.write_text("trap '' HUP INT; echo $$ started; exec sleep 600")
+    result = kernel.run(isolated(f"!sh {script}"), on_output=interrupt_at(kernel, "started"))
     assert ends_soon(int(result.stream("stdout").split()[0]))
 
 
