@@ -167,7 +167,7 @@ def on_live_module(scene: Scene, nodes: Sequence[Node], body: str, site: Site | 
         if not isinstance(argument, ast.Name):
             return [call.source.replace(argument, f"tvm_nbdebug.replace_operator({text}, {rest}")]
         return [call.source.insert_before(call.node, f"{text} = tvm_nbdebug.replace_operator({text}, {rest}")]
-    failed = next((s for s in reversed(scene.program.statements) if s.state == "failed"), None)
+    failed = scene.program.failed
     held = [name for name in sorted(failed.effects.reads) if _is_model(scene, name)] if failed and not site else []
     if not failed or not held or finished(failed.nodes, scene.program.stopped_at or 0):
         return None

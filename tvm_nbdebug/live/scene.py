@@ -140,8 +140,7 @@ class Scene:
 
     def calls_named(self, *names: str, everywhere: bool = False) -> list[UserCall]:
         """The user's calls to a function or method of these names, the last first: by default, from one cell."""
-        calls = list(calls_named(self.program, *names))
-        return [call for call in calls if everywhere or call.source is calls[0].source]
+        return list(calls_named(self.program, *names, everywhere=everywhere))
 
     def last_call_to(self, *names: str) -> UserCall | None:
         """The last of those."""

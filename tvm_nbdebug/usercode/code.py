@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from types import ModuleType
 from typing import Any
 
@@ -16,6 +17,7 @@ from tvm_nbdebug.usercode.imports import import_lines, importing, through_import
 from tvm_nbdebug.usercode.library_calls import Risk
 from tvm_nbdebug.usercode.names import Names
 from tvm_nbdebug.usercode.replay import Replay, downstream
+from tvm_nbdebug.usercode.scope import Scope
 from tvm_nbdebug.usercode.source import Edit, Located, Source, finished
 from tvm_nbdebug.usercode.statements import Statement, split
 
@@ -73,17 +75,17 @@ class UserCode:
         if not self.can_fix or not edits:
             return None
         try:
-            shown = [*importing(shown, self.sources), *shown]
+            shown = [*importing(shown, self._scopes), *shown]
             if not (changes := diff(shown)):
                 return None
-            in_modules = importing([edit for edit in edits if edit.source not in self.sources], ())
+            in_modules = importing([edit for edit in edits if edit.source not in self.sources], {})
             replay = self._replay(through_imports([*in_modules, *edits], self.modules, self.sources))
             code = replay.code
         except ConflictError:
             return None
         if obstacle := replay.obstacle:
             return EditOnly(list(hunks(shown)), obstacle)
-        defined = self._defined_names()
+        defined = self.namespace.keys() if self.kept_variables else self._scopes[self.sources[-1]].names
         bound = {name for statement in replay.chosen for name in statement.effects.binds}
         rebinds = sorted(name for name in bound & defined if type(self.namespace.get(name)) is not ModuleType)
         code = "\n".join([*import_lines(Names(ast.parse(code)).reads - defined), code])
@@ -101,9 +103,7 @@ class UserCode:
 
     def failing_statement(self, told: str) -> str:
         """The last cell's statement that failed, below the definitions that it needs."""
-        text = "".join(
-            s.text() for s in self.statements if s.source is self.sources[-1] and s.state == "failed"
-        ).strip()
+        text = self.failed.text().strip() if self.failed else ""
         return f"{self.definitions(Names(ast.parse(text)).reads, told)}\n{text}".strip()
 
     def leads_here(self, source: Source, node: Located) -> bool:
@@ -111,24 +111,48 @@ class UserCode:
         if source is self.sources[-1] or source in self.modules.values():
             return True
         position = source.span(node)[0]
-        holder = next((s for s in self.statements if s.source is source and s.start <= position < s.end), None)
-        return holder is not None and any(s.source is self.sources[-1] for s in downstream(self.statements, {holder}))
+        statements = self._since(source)
+        holder = next((s for s in statements if s.source is source and s.start <= position < s.end), None)
+        return holder is not None and any(s.source is self.sources[-1] for s in downstream(statements, {holder}))
 
-    @cached_property
+    @property
+    def failed(self) -> Statement | None:
+        """The last cell's statement that failed."""
+        return next((s for s in self._since(self.sources[-1]) if s.state == "failed"), None) if self.sources else None
+
+    @property
     def statements(self) -> list[Statement]:
         """All that have run, and the rest of the last cell."""
-        return [*self._earlier[0], *self._read(self.sources[-1], self._earlier[1].copy())] if self.sources else []
+        return self._since(self.sources[0]) if self.sources else []
+
+    def _since(self, first: Source) -> list[Statement]:
+        """Those of a cell and of the cells after it. Reading effects is slow, so the cells before it are not read."""
+        cells = self.sources[self.sources.index(first) :]
+        for cell in cells:
+            if cell not in self._statements:
+                self._statements[cell] = list(self._read(cell))
+        return [statement for cell in cells for statement in self._statements[cell]]
 
     @cached_property
-    def _earlier(self) -> tuple[list[Statement], EffectReader]:
-        """The earlier cells' statements, and a reader that stands after them."""
-        modules = {name: source.tree for name, source in self.modules.items()}
-        reader = EffectReader(self.namespace, modules, self.interrupted)
-        return [statement for source in self.sources[:-1] for statement in self._read(source, reader)], reader
+    def _statements(self) -> dict[Source, list[Statement]]:
+        return {}
 
-    def _read(self, source: Source, reader: EffectReader, edits: Sequence[Edit] = ()) -> Iterator[Statement]:
+    @cached_property
+    def _scopes(self) -> dict[Source | None, Scope]:
+        """As each cell found it, and for None as the last one left it."""
+        self.sources[-1].stopped_at = self.stopped_at
+        return dict(
+            zip([*self.sources, None], accumulate(self.sources, Scope.after_cell, initial=Scope()), strict=True)
+        )
+
+    def _reader_at(self, cell: Source | None) -> EffectReader:
+        modules = {name: source.tree for name, source in self.modules.items()}
+        return EffectReader(self.namespace, self._scopes[cell], modules, self.interrupted)
+
+    def _read(self, source: Source, edits: Sequence[Edit] = ()) -> Iterator[Statement]:
         is_last = source is self.sources[-1]
         source.stopped_at = self.stopped_at if is_last else source.stopped_at
+        reader = self._reader_at(source)
         for statement in split(source, edits):
             tree = ast.parse(statement.text()) if statement.is_cut else ast.Module(statement.nodes, [])
             past = Effects()
@@ -143,9 +167,11 @@ class UserCode:
 
     def _replay(self, edits: Sequence[Edit]) -> Replay:
         """A loop that failed starts again if that loses nothing. If not, it goes on from the turn that failed."""
-        (earlier, reader), last = self._earlier, self.sources[-1]
-        reader = reader.copy()
-        statements = [*earlier, *self._read(last, reader, edits)]
+        first, last = min((edit.source for edit in edits), key=self.sources.index), self.sources[-1]
+        statements = self._since(first)
+        if any(statement.is_cut for statement in statements):  # an edit may lie across the cut
+            statements = [*(s for s in statements if s.source is not last), *self._read(last, edits)]
+        reader = self._reader_at(None)
         required = set()
         for index, statement in enumerate(statements):
             is_left = statement.state != "done" or not self.kept_variables
@@ -158,8 +184,3 @@ class UserCode:
                 required.add(statements[index])
         restart = Replay(statements, required, edits, self.namespace)
         return (restart.obstacle and restart.resumed(reader)) or restart
-
-    def _defined_names(self) -> set[str]:
-        if self.kept_variables:
-            return set(self.namespace)
-        return {name for s in self.statements if s.source is not self.sources[-1] for name in s.effects.binds}

@@ -3,14 +3,15 @@
 import ast
 import inspect
 import sys
-from collections import ChainMap, defaultdict
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
 from tvm_nbdebug.usercode.library_calls import LibraryCall, Risk, is_foreign
-from tvm_nbdebug.usercode.names import Definition, Names, aliases, holders, local_names, look_up, reached
+from tvm_nbdebug.usercode.names import Definition, Names, holders, local_names, look_up, reached
+from tvm_nbdebug.usercode.scope import Bindings, Scope, definitions_in, links, run_now
 from tvm_nbdebug.usercode.source import finished, last_line
 from tvm_nbdebug.usercode.values import holds_iterator, home_of, is_empty, is_executor, is_fixed
 
@@ -48,20 +49,20 @@ class EffectReader:
     """Reads one namespace's statements in the order in which they ran."""
 
     def __init__(
-        self, namespace: Mapping[str, Any], modules: Mapping[str, ast.Module], interrupted: Mapping[str, int]
+        self,
+        namespace: Mapping[str, Any],
+        scope: Scope,
+        modules: Mapping[str, ast.Module],
+        interrupted: Mapping[str, int],
     ) -> None:
-        self._namespace, self._modules, self._interrupted = namespace, modules, interrupted
-        self._definitions: dict[str, Definition] = {}
-        self._aliases: dict[str, set[str]] = {}
+        self._namespace, self._scope, self._modules, self._interrupted = namespace, scope, modules, interrupted
         self._open: set[ast.AST] = set()
         self._followed: dict[ast.AST, tuple[Effects, Effects]] = {}
         self._readers: dict[str, EffectReader] = {}
 
     def copy(self) -> "EffectReader":
         """A reader that goes on from here by itself."""
-        twin = EffectReader(self._namespace, self._modules, self._interrupted)
-        twin._definitions, twin._aliases = dict(self._definitions), dict(self._aliases)
-        return twin
+        return EffectReader(self._namespace, self._scope, self._modules, self._interrupted)
 
     def begun(self, done: list[ast.stmt], whole: list[ast.stmt]) -> Effects:
         """What may have happened of the next statements, which failed after the part that is `done`."""
@@ -71,14 +72,15 @@ class EffectReader:
 
     def read(self, tree: ast.Module) -> Effects:
         """The effects of the next statement."""
-        if definitions := _definitions_in(tree):
-            self._definitions |= definitions
+        bound, aliases = Bindings(tree), self._scope.aliases
+        if bound.definitions:
+            self._scope = replace(self._scope, definitions={**self._scope.definitions, **bound.definitions})
             self._followed.clear()
-        effects = self._effects(tree, set())
-        own = _links(ast.Module([node for node in tree.body if not isinstance(node, Definition)], []))
+        effects = self._effects(tree, set(), bound.names)
+        self._scope = self._scope.after(bound)
 
         def outer(names: set[str]) -> set[str]:
-            found = reached(reached(names, own) - (effects.binds - effects.reads), self._aliases)
+            found = reached(reached(names, bound.links) - (effects.binds - effects.reads), aliases)
             return {name for name in found if not is_fixed(self._namespace.get(name))}
 
         iterators = {name for name in effects.takes if holds_iterator(self._namespace.get(name))}
@@ -87,18 +89,13 @@ class EffectReader:
         effects.changes = outer(effects.changes) | effects.takes
         effects.feeds = {name for name in effects.changes - effects.binds if is_executor(self._namespace.get(name))}
         effects.reads |= effects.changes
-        held = {name: reached(own.get(name, set()), ChainMap(own, self._aliases)) for name in effects.binds}
-        self._aliases = {name: others - effects.binds for name, others in self._aliases.items() if others}
-        self._aliases |= {name: others - effects.binds for name, others in held.items()}
-        self._definitions = {n: d for n, d in self._definitions.items() if n in definitions or n not in effects.binds}
         return effects
 
-    def _effects(self, tree: ast.AST, local: set[str]) -> Effects:
-        nodes = list(ast.walk(tree) if isinstance(tree, Definition) else _run_now(tree))
+    def _effects(self, tree: ast.AST, local: set[str], names: Names) -> Effects:
+        nodes = list(ast.walk(tree) if isinstance(tree, Definition) else run_now(tree))
         namespace = ChainMap(dict.fromkeys(local), self._namespace)  # type: ignore[arg-type]
-        names = Names(tree)
         used = {node.id for node in nodes if isinstance(node, ast.Name)}
-        effects = Effects(names.reads & used, set() if isinstance(tree, Definition) else names.binds)
+        effects = Effects(names.reads & used, set() if isinstance(tree, Definition) else set(names.binds))
         dropped = {node.value for node in nodes if isinstance(node, ast.Expr)}
         dropped |= {node.context_expr for node in nodes if isinstance(node, ast.withitem)}
         effects.takes = {name for name in effects.reads if holds_iterator(namespace.get(name))}
@@ -152,14 +149,18 @@ class EffectReader:
 
     def _mentioned(self, node: ast.expr, namespace: Mapping[str, Any]) -> Iterator[tuple["EffectReader", Definition]]:
         """The user's function or class that a name stands for; for an instance, its methods."""
-        if isinstance(node, ast.Name) and node.id in self._definitions and namespace.get(node.id, node) is not None:
-            yield self, self._definitions[node.id]
+        if (
+            isinstance(node, ast.Name)
+            and node.id in self._scope.definitions
+            and namespace.get(node.id, node) is not None
+        ):
+            yield self, self._scope.definitions[node.id]
         elif (value := look_up(node, namespace)) is None:
             return
         elif isinstance(value, FunctionType | type):
             reader = self._reader_of(value.__module__)
-            if reader and value.__name__ in reader._definitions:
-                yield reader, reader._definitions[value.__name__]
+            if reader and value.__name__ in reader._scope.definitions:
+                yield reader, reader._scope.definitions[value.__name__]
         elif found := self._class_of(value):
             methods = (part for part in found[1].body if isinstance(part, ast.FunctionDef))
             runs_unasked = ("forward", "__call__", "transform_", "visit", "callback")
@@ -169,16 +170,17 @@ class EffectReader:
 
     def _class_of(self, value: Any) -> tuple["EffectReader", Definition] | None:
         reader = self._reader_of(home_of(value))
-        found = reader._definitions.get(type(value).__name__) if reader else None
+        found = reader._scope.definitions.get(type(value).__name__) if reader else None
         return (reader, found) if reader and found else None
 
     def _reader_of(self, module: str) -> "EffectReader | None":
         if module == self._namespace.get("__name__"):
             return self
         if module in self._modules and module not in self._readers:
-            reader = self._readers[module] = EffectReader(vars(sys.modules[module]), self._modules, self._interrupted)
+            scope = Scope(definitions_in(self._modules[module]))
+            reader = EffectReader(vars(sys.modules[module]), scope, self._modules, self._interrupted)
+            self._readers[module] = reader
             reader._readers = self._readers
-            reader._definitions = _definitions_in(self._modules[module])
         return self._readers.get(module)
 
     def _follow(self, reader: "EffectReader", definition: Definition) -> tuple[Effects, Effects]:
@@ -188,15 +190,15 @@ class EffectReader:
         if definition not in reader._followed:
             reader._open.add(definition)
             local = local_names(definition)
-            effects = reader._effects(definition, local)
+            effects = reader._effects(definition, local, Names(definition))
             reader._open.remove(definition)
             effects.adds |= _added_to(definition, self._interrupted.get(definition.name, 0))
             effects.generators -= local
             given = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
             fresh = {node.kwarg.arg for node in ast.walk(definition) if isinstance(node, ast.arguments) and node.kwarg}
-            parameters, links = Effects(), _links(definition)
+            parameters, linked = Effects(), links(definition)
             for kind in _IN_PLACE:
-                names = reached(vars(effects)[kind], links)
+                names = reached(vars(effects)[kind], linked)
                 vars(effects)[kind] = names - local
                 vars(parameters)[kind] = names & (given if kind == "changes" else given - fresh)
             reader._followed[definition] = effects, parameters
@@ -230,34 +232,3 @@ def _given_to(parameters: set[str], definition: Definition, call: ast.Call) -> l
         return given if parameters else []
     pairs = [*zip(names, positional, strict=False), *((keyword.arg, keyword.value) for keyword in call.keywords)]
     return [value for name, value in pairs if name in parameters or (name is None and parameters)]
-
-
-def _definitions_in(tree: ast.AST) -> dict[str, Definition]:
-    found: dict[str, Definition] = {}
-    for node in _run_now(tree):
-        match node:
-            case ast.Assign([ast.Name(name)], ast.Lambda(parameters, body)):
-                found[name] = ast.parse(f"def {name}({ast.unparse(parameters)}): return {ast.unparse(body)}").body[0]  # type: ignore[assignment]
-            case _ if isinstance(node, Definition):
-                found[node.name] = node
-    return found
-
-
-def _run_now(tree: ast.AST) -> Iterator[ast.AST]:
-    """The nodes of a tree, without the bodies of plain functions and classes. A decorator may run a body at once."""
-    pending = [tree]
-    for node in pending:
-        yield node
-        if not isinstance(node, Definition) or node.decorator_list:
-            pending += ast.iter_child_nodes(node)
-        elif isinstance(node, ast.ClassDef):
-            pending += [*node.bases, *(part for part in node.body if not isinstance(part, Definition))]
-        else:
-            pending.append(node.args)
-
-
-def _links(tree: ast.AST) -> dict[str, set[str]]:
-    links = defaultdict[str, set[str]](set)
-    for name, others in aliases(tree):
-        links[name] |= others
-    return dict(links)

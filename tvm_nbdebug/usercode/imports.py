@@ -7,6 +7,7 @@ from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.writing.imports import USUAL_IMPORTS
 from tvm_nbdebug.usercode.editing import ConflictError, edited
 from tvm_nbdebug.usercode.names import Names
+from tvm_nbdebug.usercode.scope import Scope
 from tvm_nbdebug.usercode.source import Edit, Source
 
 _IMPORTS = {"itertools": "import itertools", **USUAL_IMPORTS}
@@ -17,15 +18,15 @@ def import_lines(names: set[str]) -> list[str]:
     return [line for name, line in _IMPORTS.items() if name in names]
 
 
-def importing(edits: Sequence[Edit], cells: Sequence[Source]) -> list[Edit]:
+def importing(edits: Sequence[Edit], scopes: Mapping[Source | None, Scope]) -> list[Edit]:
     """Edits that import what these edits use, above the first in each source, unless it or an earlier cell has."""
     added = []
     for source in dict.fromkeys(edit.source for edit in edits):
         start = min(edit.start for edit in edits if edit.source is source)
-        new = Names(ast.parse(edited(source, edits))).reads - Names(source.tree).reads
-        for cell in cells[: cells.index(source)] if source in cells else ():
-            new -= Names(cell.tree).binds if any(name in cell.text for name in new) else set()
         holder = next((node for node in source.tree.body if source.span(node)[1] >= start), None)
+        new = (
+            Names(ast.parse(edited(source, edits))).reads - Names(source.tree).reads - scopes.get(source, Scope()).names
+        )
         if holder and (lines := import_lines(new)):
             added.append(source.insert_before(holder, "\n".join(lines)))
     return added

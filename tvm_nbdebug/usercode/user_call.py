@@ -112,10 +112,16 @@ def call_at(program: UserCode, site: Site | None) -> UserCall | None:
     return None
 
 
-def calls_named(program: UserCode, *names: str) -> Iterator[UserCall]:
-    """Calls to a function or method with one of these names that lead to the last cell, the latest first."""
+def calls_named(program: UserCode, *names: str, everywhere: bool = True) -> Iterator[UserCall]:
+    """Calls to a function or method with one of these names that lead to the last cell, the latest first.
+
+    Unless `everywhere`, they are all from the latest source that has one.
+    """
     for source in reversed(program.all_sources):
         if any(name in source.text for name in names):
             nodes = sorted((n for n in ast.walk(source.tree) if isinstance(n, ast.Call)), key=source.span, reverse=True)
             calls = (UserCall(source, node, look_up(node.func, program.namespace_of(source))) for node in nodes)
-            yield from (call for call in calls if call.name in names and program.leads_here(source, call.node))
+            found = [call for call in calls if call.name in names and program.leads_here(source, call.node)]
+            yield from found
+            if found and not everywhere:
+                return
