@@ -114,7 +114,7 @@ def lifted(scene: Scene, making: Making, edits: Sequence[Edit], nodes: Sequence[
     whole = edited(making.source, edits)
     text = whole[len(before) : len(whole) - (len(making.source.text) - len(after))]
     texts = [ast.unparse(part) if part else None for part in making.operands]
-    if len(set(texts)) < len(texts):
+    if any(texts.count(text) > 1 and not (text or "").isidentifier() for text in texts):  # which is meant is not known
         return None
     modules = {name for name, value in scene.program.namespace.items() if isinstance(value, ModuleType)}
     known = {*names, *modules, "original", "relay", "relax", "np", "tvm"}
