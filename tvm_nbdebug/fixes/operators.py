@@ -5,6 +5,7 @@ import copy
 import keyword
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from types import ModuleType
 from typing import Any
 
@@ -116,12 +117,13 @@ def lifted(scene: Scene, making: Making, edits: Sequence[Edit], nodes: Sequence[
     texts = [ast.unparse(part) if part else None for part in making.operands]
     if any(texts.count(text) > 1 and not (text or "").isidentifier() for text in texts):  # which is meant is not known
         return None
+    parameters = {text: cycle([n for n, t in zip(names, texts, strict=False) if t == text]) for text in texts}
     modules = {name for name, value in scene.program.namespace.items() if isinstance(value, ModuleType)}
     known = {*names, *modules, "original", "relay", "relax", "np", "tvm"}
 
     def abstract(node: ast.AST) -> ast.AST | None:
         if isinstance(node, ast.expr) and ast.unparse(node) in texts:
-            return ast.Name(names[texts.index(ast.unparse(node))], ast.Load())
+            return ast.Name(next(parameters[ast.unparse(node)]), ast.Load())
         if making.call and isinstance(node, ast.Call) and ast.unparse(node.func) == ast.unparse(making.call.node.func):
             return _as_original(making, UserCall(making.source, node, making.call.function), abstract, known)
         return None
