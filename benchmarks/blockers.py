@@ -6,12 +6,17 @@ import numpy as np
 
 from tests.models.making import floats, model_of, node
 from tvm_nbdebug.dialects.model import Repairs, open_model
-from tvm_nbdebug.search.models.bench import Bench
-from tvm_nbdebug.search.models.check import importer_of
-from tvm_nbdebug.search.models.mending import Mender
-from tvm_nbdebug.search.models.sample import Sample
+from tvm_nbdebug.dialects.model_files import importer_of
+from tvm_nbdebug.dialects.source_program import SourceProgram, repairing
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.report import Report
+from tvm_nbdebug.search.attempt import attempt
+from tvm_nbdebug.search.blockers import Blockers, warmed_up
+from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Import, Job
+from tvm_nbdebug.usercode.code import UserCode
 
 _FEED = {"x0": floats(16, 64)}
 
@@ -41,13 +46,13 @@ def _seconds(layers: int) -> tuple[float, float]:
             node("CenterCropPad", f"t{i} size", f"x{i + 1}"),
         ]
     model = open_model(model_of(nodes, _FEED, constants, 18, [f"x{layers}"]))
-    bench = Bench(Job(Import(importer_of(model), None)), Budget(3600))
-    bench.warm_up(model)
+    budget, case = Budget(3600), Case(Report(None), Scene(None, Recording(), UserCode()), None, None)
+    program = warmed_up(SourceProgram.of(Job(Import(importer_of(model), None)), model, _FEED), budget)
     started = time.perf_counter()
-    mender = Mender(bench, sample := Sample.of(model, _FEED), {}, lambda: None)
-    mender.list_blockers()
+    blockers = list(Blockers(case, budget, program).others())
     listing = time.perf_counter() - started
-    assert sum(len(blocker.nodes) for blocker in mender.blockers) == layers
-    built = bench.run(sample, Repairs(expand=("CenterCropPad",), fold=True), "build")
+    assert sum(len(blocker.culprits) for blocker in blockers) == layers
+    repair = repairing(Repairs(expand=("CenterCropPad",), fold=True))
+    built = attempt(program.job.until("build"), budget, "The repaired model", change=repair)
     assert built.passed, built.detail
     return built.seconds, listing

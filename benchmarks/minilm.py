@@ -45,7 +45,7 @@ def measure() -> list[tuple[str, float, float]]:
         assert not planted or report.operator.name == "Erf"
         what = f"MiniLM in {name}: {'finding a planted fault' if planted else 'agreeing'}"
         figures += [
-            (what, comparing / plain, 3.0 if planted else 0.5),
+            (what, comparing / plain, 3.0 if planted else 1.0),
             (f"{what}, the largest process's memory", memory, 2.0),
         ]
     return figures

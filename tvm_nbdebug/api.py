@@ -12,6 +12,7 @@ from tvm_nbdebug.debugger.report_store import Live, report_store
 from tvm_nbdebug.debugger.reports import conclude, diagnose, run_report
 from tvm_nbdebug.dialects.jobs import job_for
 from tvm_nbdebug.dialects.replacement import Replacement
+from tvm_nbdebug.fixes.repairs import repair as repair
 from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.notebook.display import show as show
 from tvm_nbdebug.notebook.history import program_of, running_shell
@@ -19,7 +20,6 @@ from tvm_nbdebug.notebook.kernel import Kernel
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.report import Report
-from tvm_nbdebug.search.models.repair import repair as repair
 from tvm_nbdebug.trace.exception import raw_traceback
 from tvm_nbdebug.trace.log import read_log
 from tvm_nbdebug.trial.job import Expectation
@@ -100,7 +100,7 @@ def compare(
 
         if callable(reference):
             reference = reference(**inputs) if isinstance(inputs, Mapping) else reference(*inputs)
-        scene.expectation = Expectation(dict(enumerate(arrays_in(reference))), rtol, atol)
+        scene.expectation = Expectation({n: (None, array) for n, array in enumerate(arrays_in(reference))}, rtol, atol)
     report_store.add(report, Live(host, scene))
     return searches.compare(report, timeout)
 

@@ -5,17 +5,19 @@ import os
 import re
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from io import StringIO
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from tvm_nbdebug.dialects.model import Model, ModelError
+from tvm_nbdebug.dialects.model import Repairs, SourceModel
 from tvm_nbdebug.export import FORMATS, serialize
 from tvm_nbdebug.render.text import terminal_style
+from tvm_nbdebug.report import Report
 from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial.reference import ModelError
 
 if TYPE_CHECKING:
-    from tvm_nbdebug.search.models.check import Checked
     from tvm_nbdebug.trial.budget import Budget
 
 BLOCKED = 1
@@ -54,39 +56,49 @@ def _run(options: argparse.Namespace) -> int:
 
 
 def _check(options: argparse.Namespace) -> int:
-    from tvm_nbdebug.search.models.check import check, importer_of, load
+    from tvm_nbdebug.dialects.environment import environment
+    from tvm_nbdebug.dialects.model_files import importer_of, load
+    from tvm_nbdebug.search.conclude import Conclusion
     from tvm_nbdebug.trial.budget import supervise
 
     os.environ.setdefault("TOPHUB_LOCATION", "NONE")  # or old TVM looks for tuning logs
-    model, found = load(options.model), list["Checked"]()
-    importer_of(model)
+    importer_of(model := load(options.model))
+    report = Report(None, origin="live", target=options.target, environment=environment())
+    conclusion, repairs = Conclusion(report, [], anew=True), list[Repairs]()
 
-    def search(budget: "Budget") -> None:
-        try:
-            check(model, dict(options.shape), options.inputs, options.target, budget)
-        except (ModelError, OSError) as error:
-            raise TrialError(str(error)) from error
+    def keep(found: Any) -> None:
+        (repairs.append if isinstance(found, Repairs) else conclusion.add)(found)
 
     with redirect_stdout(sys.stderr if sys.stderr.isatty() else StringIO()):  # the line of progress
-        is_over = supervise(search, options.timeout, found.append)
-    if not found:
+        is_over = supervise(partial(_search, model, options, report), options.timeout, keep)
+    if not is_over and not report.hints:
         raise TrialError(f"nothing was found out in {options.timeout:g} s: raise --timeout")
-    report = found[-1].report
-    report.notices += (
-        [] if is_over else [f"It stopped after {options.timeout:g} s, so there may be more: raise --timeout."]
-    )
-    report.notices += [_write(model, found[-1], options.output)] if options.output else []
+    if not is_over:
+        conclusion.stop(f"its {options.timeout:g} s had passed, so there may be more. --timeout allows longer")
+    report.notices += [_write(model, next(iter(repairs), None), options.output)] if options.output else []
     color, width = terminal_style(sys.stdout)
     sys.stdout.buffer.write(
         serialize([report], options.format, color=color, width=width).encode(errors="backslashreplace")
     )
-    return BLOCKED if report.hints or found[-1].repairs is None else 0
+    return BLOCKED if report.hints or not repairs else 0
 
 
-def _write(model: Model, checked: "Checked", path: Path) -> str:
-    if checked.repairs is None:
+def _search(model: SourceModel, options: argparse.Namespace, report: Report, budget: "Budget") -> None:
+    from tvm_nbdebug.dialects.model_files import program_of
+    from tvm_nbdebug.search.check import check
+
+    try:
+        program = program_of(model, dict(options.shape), options.inputs, options.target)
+    except (ModelError, OSError) as error:
+        raise TrialError(str(error)) from error
+    for found in check(report, budget, program, Repairs(dict(options.shape))):
+        budget.keep(found)
+
+
+def _write(model: SourceModel, repairs: Repairs | None, path: Path) -> str:
+    if repairs is None:
         return "No file was written, since no repair makes the whole model right."
-    if checked.repairs.outside:
+    if repairs.outside:
         return "No file was written: a file cannot hold a node that runs outside TVM, so use the code of the fix."
-    model.repaired(checked.repairs).save(str(path))
+    model.repaired(repairs).save(str(path))
     return f"The repaired model is in {path}."

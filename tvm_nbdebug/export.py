@@ -1,9 +1,10 @@
 """Reports as the contents of a file."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from tvm_nbdebug.render.html import to_page
 from tvm_nbdebug.render.markdown import to_markdown
@@ -31,15 +32,31 @@ def to_notebook(report: Report, code: str, kernel: str = "python3") -> str:
     """A bug report that runs: the report as Markdown, and a cell that fails that way. It does not need this package."""
     from nbformat import v4, writes
 
-    cells = [v4.new_markdown_cell(to_markdown(replace(report, reduced=None))), v4.new_code_cell(scrubbed(code).strip())]
+    unchecked = "\n\n**The cell below is the reporter's own code, and has not been run on its own.**" * (
+        not report.reduced
+    )
+    cells = [
+        v4.new_markdown_cell(to_markdown(replace(report, reduced=None)) + unchecked),
+        v4.new_code_cell(scrubbed(code).strip()),
+    ]
     spec = {"name": kernel, "display_name": kernel, "language": "python"}
     return f"{writes(v4.new_notebook(cells=cells, metadata={'kernelspec': spec}))}\n"
+
+
+def export_arrays(arrays: Sequence[Any], path: Path) -> None:
+    """Write the user's own arrays that a reproducer reads to a new `.npz` file."""
+    import numpy as np
+
+    if not arrays:
+        raise ValueError("this report has no reproducer that needs arrays of yours")
+    with path.open("xb") as file:
+        np.savez(file, *arrays)
 
 
 def export(report: Report, path: Path, reproducer: Callable[[], str], kernel: str = "python3") -> None:
     """Write a new file, in the format that its suffix names. Only a notebook asks `reproducer` for its code."""
     if not (form := _SUFFIXES.get(path.suffix.lower())):
-        raise ValueError(f"the file name must end in one of {', '.join(_SUFFIXES)}")
+        raise ValueError(f"the file name must end in one of {', '.join(_SUFFIXES)}, .npz")
     if path.exists():  # before a reduction that may take minutes
         raise ValueError("it exists already")
     if form == "notebook":

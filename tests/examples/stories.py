@@ -64,7 +64,7 @@ STORIES = {
     },
     "08-crash-to-bug-report": {
         2: Expected("graph-pass", ["integer-division"], ["SIGFPE", "FoldConstant"]),
-        3: Expected("graph-pass", ["integer-division"], ["Reduced from 150 to 1 operator", "np.ones(", ", 0, "]),
+        3: Expected("graph-pass", ["integer-division"], ["Reduced from 150 to 1 operator", "integers(0, "]),
     },
     "09-your-own-hint": {
         2: Expected("user", [], ["E4107", "PackWeights"]),
@@ -85,6 +85,6 @@ STORIES = {
     },
     "13-wrong-numbers": {
         2: Expected("user", [], ["AssertionError"], lambda report: report.comparison.verdict == "unchecked"),
-        3: Expected("graph-pass", ["finding"], ["cheap_silu changes the result", "First difference at `nn.silu`"]),
+        3: Expected("graph-pass", ["finding"], ["cheap_silu changes the result", "first at `nn.silu`"]),
     },
 }  # fmt: skip

@@ -84,7 +84,7 @@ def test_compare_names_the_first_wrong_node_and_not_those_after_it(kernel, tmp_p
             [node("Neg", "x", "a"), node("Sqrt", "a", "b"), node("Exp", "b", "y")],
             X,
             "/b",
-            "makes NaN from finite inputs",
+            "`Sqrt` makes NaN",
         ),
         ([node("Gather", "table x", "y")], {"x": np.array([1, 4])}, "/y", "Input `x` holds an index outside"),
     ],
@@ -103,7 +103,7 @@ def test_rounding_that_adds_up_is_no_alarm(kernel, tmp_path):
     kernel.check(cell(kernel, tmp_path, model_of(nodes, feed, {"w": floats(512, 8).astype("float16")}), feed))
     comparison = kernel.run("%tvmdebug compare").report.comparison
     assert comparison.verdict == "agrees"
-    assert "Rounding" in comparison.summary
+    assert "Within rounding" in comparison.summary
 
 
 @relay

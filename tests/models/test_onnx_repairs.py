@@ -8,7 +8,8 @@ import pytest
 
 from tests.models.making import floats, model_of, node
 from tvm_nbdebug import repair
-from tvm_nbdebug.dialects.model import ModelError, open_model
+from tvm_nbdebug.dialects.model import open_model
+from tvm_nbdebug.trial.reference import ModelError
 
 pytestmark = [pytest.mark.relay, pytest.mark.relax]
 
@@ -66,7 +67,7 @@ def test_a_piece_takes_what_its_subgraphs_read_and_unnamed_nodes_go_by_their_out
     choice = onnx.helper.make_node("If", ["c"], ["y"], then_branch=branch("Neg"), else_branch=branch("Abs"))
     model = open_model(model_of([node("Exp", "x", "a"), choice], X, {"c": True}))
     values = model.run(X, ["a", "y"])
-    piece = model.cut([model.named("y")], ["y"], values)
+    piece = model.cut([model.named("y")], ["y"], values, pinned=True)
     assert list(piece.inputs) == ["a"]
     np.testing.assert_array_equal(piece.run(values)["y"], -values["a"])
 
@@ -102,6 +103,6 @@ def test_a_repair_whose_package_is_missing_says_so_and_the_rest_are_tried(monkey
     with pytest.raises(ModelError, match=r"`expand` needs onnx 1\.15"):
         repair(source, expand=["Softsign"])
     model = open_model(source)
-    remedies = list(model.remedies(model.nodes[0]))
+    remedies = list(model.remedies(model.parts[0]))
     assert any(remedy.spell_out for remedy in remedies)
     assert not any(remedy.fold or remedy.expand for remedy in remedies)

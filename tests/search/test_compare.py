@@ -64,7 +64,7 @@ def test_a_failed_assertion_leads_to_the_pass_a_fix_and_a_reproducer(kernel):
 def test_a_right_run_agrees_on_each_executor(kernel, run):
     kernel.check(cell(ROUNDING, "mod = tvm.IRModule.from_expr(relay.exp(x))", run))
     _, comparison, finding = compared(kernel)
-    assert (comparison.verdict, "unoptimised on LLVM" in comparison.reference, finding.fix) == ("agrees", True, None)
+    assert (comparison.verdict, "built alone" in comparison.reference, finding.fix) == ("agrees", True, None)
 
 
 @pytest.mark.relax
@@ -76,19 +76,19 @@ def test_the_users_pass_is_found_across_cells_with_the_operator_and_its_line(ker
     assert [(gap.operator, gap.verdict) for gap in comparison.operators] == [
         ("abs", "agrees"),
         ("tanh", "differs"),
-        ("exp", "differs"),
+        ("exp", "agrees"),
     ]
     assert (report.operator.name, "relax.op.tanh" in report.operator.made_at.source.text) == ("tanh", True)
     assert (finding.title, finding.fault) == ("Your pass speed_up changes the result", "user")
 
 
 @pytest.mark.relax
-def test_expected_values_that_tvm_cannot_account_for_are_the_users_and_other_assertions_stay(kernel):
+def test_expected_values_that_the_model_does_not_give_blame_nobody_and_other_assertions_stay(kernel):
     model = 'x = relax.Var("x", R.Tensor((2, 3), "float32"))\nmod = module_of([x], relax.op.exp(x))'
     failed(kernel, RELAX, model, RUN, "np.testing.assert_allclose(np.exp(data / 255).ravel(), out.ravel(), rtol=1e-4)")
     _, comparison, finding = compared(kernel)
-    assert (comparison.verdict, comparison.reference) == ("agrees", "the same model in float64")
-    assert (finding.title, finding.fault) == ("The difference is outside TVM", "user")
+    assert (comparison.verdict, finding.fault) == ("agrees", "unknown")
+    assert all(words in finding.explanation for words in ("the model's own definition", "cannot show a fault"))
     assert not kernel.run(cell("np.testing.assert_allclose(data, data + 1)")).report
     assert not kernel.run(cell("assert out.sum() < 0")).report
 
@@ -97,19 +97,19 @@ def test_expected_values_that_tvm_cannot_account_for_are_the_users_and_other_ass
 @pytest.mark.parametrize(
     ("dtype", "body", "title", "words"),
     [
-        ("float32", "relax.op.tanh(relax.op.log(x - relax.const(2.0)))", "NaN or Inf begins at log", "from -1 to"),
-        ("float16", "relax.op.log(relax.op.exp(x))", "exp needs more precision than float16", "from 1 to 20"),
+        ("float32", "relax.op.tanh(relax.op.log(x - relax.const(2.0)))", "`log` makes NaN", "from -1 to"),
+        ("float16", "relax.op.log(relax.op.exp(x))", "`exp` needs more precision than float16", "from 1 to 20"),
         (
             "int32",
             "relax.op.take(relax.const(np.ones((8, 2), 'float32')), x, 0, 'clip')",
-            "An index is outside the table of take",
-            "`x` holds 20",
+            "Input `x` holds an index outside its table",
+            "looks up 20",
         ),
         (
             "float16",
             "relax.op.argmax(relax.op.nn.softmax(relax.op.tanh(x * x)), 0)",
-            "The numbers are right",
-            "float32",
+            "The outputs agree with the reference",
+            "within rounding",
         ),
     ],
 )
@@ -127,7 +127,7 @@ def test_values_that_go_wrong_in_any_build_are_traced_and_ties_are_no_fault(dtyp
 
 
 def test_without_a_run_it_says_so(kernel):
-    kernel.check("from tvm_nbdebug.probe.ledger import ledger\nledger.last_run = None")
+    kernel.check("from tvm_nbdebug.probe.ledger import ledger\nledger.last_run = None\nledger.runs.clear()")
     assert "no run has been watched" in kernel.run("%tvmdebug compare").stream("stderr")
 
 
@@ -144,5 +144,5 @@ def test_a_model_that_builds_only_after_its_passes_is_compared_from_there(kernel
     kernel.check(cell(ROUNDING, model))
     report, comparison, finding = compared(kernel)
     assert (comparison.verdict, finding.title) == ("differs", "SimplifyExpr changes the result")
-    assert "without your passes" in report.notices[0]
+    assert "those passes are not checked" in report.notices[0]
     kernel.check(finding.fix.code)

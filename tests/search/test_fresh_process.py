@@ -104,7 +104,7 @@ def test_without_fork_a_fix_that_cannot_be_run_is_tried_on_the_job(forkless):
     failed(forkless, RELAX, code)
     report = forkless.check("%tvmdebug investigate").report
     assert (report.hints[0].title, report.hints[0].fix.status) == ("cumsum fails only on bool", "suggested")
-    assert report.experiments[-1].outcome == "works"
+    assert next(row for row in report.experiments if row.change.startswith("The whole")).outcome == "works"
     forkless.check(report.hints[0].fix.code)
 
 

@@ -207,7 +207,7 @@ def test_with_nothing_to_vary_a_sure_hint_stays_first_and_a_second_search_loses_
     hint = failed(kernel, RELAY, "relay.nn.softmax(relay.var('x', shape=(2,)), axis=0.5)").hints[0]
     report = kernel.check("%tvmdebug investigate").report
     assert report.hints[0].title == hint.title
-    assert report.notices[-1].startswith("No experiment could be made")
+    assert report.hints[1].title == "No experiment could be made"
 
     failed(kernel, "relay.nn.softmax(relay.var('x', shape=(2,)), axis=0.0)")
     first, second = (kernel.check("%tvmdebug investigate").report.hints[0] for _ in range(2))

@@ -8,7 +8,8 @@ import pytest
 
 from tests.trial.helpers import MALI, RELAX, REPORT, SEGFAULT, cell, failed, has_children, interrupt_at
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.writing.selection import Model, Selection
+from tvm_nbdebug.dialects.module_graph import ModuleGraph
+from tvm_nbdebug.dialects.program import Selection
 
 RELAY = """
     import numpy as np
@@ -113,7 +114,7 @@ def test_a_type_error_keeps_names_as_text_and_no_weights(kernel):
 
 
 @pytest.mark.relay
-def test_a_crash_keeps_only_the_value_that_causes_it(kernel):
+def test_a_crash_keeps_the_range_of_the_values_that_cause_it(kernel):
     code = """
         quotient = relay.const(np.array([77] * 8, "int8")) / relay.const(np.array([1, 2, 3, 0] * 2, "int8"))
         y = chain(x, relay.exp, relay.tanh) + relay.cast(quotient, "float32")
@@ -121,7 +122,7 @@ def test_a_crash_keeps_only_the_value_that_causes_it(kernel):
     """
     result = reduced(kernel, RELAY, code, options="--isolate")
     assert (result.operators, result.original_operators) == (1, 5)
-    assert "[1, 2, 3, 0, 1, 2, 3, 0]" in result.code
+    assert "integers(0, 4, (8,)" in result.code
     assert "77" not in result.code
 
 
@@ -164,7 +165,7 @@ def test_a_whole_network_is_written_as_the_same_graph(network):
     from tvm.relay import testing, transform
 
     module, _ = getattr(testing, network).get_workload()
-    model = Model.of(module, {})
+    model = ModuleGraph.of(module, {})
     lines, _ = dialects.current().writer(model, Selection(tuple(model.calls)), []).write()
     variables = {"tvm": tvm, "relay": tvm.relay}
     exec("\n".join(lines), variables)
@@ -249,7 +250,7 @@ def test_stopping_keeps_the_best_so_far(kernel, how):
     if how == "time-out":
         result = kernel.check("%tvmdebug reduce --timeout=4")
     else:
-        result = kernel.run("%tvmdebug reduce", on_output=interrupt_at(kernel, "Down to"))
+        result = kernel.run("%tvmdebug reduce", on_output=interrupt_at(kernel, "Cut down to"))
     assert result.report.reduced.operators == 3
     assert "stopped early" in result.report.notices[-1]
     assert not has_children(kernel)

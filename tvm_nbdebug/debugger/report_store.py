@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.probe.snapshots import copies
 from tvm_nbdebug.probe.stderr import without_lines
 from tvm_nbdebug.trial import TrialError
 
@@ -18,8 +20,8 @@ if TYPE_CHECKING:
 #: A scene holds its frames' variables, and so whole models.
 MOST_SCENES = 3
 MOST_REPORTS = 100
-#: In elements. A larger array of a run is more likely a weight than an input that the next run will overwrite.
-_LARGEST_COPY = 4_000_000
+#: In elements, of a run whose arrays were too large to copy each time, and that the next run will overwrite.
+_MOST_COPIED = 16_000_000
 
 
 @dataclass
@@ -29,8 +31,8 @@ class Live:
     host: "Host"
     scene: "Scene"
     variables: dict[str, Any] = field(default_factory=dict)
-    #: The job's run as it was recorded. The scene has a copy.
-    run: object = None
+    #: For a report on a run's numbers: the latest run when it was made, which need not be the one that it is about.
+    latest_run: object = None
 
 
 @dataclass
@@ -49,6 +51,8 @@ class ReportStore:
         self._reports: dict[str, Report] = {}
         self._origins: dict[str, Live | Isolated] = {}
         self._first_hints: dict[str, list[Hint]] = {}
+        #: By a report's id, the user's arrays that its reproducer reads. They are in no report.
+        self.arrays: dict[str, tuple[Any, ...]] = {}
 
     def add(self, report: "Report", origin: Live | Isolated | None = None) -> None:
         self._reports[report.id] = report
@@ -60,6 +64,7 @@ class ReportStore:
         if len(self._origins) > MOST_SCENES:
             _release(self._origins.pop(next(iter(self._origins))))
         self._first_hints = {id: hints for id, hints in self._first_hints.items() if id in self._origins}
+        self.arrays = {id: arrays for id, arrays in self.arrays.items() if id in self._origins}
 
     def report(self, id: str | None = None) -> "Report":
         """The report with this id, or the latest. A note, as a fixed build may give, does not hide a failure."""
@@ -79,15 +84,16 @@ class ReportStore:
 
     def first_hints(self, report: "Report") -> "list[Hint]":
         """Those from before its first Investigate, whose finding may have taken one in, or overruled it."""
-        return report.hints if report.comparison else self._first_hints.setdefault(report.id, report.hints)
+        return [] if report.comparison else self._first_hints.setdefault(report.id, report.hints)
 
-    def of_run(self, run: object) -> "Report | None":
-        """The latest report on this run, such as that of an assertion about it."""
+    def since(self, run: object) -> "Report | None":
+        """The latest report on numbers that was made while this run was the latest, as by a failed assertion."""
         lives = ((id, origin) for id, origin in reversed(self._origins.items()) if isinstance(origin, Live))
-        return next((self._reports.get(id) for id, live in lives if live.run is run), None)
+        return next((self._reports.get(id) for id, live in lives if live.latest_run is run), None)
 
     def clear(self) -> None:
         self._reports.clear()
+        self.arrays.clear()
         while self._origins:
             _release(self._origins.popitem()[1])
 
@@ -95,31 +101,21 @@ class ReportStore:
 def _settled(live: Live, report: "Report") -> Live:
     """The user may go on to rebind a variable, to change a module in place, or to run the model on other inputs."""
     scene = live.scene
+    live.latest_run = ledger.last_run if report.comparison and (report.error or scene.job is ledger.last_run) else None
     texts = [*(source.text for source in scene.program.sources[-1:]), *(h.fix.code for h in report.hints if h.fix)]
     names = set(re.findall(r"[^\W\d]\w*", " ".join(texts))) & scene.program.namespace.keys()
     live.variables = {name: _frozen(scene.program.namespace[name]) for name in names}
     if scene.job and (run := scene.job.run):
-        outputs = None if run.outputs is None else _copied(run.outputs)
-        inputs = {key: _copied(value) for key, value in run.inputs.items()}
-        scene.job, live.run = replace(scene.job, run=replace(run, inputs=inputs, outputs=outputs)), run
+        (outputs, *given), _ = copies(
+            [run.outputs, *run.inputs.values()], _MOST_COPIED * (not run.is_copied), from_devices=True
+        )
+        inputs = dict(zip(run.inputs, given, strict=True))
+        scene.job = replace(scene.job, run=replace(run, inputs=inputs, outputs=outputs))
     return live
 
 
 def _frozen(value: Any) -> Any:
     return dialects.current().copy(value) if type(value).__name__ == "IRModule" else value
-
-
-def _copied(value: Any) -> Any:
-    """Arrays come to the host's memory, where a trial can read them, and stay NumPy's or TVM's."""
-    import numpy as np
-
-    if hasattr(value, "copyto") and hasattr(value, "shape"):
-        is_large = np.prod(tuple(value.shape)) > _LARGEST_COPY and "cpu" in str(value.device)
-        return value if is_large else value.copyto(dialects.current().tvm.cpu())
-    if isinstance(value, np.ndarray):
-        return value if value.size > _LARGEST_COPY else value.copy()
-    is_sequence = type(value).__name__ in ("list", "tuple", "Array", "ADT")
-    return [_copied(value[index]) for index in range(len(value))] if is_sequence else value
 
 
 @without_lines("BlockBuilder destroyed with remaining blocks")  # of an old failure, and so no news to the running cell

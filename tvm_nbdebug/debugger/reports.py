@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from tvm_nbdebug.bounds import bounded
+from tvm_nbdebug.debugger.first_look import name_in_model
 from tvm_nbdebug.debugger.tuning import tuning_note
 from tvm_nbdebug.dialects.environment import environment, target_text
 from tvm_nbdebug.hints import Evidence, find_hints
@@ -21,7 +22,6 @@ from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.probe.watcher import unwatched
 from tvm_nbdebug.report import Comparison, Operator, Pass, Report, Tensor
-from tvm_nbdebug.search.models import name_in_model
 from tvm_nbdebug.trace.exception import chain_of, hide_our_frames, raw_traceback
 from tvm_nbdebug.trace.layers import assign_layers, concerns_tvm
 from tvm_nbdebug.trial.crash.reading import Crash
@@ -114,7 +114,7 @@ def crash_report(crash: Crash, program: UserCode) -> Report:
 
 def run_report(job: Job, program: UserCode) -> tuple[Report, Scene]:
     """The report of a run that raised nothing, before its numbers are compared. A fix goes on from the run's cell."""
-    site = job.run and job.run.site
+    site = job.run and (job.run.statement or job.run.site)
     source = program.source_of(site.f_code.co_filename) if site else None
     if source in program.sources:
         program = replace(program, sources=program.sources[: program.sources.index(source) + 1])
@@ -158,8 +158,8 @@ def _read(error: BaseException, recording: Recording, program: UserCode) -> tupl
         report, scene = Report(root.error, frames=root.frames, origin="live"), Scene(link, recording, program, stack)
         if recording.job_error in chain:
             scene.job = recording.job
-        elif expectation := expectation_in(link, stack, ledger.last_run):
-            scene.job, scene.expectation, recording.made = ledger.last_run, expectation, recording.made or ledger.made
+        elif asserted := expectation_in(link, stack, ledger.runs):
+            (scene.job, scene.expectation), recording.made = asserted, recording.made or ledger.made
             report.comparison = Comparison("unchecked", "your expected values", summary=_UNCHECKED)
         if (
             scene.expectation

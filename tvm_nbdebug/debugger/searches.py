@@ -4,16 +4,18 @@ The time limit and Ctrl-C keep what was found until then.
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.debugger.host import EndOfTrial, Host
 from tvm_nbdebug.debugger.report_store import Isolated, Live, report_store
 from tvm_nbdebug.debugger.reports import run_report
+from tvm_nbdebug.dialects.model import is_model
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.unseen_runs import later_run
 from tvm_nbdebug.probe import Watch, forget_watches
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.observer import Observer
@@ -25,52 +27,56 @@ from tvm_nbdebug.search import investigate as investigating
 from tvm_nbdebug.search import reduce as reducing
 from tvm_nbdebug.search import verify as verifying
 from tvm_nbdebug.search.case import Case
-from tvm_nbdebug.search.finding import notify
-from tvm_nbdebug.search.models import has_model
-from tvm_nbdebug.search.schedules import reduce_schedule
+from tvm_nbdebug.search.conclude import Conclusion
+from tvm_nbdebug.search.findings import Compared, Finding, Limit, Reproducer
 from tvm_nbdebug.trial import TrialError, fork
-from tvm_nbdebug.trial.budget import Budget, supervise
+from tvm_nbdebug.trial.budget import Budget, SearchDiedError, supervise
 from tvm_nbdebug.trial.shadow import is_in_trial
 
-_STOPPED = "The search was stopped after"
+Search = Callable[[Case, Budget], Iterator[Finding]]
 
 
 def verify(report: Report, seconds: float | None = None) -> Report:
     """`seconds` is for each fix."""
     each = seconds or verifying.SECONDS
-    _search(report, partial(verifying.verify, at_most=each), each * len(report.hints) + verifying.SECONDS)
+    search = partial(verifying.verify, at_most=each)
+    _search(Conclusion(report, report.hints), search, each * len(report.hints) + verifying.SECONDS)
     return report
 
 
 def reduce(report: Report, seconds: float | None = None) -> Report:
-    earlier = report.reduced
-    if not _search(report, _reduce, seconds or reducing.SECONDS) and report.reduced == earlier:
-        raise TrialError(f"{seconds or reducing.SECONDS:g} s passed before any script failed in the same way")
+    earlier, seconds = report.reduced, seconds or reducing.SECONDS
+    if not _search(Conclusion(report, report.hints), reducing.reduce, seconds) and report.reduced == earlier:
+        raise TrialError(f"{seconds:g} s passed before any script failed in the same way")
     return report
 
 
 def investigate(report: Report, seconds: float | None = None, *, repairs: bool = True) -> Report:
     """For a report on a run's numbers, it compares first."""
     origin = report_store.origin(report)
-    is_imported = not isinstance(origin, Live) or has_model(origin.scene.job)
+    job = origin.scene.job if isinstance(origin, Live) else None
+    is_imported = not isinstance(origin, Live) or bool(job and job.source and is_model(job.source.model))
     seconds = seconds or (investigating.MODEL_SECONDS if is_imported else investigating.SECONDS)
-    report.notices = [notice for notice in report.notices if not notice.startswith(_STOPPED)]
+    conclusion = Conclusion(report, report_store.first_hints(report), anew=True)
     try:
-        has_ended = _search(report, partial(_investigate, report_store.first_hints(report), repairs), seconds)
+        if not _search(conclusion, partial(investigating.investigate, repairs=repairs), seconds):
+            conclusion.stop(f"its {seconds:g} s had passed. --timeout=SECONDS allows longer")
     except KeyboardInterrupt:
-        report.notices.append(f"{_STOPPED} an interrupt, with what it had found.")
+        conclusion.stop("it was interrupted")
         raise
-    if not has_ended:
-        report.notices.append(f"{_STOPPED} {seconds:g} s, with what it had found. --timeout=SECONDS allows longer.")
+    except SearchDiedError as death:
+        conclusion.stop(str(death))
     return report
 
 
 def investigate_at_once(report: Report, seconds: float | None = None) -> None:
-    """For `--investigate`: the report is still to be shown, so a refusal or an interrupt becomes its notice."""
+    """For `--investigate`: the report is still to be shown, so a refusal becomes its notice."""
     try:
         investigate(report, seconds)
-    except (TrialError, KeyboardInterrupt) as stop:
-        report.notices.append(f"Investigate stopped: {str(stop) or 'it was interrupted'}.")
+    except KeyboardInterrupt:
+        return
+    except TrialError as refusal:
+        Conclusion(report, report.hints).stop(str(refusal))
 
 
 def compare(report: Report, seconds: float | None = None) -> Report:
@@ -82,35 +88,60 @@ def compare(report: Report, seconds: float | None = None) -> Report:
 
 def latest_run(host: Host) -> Report:
     """The report to compare for the latest watched run: that of a failed assertion about it, or else a new one."""
-    if not (job := ledger.last_run):
-        raise TrialError("no run has been watched yet: build and run the model under %%tvmdebug or %tvmdebug on")
-    if report := report_store.of_run(job.run):
+    advice = "build and run the model under %%tvmdebug or %tvmdebug on"
+    if not (job := ledger.last_run) or not job.run:
+        why = (
+            "the latest watched build or run has failed, or its run was not seen"
+            if ledger.runs
+            else "no run has been watched yet"
+        )
+        raise TrialError(f"{why}: {advice}")
+    program = host.program(None)
+    seen_in = job.run.statement and program.source_of(job.run.statement.f_code.co_filename)
+    if seen_in and (unseen := later_run(program, seen_in)):
+        raise TrialError(f"cell [{unseen.cell}] has run a model since the latest watched run, unwatched: {advice}")
+    if report := report_store.since(job):
         report_store.add(report)
         return report
-    report, scene = run_report(job, host.program(None))
+    report, scene = run_report(job, program)
     report_store.add(report, Live(host, scene))
     return report
 
 
-def _search(report: Report, search: Callable[[Case, Budget], None], seconds: float) -> bool:
+def _search(conclusion: Conclusion, search: Search, seconds: float) -> bool:
+    """True if it ran to its end."""
     if is_in_trial():
         raise EndOfTrial
+    report = conclusion.report
     origin: Live | Isolated | bytes = report_store.origin(report)
     if not fork.can_fork():
         from tvm_nbdebug.debugger.sending import packed
 
         origin, unsent = packed(report_store.origin(report))
         why = "has started a GPU driver" if fork.has_fork() else "cannot fork"
-        notice = f"This kernel {why}, so trials run in a fresh process. Left behind: {', '.join(unsent)}."
         if unsent:
-            notify(report, notice)
-    work = partial(_work, search, report, origin)
-    return supervise(work, seconds, lambda found: vars(report).update(vars(bounded(found))))
+            conclusion.add(
+                Limit(f"This kernel {why}, so trials run in a fresh process. Left behind: {', '.join(unsent)}.")
+            )
+    return supervise(partial(_work, search, report, conclusion.hints, origin), seconds, partial(_keep, conclusion))
 
 
-def _work(
-    search: Callable[[Case, Budget], None], report: Report, origin: Live | Isolated | bytes, budget: Budget
-) -> None:
+def _keep(conclusion: Conclusion, finding: Finding) -> None:
+    """What later searches and exports need of a finding is kept beside the report."""
+    conclusion.add(finding)
+    if isinstance(finding, Reproducer):
+        report_store.arrays[conclusion.report.id] = finding.arrays
+    origin = report_store.origin(conclusion.report)
+    if (
+        isinstance(finding, Compared)
+        and finding.is_of_the_other_run
+        and isinstance(origin, Live)
+        and origin.scene.expectation
+    ):
+        origin.scene.job, origin.scene.expectation = origin.scene.expectation.source, None
+
+
+def _work(search: Search, report: Report, hints: list[Hint], origin: Live | Isolated | bytes, budget: Budget) -> None:
     forget_watches()
     redirect_libraries()
     if isinstance(origin, bytes):
@@ -119,17 +150,8 @@ def _work(
         origin = unpacked(origin)
     origin.host.cut_off()
     scene = _restored(origin) if isinstance(origin, Live) else _run_again(origin, report)
-    search(Case(report, scene, scene.job, origin.host, scene.expectation), budget)
-
-
-def _investigate(hints: list[Hint], repairs: bool, case: Case, budget: Budget) -> None:
-    case.report.hints = hints
-    investigating.investigate(case, budget, repairs=repairs)
-
-
-def _reduce(case: Case, budget: Budget) -> None:
-    if not reduce_schedule(case, budget):
-        reducing.reduce(case, budget)
+    for finding in search(Case(report, scene, scene.job, origin.host, scene.expectation, deepcopy(hints)), budget):
+        budget.keep(finding)
 
 
 def _restored(live: Live) -> Scene:

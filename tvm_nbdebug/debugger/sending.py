@@ -13,9 +13,9 @@ from tvm_nbdebug.debugger.report_store import Isolated, Live
 from tvm_nbdebug.dialects.literal import UnwritableError
 from tvm_nbdebug.dialects.perform import evaluate, one_by_one
 from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.live.scheduling import failed_scheduling
 from tvm_nbdebug.probe.recording import Recording
-from tvm_nbdebug.search.reduce.script import pass_text
-from tvm_nbdebug.search.schedules import failed_scheduling
+from tvm_nbdebug.search.script import pass_text
 from tvm_nbdebug.trace.exception import entries
 from tvm_nbdebug.trial import UNSENT, TrialError, pickling
 from tvm_nbdebug.trial.job import Job, Step

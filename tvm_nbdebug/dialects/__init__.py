@@ -1,6 +1,8 @@
 """Reads, cuts, rewrites, prints, builds and runs each kind of program, behind one interface."""
 
 import sys
+from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -14,10 +16,11 @@ def has_relay() -> bool:
 
 def current() -> "Dialect":
     """That of the TVM which the program has imported."""
-    if has_relay():
-        from tvm_nbdebug.dialects.relay.dialect import RELAY
+    return _named("relay" if has_relay() else "relax")
 
-        return RELAY
-    from tvm_nbdebug.dialects.relax.dialect import RELAX
 
-    return RELAX
+@cache
+def _named(package: str) -> "Dialect":
+    """Each is found by its folder's name, so that this package knows none of them."""
+    dialect: Dialect = import_module(f"{__name__}.{package}.dialect").DIALECT
+    return dialect

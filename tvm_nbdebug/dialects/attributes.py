@@ -36,11 +36,22 @@ def alternatives(node: Node) -> Iterator[tuple[str, Any]]:
         yield from ((name, other) for other in others if other != value and not _spreads_to(other, value))
 
 
+def undocumented_word(node: Node) -> str | None:
+    """The first attribute whose value is not among those that TVM lists for it."""
+    return next((name for name in node.attributes if _other_words(node, name)), None)
+
+
+def _other_words(node: Node, name: str) -> list[str]:
+    """Those that TVM lists, if the attribute's own is not one."""
+    given = node.attributes[name]
+    words = _words(node, name) if isinstance(given, str) and given and not _DESCRIPTIVE.search(name) else []
+    return [] if given in words else words
+
+
 def is_misspelt(node: Node, name: str) -> str | None:
     """The word that was meant, if this attribute's is not one of those that TVM lists and is like one."""
     given = node.attributes[name]
-    words = _words(node, name) if isinstance(given, str) and given and not _DESCRIPTIVE.search(name) else []
-    if not words or given in words:
+    if not (words := _other_words(node, name)):
         return None
     related = [word for word in words if given.lower() in word or word in given.lower()]
     return next(iter(related or difflib.get_close_matches(given, words, 1)), None)

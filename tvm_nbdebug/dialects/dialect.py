@@ -3,14 +3,16 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug.trial.job import Build, Context
 
 if TYPE_CHECKING:
     from tvm_nbdebug.dialects.graph import Graph, Node
+    from tvm_nbdebug.dialects.module_graph import ModuleGraph
+    from tvm_nbdebug.dialects.program import Selection
     from tvm_nbdebug.dialects.replacement import Replacement
-    from tvm_nbdebug.dialects.writing.selection import Model, Selection
     from tvm_nbdebug.dialects.writing.writer import Writer
 
 
@@ -73,6 +75,10 @@ class Dialect:
     def equal(self, one: Any, other: Any) -> bool:
         return bool((sys.modules.get("tvm_ffi") or self.tvm.ir).structural_equal(one, other))
 
+    def fingerprint(self, module: Any) -> int:
+        """The same for modules that are `equal`."""
+        return int((sys.modules.get("tvm_ffi") or self.tvm.ir).structural_hash(module))
+
     def changes_nothing(self, transform: Callable[[Any], Any], module: Any) -> bool:
         return self.equal(transform(self.copy(module)), module)
 
@@ -89,7 +95,7 @@ class Dialect:
     def replace_operator(self, module: Any, label: str, replacement: "Replacement", at: Iterable[int] | None) -> Any:
         raise NotImplementedError
 
-    def writer(self, model: "Model", selection: "Selection", taken: Iterable[str]) -> "Writer":
+    def writer(self, model: "ModuleGraph", selection: "Selection", taken: Iterable[str]) -> "Writer":
         raise NotImplementedError
 
     def with_fixed_sizes(self, inputs: "list[Node]", known: "Mapping[Node, Sequence[int]]") -> str | None:
@@ -130,6 +136,13 @@ class Dialect:
     def run(self, built: Any, build: Build, entry: str, inputs: Mapping[str | int, Any]) -> Any:
         """On NumPy's or TVM's arrays, in the order of the entry's parameters."""
         raise NotImplementedError
+
+    def to_tensor(self, value: Any, build: Build) -> Any:
+        """An array as a tensor on the build's device. Any other value stays as it is."""
+        device = self.tvm.device(self.device_kind(build))
+        if hasattr(value, "copyto"):
+            return value if value.device == device else value.copyto(device)
+        return resolve_name(self.tensor)(value, device) if hasattr(value, "__array__") else value
 
     def run_text(self, build: Build, entry: str, inputs: Mapping[str, str]) -> list[str]:
         """Lines that run `built` on these expressions, and set `outputs` to a list of NumPy arrays."""

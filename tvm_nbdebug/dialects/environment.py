@@ -8,6 +8,7 @@ from typing import Any
 
 from tvm_nbdebug.dialects.plain import plain
 from tvm_nbdebug.dialects.targets import spell_target
+from tvm_nbdebug.trial.job import Build
 
 _PACKAGES = ("tvm", "tvm_ffi", "numpy", "onnx", "torch", "tensorflow", "xgboost")
 #: Flags that matter when they are off too.
@@ -62,3 +63,15 @@ def target_text(target: Any) -> str | None:
 def meta_schedule() -> Any:
     """The package, if the program has imported it. It has moved between versions."""
     return sys.modules.get("tvm.s_tir.meta_schedule") or sys.modules.get("tvm.meta_schedule")
+
+
+def builds_model(build: Build) -> bool:
+    return build.function in ("relay.build", "relay.vm.compile", "relay.create_executor", "relax.build", "tvm.compile")
+
+
+def runs_here(build: Build) -> bool:
+    """Whether it makes a model for this machine's own processor."""
+    target = target_text(build.context.target if build.target is None else build.target) or "llvm"
+    triple = re.search(r"mtriple=(\w+)", target)
+    is_ours = not triple or triple[1] == platform.machine()
+    return builds_model(build) and target.split()[0] == "llvm" and is_ours and not re.search("mcpu|mattr", target)

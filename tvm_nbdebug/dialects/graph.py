@@ -50,7 +50,9 @@ class Node:
     @cached_property
     def value(self) -> Any:
         """A constant's NumPy array."""
-        return (self.expr.data if hasattr(self.expr, "data") else self.expr.value).numpy()
+        from tvm_nbdebug.trial.arrays import to_numpy
+
+        return to_numpy(self.expr.data if hasattr(self.expr, "data") else self.expr.value)
 
     @property
     def type_text(self) -> str | None:

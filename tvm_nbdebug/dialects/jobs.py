@@ -12,14 +12,14 @@ from tvm_nbdebug.trial.job import Import, Job, Run
 
 def job_for(model: Any, inputs: Mapping[str, Any] | Sequence[Any], target: Any, params: Mapping[str, Any]) -> Job:
     """Import it if need be, build it in the current context, and run it."""
-    import numpy as np
+    from tvm_nbdebug.trial.arrays import to_numpy
 
     import_module("tvm.relay" if import_module("tvm") and dialects.has_relay() else "tvm.relax")
     dialect = dialects.current()
     pairs = (
         inputs.items() if isinstance(inputs, Mapping) else enumerate([inputs] if hasattr(inputs, "shape") else inputs)
     )
-    given: dict[str | int, Any] = {key: np.asarray(v.numpy() if hasattr(v, "numpy") else v) for key, v in pairs}
+    given: dict[str | int, Any] = {key: to_numpy(v) for key, v in pairs}
     build = replace(dialect.plain_builds[-1], target=target, params=params, context=dialect.context())
     if isinstance(model, dialect.tvm.IRModule):
         return Job(module=dialect.copy(model), build=build, run=Run(dialect.entry(model)[0], given))

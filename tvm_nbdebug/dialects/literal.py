@@ -3,9 +3,10 @@
 import math
 
 from tvm_nbdebug.dialects.plain import shape_text
+from tvm_nbdebug.trial import InapplicableError
 
 
-class UnwritableError(Exception):
+class UnwritableError(InapplicableError):
     """A value has no spelling in Python."""
 
 

@@ -2,16 +2,21 @@
 
 import builtins
 import linecache
+import os
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.model import open_model
 from tvm_nbdebug.dialects.writing.imports import imports_for
 from tvm_nbdebug.trial.job import Job, Step, Written
+
+_NARROW = re.compile(r"float16|float8|int8")
 
 
 def perform(job: Job) -> list[Any] | None:
@@ -32,7 +37,9 @@ def loaded(job: Job) -> Job:
         return replace(job, module=evaluate(job.module.code, "mod", arrays=job.module.arrays))
     if job.module is not None or not job.source:
         return job
-    result = resolve_name(job.source.function)(job.source.model, **job.source.options)
+    source = job.source
+    model = open_model(source.model).repaired(source.repairs).native if source.repairs else source.model
+    result = resolve_name(source.function)(model, **source.options)
     module, params = result if isinstance(result, tuple) else (result, {})
     job = replace(job, module=module)
     return job.with_build(params=params) if job.build and params else job
@@ -54,7 +61,12 @@ def outputs_of(built: Any, job: Job) -> list[Any]:
     from tvm_nbdebug.trial.arrays import arrays_in
 
     assert job.build and job.run  # noqa: PT018
-    return list(arrays_in(dialects.current().run(built, job.build, job.run.entry, inputs_of(job))))
+    dialect = dialects.current()
+    if dialect.is_model(job.module):
+        return list(arrays_in(dialect.run(built, job.build, job.run.entry, inputs_of(job))))
+    buffers = [dialect.to_tensor(array, job.build) for array in arrays_in(list(job.run.inputs.values()))]
+    built(*buffers)  # a kernel may write any of them
+    return list(arrays_in(buffers))
 
 
 def inputs_of(job: Job) -> dict[Any, Any]:
@@ -97,3 +109,24 @@ def one_by_one(job: Job) -> Job:
         return [replace(step, transform=inner, position=index) for index, inner in enumerate(step.transform.passes)]
 
     return replace(job, steps=tuple(single for step in job.steps for single in split(step)))
+
+
+def lowered_precision(job: Job) -> tuple[str, str] | None:
+    """The first of the job's passes that makes it compute in a narrower dtype than before, and that dtype."""
+
+    def dtypes(module: Any) -> set[str | None]:
+        return {node.dtype for node in dialects.current().read(module).operators()}
+
+    job = one_by_one(loaded(job))
+    modules = modules_of(job)
+    own = dtypes(next(modules))
+    for step, module in zip(job.steps, modules, strict=True):
+        if narrow := sorted(name for name in dtypes(module) - own if name and _NARROW.search(name)):
+            return step.name, narrow[0]
+    return None
+
+
+def offline(work: Callable[..., Any], *arguments: Any) -> Any:
+    """For a trial that makes builds of our own, for which old TVM would try to download tuning logs."""
+    os.environ["TOPHUB_LOCATION"] = "NONE"
+    return work(*arguments)

@@ -6,10 +6,11 @@ from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects import graph
-from tvm_nbdebug.dialects.model import Model, Node, Type, open_model
+from tvm_nbdebug.dialects.model import SourceModel, open_model
 from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.trial.reference import Part, Type
 
 _ONNX, _TORCH = r"onnx\w*:from_onnx$", r"exported_program_translator:from_exported_program$"
 
@@ -19,7 +20,7 @@ class ImportedValues:
     """`values` are TVM's expressions, by the model's names. A torch `model` is the decomposed one that TVM read."""
 
     scene: Scene
-    model: Model
+    model: SourceModel
     values: Mapping[str, Any]
     is_finished: bool
 
@@ -33,7 +34,7 @@ class ImportedValues:
         program, values = ledger.conversion
         return cls(scene, open_model(source if program is None else program), values, True)
 
-    def failing_node(self) -> Node | None:
+    def failing_node(self) -> Part | None:
         scene, model = self.scene, self.model
         if converting := scene.frame(r":(_construct_nodes|_translate_fx_graph)$"):
             node = converting.locals["node"]
@@ -42,17 +43,17 @@ class ImportedValues:
         if missing := scene.local("unsupported_ops", r"\.frontend\.") or scene.local(
             "missing_func_types", r"\.frontend\."
         ):
-            return next((n for n in model.nodes if {n.kind, n.kind.partition(".")[2]} & set(missing)), None)
+            return next((n for n in model.parts if {n.kind, n.kind.partition(".")[2]} & set(missing)), None)
         if not scene.culprit:
             return None
-        by_name = (node for node in model.nodes if scene.culprit and node.name == scene.culprit.name)
+        by_name = (node for node in model.parts if scene.culprit and node.name == scene.culprit.name)
         return next(by_name, None) or (self._maker(scene.culprit) if self.is_finished else None)
 
-    def _maker(self, culprit: graph.Node) -> Node | None:
+    def _maker(self, culprit: graph.Node) -> Part | None:
         """The user's passes may have copied the operator since, so its twin is one of the same types."""
         assert self.scene.job
-        imported, makers = dialects.current().read(self.scene.job.module), dict[graph.Node, Node]()
-        for node in self.model.nodes:
+        imported, makers = dialects.current().read(self.scene.job.module), dict[graph.Node, Part]()
+        for node in self.model.parts:
             pending = [imported.find(self.values[name]) for name in node.outputs if name in self.values]
             while pending:
                 if (made := pending.pop()) and made not in makers:
@@ -66,7 +67,7 @@ class ImportedValues:
         twin = imported.find(culprit.expr) or next(twins, None)
         return makers.get(twin) if twin else None
 
-    def departure(self, node: Node, type_of: Callable[[str], Type | None]) -> tuple[Node, str] | None:
+    def departure(self, node: Part, type_of: Callable[[str], Type | None]) -> tuple[Part, str] | None:
         """Where a wrong type that reaches the node began, and words for it."""
         found, is_static = (
             None,
@@ -80,7 +81,7 @@ class ImportedValues:
             node = self.model.producers[first[0]]
             found = node, first[1]
 
-    def _tensors_read(self, node: Node) -> list[str]:
+    def _tensors_read(self, node: Part) -> list[str]:
         """A shape stands for the tensor that it is of."""
         sources = ((name, self.model.producers.get(name)) for name in node.inputs)
         return [source.inputs[0] if source and source.measures else name for name, source in sources]

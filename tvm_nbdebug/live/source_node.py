@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 
-from tvm_nbdebug.dialects.model import Model, Node, Type
+from tvm_nbdebug.dialects.model import SourceModel
 from tvm_nbdebug.dialects.plain import shape_text
 from tvm_nbdebug.live.stack import add_source, frame_at
 from tvm_nbdebug.report import Frame, GraphNode, Operator, Tensor
+from tvm_nbdebug.trial.reference import Part, Type
 from tvm_nbdebug.usercode.code import UserCode
 
 TypeOf = Callable[[str], Type | None]
 _NODES_BEFORE = 4
 
 
-def describe_node(model: Model, node: Node, type_of: TypeOf, program: UserCode, origin: Node | None = None) -> Operator:
+def describe_node(
+    model: SourceModel, node: Part, type_of: TypeOf, program: UserCode, origin: Part | None = None
+) -> Operator:
     inputs = [
         Tensor(f"input {index}", name=name, shape=None if t.shape is None else list(t.shape), dtype=t.dtype)
         for index, name in enumerate(node.inputs)
@@ -28,7 +31,7 @@ def describe_node(model: Model, node: Node, type_of: TypeOf, program: UserCode, 
     )
 
 
-def made_at(node: Node, program: UserCode) -> Frame | None:
+def made_at(node: Part, program: UserCode) -> Frame | None:
     if not node.place:
         return None
     frame = frame_at(*node.place, program)
@@ -37,12 +40,12 @@ def made_at(node: Node, program: UserCode) -> Frame | None:
     return frame
 
 
-def _neighbourhood(model: Model, node: Node, type_of: TypeOf, origin: Node | None) -> list[GraphNode]:
+def _neighbourhood(model: SourceModel, node: Part, type_of: TypeOf, origin: Part | None) -> list[GraphNode]:
     near = [node]
     for member in near:
         sources = (model.producers.get(name) for name in member.inputs)
         near += [s for s in sources if s and s not in near and s.kind != "Constant"][: _NODES_BEFORE + 1 - len(near)]
-    after = next(([other] for other in model.nodes if not set(other.inputs).isdisjoint(node.outputs)), [])
+    after = next(([other] for other in model.parts if not set(other.inputs).isdisjoint(node.outputs)), [])
     members = model.in_order([*near, *after, *filter(None, [origin])])
     return [
         GraphNode(

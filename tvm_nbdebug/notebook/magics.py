@@ -151,19 +151,18 @@ class TvmMagics(Magics):
         self.cells.show(report, options)
 
     def _do_export(self, arguments: list[str]) -> None:
-        from tvm_nbdebug.export import export
+        from tvm_nbdebug.export import export, export_arrays
         from tvm_nbdebug.notebook.trials import reproducer
 
         if len(arguments) not in (1, 2):
             raise UsageError("use %tvmdebug export PATH [ID]")
         report = report_store.report(arguments[1] if arguments[1:] else None)
+        path = Path(arguments[0]).expanduser()
         try:
-            export(
-                report,
-                Path(arguments[0]).expanduser(),
-                partial(reproducer, self.cells, report),
-                self.cells.kernel_name(),
-            )
+            if path.suffix.lower() == ".npz":
+                export_arrays(report_store.arrays.get(report.id, ()), path)
+            else:
+                export(report, path, partial(reproducer, self.cells, report), self.cells.kernel_name())
         except (OSError, ValueError) as error:
             raise UsageError(f"cannot write {arguments[0]}: {getattr(error, 'strerror', error)}") from None
         print(f"Wrote {arguments[0]}")

@@ -9,7 +9,8 @@ from typing import Any
 @cache
 def admit_stopgaps(framework: str) -> None:
     if framework == "ONNX":
-        from tvm_nbdebug.dialects.onnx.outside import KIND, Converter
+        from tvm_nbdebug.dialects.onnx.converter import Converter
+        from tvm_nbdebug.dialects.onnx.outside import KIND
 
         _extend(import_module("tvm.relax.frontend.onnx.onnx_frontend"), "_get_convert_map", lambda: {KIND: Converter})
     else:

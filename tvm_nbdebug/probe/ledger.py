@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary, ref
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Call, Site
+from tvm_nbdebug.probe.snapshots import elements_in
 from tvm_nbdebug.trial.job import Build, Checkpoint, Import, Job, Run, Scheduling, Step
 
 #: A loop of passes starts a new job after this many.
@@ -15,6 +16,8 @@ _MOST_STEPS = 200
 #: A build's result keeps its job, and so its module, only while it is one of the last few.
 _MOST_BUILDS = 4
 _MOST_CHECKPOINTS = 16
+#: Of earlier runs: how many are kept, and the elements in their arrays.
+_MOST_RUNS, _MOST_KEPT = 256, 8_000_000
 #: The public call for each inner one.
 _PUBLIC = {"BuildModule.build": "relay.build", "VMCompiler.lower": "relay.vm.compile", "tirx.build": "tvm.tirx.build"}
 _PUBLIC |= {"VMCompiler.optimize": "relay.vm.compile", "Interpreter": "relay.create_executor"}
@@ -25,8 +28,11 @@ class Ledger:
     """A stage continues the job if its module has the very functions that the last stage gave."""
 
     def __init__(self) -> None:
-        #: The job of the latest run that ended.
+        #: The job of the latest run that ended. None once a later stage has failed, or has built another model.
         self.last_run: Job | None = None
+        #: Those of the last few, oldest first, since an assertion may be about any of them.
+        self.runs: deque[Job] = deque(maxlen=_MOST_RUNS)
+        self._run_before_stage: Job | None = None
         #: Where the operators of the latest model were made.
         self.made: list[tuple[Any, Site]] = []
         #: While one of Relay's executors is evaluated, where that was created.
@@ -50,6 +56,7 @@ class Ledger:
         """The job of an importer's call. None if the arguments do not fit it."""
         if not call.arguments:
             return None
+        self._run_before_stage, self.last_run = self.last_run, None
         (_, model), *options = call.arguments.items()
         return Job(Import(function, model, dict(options), call.site))
 
@@ -63,6 +70,7 @@ class Ledger:
             target = target[0]
         if module is None:
             return None
+        self._run_before_stage, self.last_run = self.last_run, None
         job = self._continued(module) or Job(module=dialect.copy(module), schedule=self._scheduling(module))
         if not job.steps:
             self.checkpoints.clear()
@@ -76,6 +84,9 @@ class Ledger:
 
     def ended(self, job: Job, result: Any) -> None:
         """A stage has worked."""
+        if not job.build or job.build.function in ("tvm.lower", "relay.optimize"):
+            self.last_run = self._run_before_stage
+        self._run_before_stage = None
         if job.build:
             self._keep_build(result, job)
             if job.schedule and not job.steps and job.build.function != "tvm.lower":  # a kernel's calls are not seen
@@ -84,6 +95,18 @@ class Ledger:
         module = result[0] if isinstance(result, tuple) else result
         self._job = job if job.steps else replace(job, module=dialects.current().copy(module))
         self._functions = _functions(module)
+
+    def ran(self, job: Job) -> None:
+        """A run has ended. Earlier ones stay while they are small, and are of its build or of the one before."""
+        assert job.run
+        self.last_run, runs = job, self.runs
+        if runs and runs[-1].build is not job.build:
+            before = runs[-1].build
+            runs = self.runs = deque((earlier for earlier in runs if earlier.build is before), _MOST_RUNS)
+        room = _MOST_KEPT // max(elements_in([job.run.outputs, *job.run.inputs.values()]), 1)
+        while len(runs) > max(room, 1):
+            runs.popleft()
+        runs.append(job)
 
     def converted(self, module: Any, result: Any) -> None:
         """A helper has made another module that builds to the same thing."""

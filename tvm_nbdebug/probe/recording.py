@@ -41,6 +41,16 @@ def user_site() -> Site | None:
     return Site(frame.f_code, frame.f_lasti, frame.f_lineno, frame.f_globals) if frame else None
 
 
+def top_site() -> Site | None:
+    """The statement of the cell or script that is running. `user_site` may be inside a function from another."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and (
+        frame.f_code.co_name[:5] not in ("<modu", "<cell") or frame.f_globals.get("__name__") != "__main__"
+    ):
+        frame = frame.f_back
+    return Site(frame.f_code, frame.f_lasti, frame.f_lineno, frame.f_globals) if frame else None
+
+
 @dataclass
 class Call:
     """A call from the user's code to a watched function, such as "relay.build"."""

@@ -6,23 +6,33 @@ from dataclasses import replace
 from typing import Any
 
 from tvm_nbdebug.probe.ledger import ledger
-from tvm_nbdebug.probe.recording import user_site
+from tvm_nbdebug.probe.recording import top_site, user_site
+from tvm_nbdebug.probe.snapshots import copies
 from tvm_nbdebug.probe.watcher import this_thread
 from tvm_nbdebug.trial.job import Job, Run
+
+#: In elements, of a run's inputs and again of its outputs. What is past that is more likely a weight.
+_MOST_COPIED = 1_000_000
 
 
 def run(job: Job | None, entry: str, inputs: Mapping[Any, Any], call: Callable[[], Any], outputs: Any = None) -> Any:
     """Make a call that runs the model. Its outputs are what it returns, unless the executor holds them."""
     if not this_thread.watchers or (watcher := this_thread.watchers[-1]).is_in_stage:
         return call()
+    ledger.last_run = None  # so that an earlier run is not taken for this one
     if not job:
-        ledger.last_run = None  # so that an earlier run is not taken for this one
         return call()
-    started = Run(entry, inputs, site=user_site())
+    given, has_inputs = copies(inputs.values(), _MOST_COPIED)
+    started = Run(entry, dict(zip(inputs, given, strict=True)), site=user_site(), statement=top_site())
     with watcher.stage(replace(job, run=started)):
         result = call()
-    ended = replace(started, outputs=result if outputs is None else outputs)
-    ledger.last_run = watcher.recording.job = replace(job, run=ended)
+    # What a call returns is new, and no later run writes to it.
+    (kept,), has_outputs = ([result], True) if outputs is None else copies([outputs], _MOST_COPIED)
+    unset = job.run.unset if job.run else ()
+    watcher.recording.job = replace(
+        job, run=replace(started, outputs=kept, is_copied=has_inputs and has_outputs, unset=unset)
+    )
+    ledger.ran(watcher.recording.job)
     return result
 
 

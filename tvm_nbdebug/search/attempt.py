@@ -1,41 +1,78 @@
 """One trial: some work with TVM in a confined copy of this process, and how it ended."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.perform import perform, run_as_main
+from tvm_nbdebug.dialects.perform import perform
 from tvm_nbdebug.live.stack import read_stack
 from tvm_nbdebug.probe import forget_watches
 from tvm_nbdebug.probe.crash import Record
 from tvm_nbdebug.probe.recording import ATTRIBUTES, PassRun, Recording
 from tvm_nbdebug.report import Experiment, Report, Result
-from tvm_nbdebug.trace.exception import hide_our_frames
-from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.search.findings import Limit
+from tvm_nbdebug.trace.exception import first_line, hide_our_frames, is_raised_by_us
+from tvm_nbdebug.trial import InapplicableError, TrialError
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, innermost_pass
-from tvm_nbdebug.trial.failure import DIFFERS, Failure
+from tvm_nbdebug.trial.failure import Failure
 from tvm_nbdebug.trial.job import Change, Job
 from tvm_nbdebug.trial.messages import Child, Send
 from tvm_nbdebug.trial.outcome import Outcome, PassSeen
 from tvm_nbdebug.usercode.code import UserCode
 
-_LONGEST_DETAIL = 200
 FOREVER = float("inf")
 
 
+@dataclass(frozen=True)
+class Goal:
+    """Tells whether an outcome is the failure that a search is after. Without one, any will do."""
+
+    failure: Failure | None = None
+    #: An importer's error may list several operators, where a piece has one, so its words need not be the same.
+    is_loose: bool = False
+
+    def __call__(self, outcome: Outcome) -> bool:
+        if not outcome.failure or not self.failure:
+            return bool(outcome.failure)
+        return outcome.failure[:2] == self.failure[:2] if self.is_loose else outcome.failure == self.failure
+
+
 def attempt(
-    job: Job, budget: Budget, change: Change | None = None, *, at_most: float = FOREVER, with_passes: bool = False
+    job: Job,
+    budget: Budget,
+    label: str,
+    goal: Goal = Goal(),
+    *,
+    change: Change | None = None,
+    judge: Callable[[Outcome, Change | None], Outcome] | None = None,
+    at_most: float = FOREVER,
+    with_passes: bool = False,
 ) -> Outcome:
-    """Perform a job, with a change if one is given. `value` is its outputs, if it runs."""
+    """Perform a job, with a change if one is given, and give that a row in the table. `value` is its outputs."""
     prepare = partial(change.apply, job) if change else lambda: job
-    return trial(perform, budget, prepare=prepare, at_most=at_most, steps=len(job.steps) if with_passes else None)
+    outcome = trial(perform, budget, prepare=prepare, at_most=at_most, steps=len(job.steps) if with_passes else None)
+    outcome = judge(outcome, change) if judge and outcome.passed and outcome.value is not None else outcome
+    if outcome.kind != "invalid":
+        note(budget, label, outcome, goal)
+    return outcome
+
+
+def note(budget: Budget, label: str, outcome: Outcome, goal: Goal) -> None:
+    """Give an outcome its row in the table."""
+    results: dict[str, Result] = {"timed-out": "timed-out", "fault": "invalid", "differs": "differs"}
+    results["passed"] = "agrees" if outcome.is_compared else "works"
+    result = results.get(outcome.kind) or ("fails" if goal(outcome) else "other-error")
+    detail = None if result in ("fails", "works") else outcome.detail or None
+    budget.keep(Experiment(label, result, detail=detail, seconds=round(outcome.seconds, 2)))
 
 
 def trial(
@@ -47,9 +84,9 @@ def trial(
     steps: int | None = None,
     fresh: bool = False,
 ) -> Outcome:
-    """`value` is what `work` returns. It is given what `prepare` returns; if that raises, the trial is "invalid".
+    """`value` is what `work` returns. It is given what `prepare` returns; if TVM refuses that, it is "invalid".
 
-    With the number of the job's `steps`, the outcome lists the passes.
+    With the number of the job's `steps`, the outcome lists the passes. `fresh` is as for `start_child`.
     """
 
     def in_child(send: Send, folder: Path) -> None:
@@ -57,7 +94,7 @@ def trial(
         try:
             arguments = [prepare()] if prepare else []
         except Exception as error:
-            send(Outcome("invalid", detail=_first_line(f"{type(error).__name__}: {error}")))
+            send(_not_tvms(error) or Outcome("invalid", detail=first_line(error)))
             return
         with closing(Record(folder / "record", Cell(""))) as record:
             send(_watched(partial(work, *arguments), record, steps))
@@ -68,40 +105,18 @@ def trial(
     outcome.seconds = time.monotonic() - started
     if outcome.kind == "timed-out":
         budget.check()
+    if outcome.kind == "fault":
+        budget.keep(Limit(f"A trial ended in {outcome.detail}. That says nothing about your program or about TVM."))
     return outcome
 
 
-def failure_afresh(script: str, budget: Budget) -> Failure | None:
-    """How a script fails in a new Python and an empty folder."""
-    found = trial(lambda: bool(run_as_main(script, "<reduced>.py")), budget, fresh=True).failure
-    return DIFFERS if found and found.place == "assert_array_compare" else found
-
-
-def attempt_here(work: Callable[[], Any]) -> Outcome:
-    """For work that can be neither forked nor sent, in a process that is a trial's already."""
-    try:
-        return Outcome("passed", value=work())
-    except Exception as error:
-        return Outcome("failed", detail=_first_line(str(error).strip().rpartition("\n")[2]))
-
-
-def judged(outcome: Outcome, expected: list[Any] | None, tolerance: tuple[float, float] | None = None) -> Outcome:
-    """The outcome, which becomes "differs" if it has outputs and those are not the expected ones."""
-    if outcome.passed and expected is not None and outcome.value is not None:
-        from tvm_nbdebug.trial.arrays import difference
-
-        agrees, _, outcome.detail = difference(outcome.value, expected, tolerance)
-        outcome.kind, outcome.failure = ("passed", None) if agrees else ("differs", DIFFERS)
-    return outcome
-
-
-def as_experiment(label: str, outcome: Outcome, failure: Failure) -> Experiment:
-    """A row of the report's table, for a search that is after this failure."""
-    results: dict[str, Result] = {"timed-out": "timed-out", "invalid": "invalid", "differs": "differs"}
-    results["passed"] = "agrees" if failure == DIFFERS else "works"
-    result = results.get(outcome.kind) or ("fails" if outcome.failure == failure else "other-error")
-    detail = None if result in ("fails", "works") else outcome.detail or None
-    return Experiment(label, result, detail=detail, seconds=round(outcome.seconds, 2))
+def _not_tvms(error: Exception) -> Outcome | None:
+    if isinstance(error, InapplicableError):
+        return Outcome("invalid", detail=first_line(str(error)))
+    if not is_raised_by_us(error):
+        return None
+    logging.getLogger(__name__).debug("our own code failed in a trial", exc_info=error)
+    return Outcome("fault", detail=f"a fault of tvm_nbdebug's own ({first_line(error)})")
 
 
 def _watched(work: Callable[[], Any], record: Record, steps: int | None) -> Outcome:
@@ -109,10 +124,12 @@ def _watched(work: Callable[[], Any], record: Record, steps: int | None) -> Outc
     try:
         outcome = Outcome("passed", value=work())
     except Exception as error:
+        if ours := _not_tvms(error):
+            return ours
         hide_our_frames(error)
         (root, *_), _ = read_stack(error, watch.recording, UserCode())
         report = Report(root.error, frames=root.frames, output=watch.output())
-        outcome = Outcome("failed", Failure.of(report), _first_line(f"{root.error.type}: {root.error.message}"))
+        outcome = Outcome("failed", Failure.of(report), first_line(f"{root.error.type}: {root.error.message}"))
         outcome.failed_pass = innermost_pass([run.name for run in watch.recording.failed_passes])
     watch.stop()
     outcome.passes = [] if steps is None else list(_passes(watch.recording, steps))
@@ -126,7 +143,7 @@ def _died(child: Child) -> Outcome:
     if child.status is None or not crash.error:
         return Outcome("timed-out")
     failure = Failure.of(Report(crash.error, failed_pass=crash.failed_pass, origin="crash"))
-    detail = _first_line(f"{crash.error.type}: {crash.error.message}")
+    detail = first_line(f"{crash.error.type}: {crash.error.message}")
     return Outcome("crashed", failure, detail, failed_pass=crash.failed_pass)
 
 
@@ -145,7 +162,3 @@ def _changed(run: PassRun) -> bool:
         f.same_as(after[n]) or equal(f, after[n]) for n, f in before.items()
     )
     return run.after is not None and not is_same
-
-
-def _first_line(text: str) -> str:
-    return text.strip().partition("\n")[0][:_LONGEST_DETAIL].rstrip(": ")

@@ -27,6 +27,19 @@ def hide_our_frames(error: BaseException) -> None:
         link.__traceback__ = kept[0] if kept else None
 
 
+def is_raised_by_us(error: BaseException) -> bool:
+    """Whether it arose in our own code. A wrapper in `probe/` only passes the user's call on."""
+    entry = next(reversed(list(_walk(error.__traceback__))), None)
+    file = entry.tb_frame.f_code.co_filename if entry else ""
+    return file.startswith(_OUR_FOLDER) and not file.startswith(f"{_OUR_FOLDER}probe{os.sep}")
+
+
+def first_line(error: BaseException | str) -> str:
+    """One line of bounded length, for a table or a sentence."""
+    text = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
+    return text.strip().partition("\n")[0][:200].rstrip(": ")
+
+
 def chain_of(error: BaseException) -> list[BaseException]:
     """An exception and those that Python would print before it, the latest first."""
     chain = [error]

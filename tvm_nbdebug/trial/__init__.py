@@ -5,3 +5,7 @@ UNSENT = "cannot be sent to a fresh process"
 
 class TrialError(Exception):
     """A trial cannot be made. The message says why, in words for the user."""
+
+
+class InapplicableError(Exception):
+    """A change, a cut or a repair does not apply to this program. Any other exception of ours is a fault."""

@@ -1,75 +1,64 @@
-"""Whether two results are the same, element by element."""
+"""Tensors of any library as NumPy arrays, and what their dtypes can hold."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
-#: By a float's size in bytes. Schedules add in different orders, so an element may be off by this share of itself,
-#: and by a tenth of that share of the typical element, which covers those that come out near zero.
-_TOLERANCES = {1: 0.25, 2: 5e-2, 4: 1e-3, 8: 1e-9}
-_ROUNDING_PARTS = 25
-#: Relative and absolute, as NumPy takes them.
-Tolerance = tuple[float, float]
 
-
-class Difference(NamedTuple):
-    """`largest` is over all elements, also where they agree."""
-
-    agrees: bool
-    largest: float
-    words: str
+def to_numpy(tensor: Any) -> Any:
+    """The values of one of TVM's or PyTorch's tensors. NumPy gets bfloat16 from `ml_dtypes`."""
+    if not hasattr(tensor, "numpy"):
+        return np.asarray(tensor)
+    is_torch, is_bfloat = hasattr(tensor, "detach"), str(tensor.dtype).endswith("bfloat16")
+    if is_torch:
+        tensor = tensor.detach().cpu().to_dense().resolve_conj().resolve_neg()
+        tensor = tensor.view(import_module("torch").int16) if is_bfloat else tensor
+    return tensor.numpy().view(dtype_named("bfloat16")) if is_bfloat else tensor.numpy()
 
 
 def arrays_in(value: Any) -> Iterator[Any]:
-    """The NumPy arrays of a tensor, or of tuples of them."""
-    if hasattr(value, "numpy"):
-        yield (value.detach().cpu() if hasattr(value, "detach") else value).numpy()
-    elif type(value).__name__ in ("Shape", "ShapeTuple"):  # Relax's form of what the source model calls a tensor
+    """The NumPy arrays of a tensor, or of tuples and sequences of them."""
+    if type(value).__name__ in ("Shape", "ShapeTuple"):  # Relax's form of what the source model calls a tensor
         yield np.array(list(value), "int64")
-    elif isinstance(value, (np.ndarray | np.generic, str)) or not hasattr(value, "__len__"):
-        yield np.asarray(value)
+    elif hasattr(value, "numpy") or isinstance(value, np.ndarray | np.generic | str) or not hasattr(value, "__len__"):
+        yield to_numpy(value)
     else:
-        for index in range(len(value)):
-            yield from arrays_in(value[index])
+        for item in value.values() if isinstance(value, dict) else (value[index] for index in range(len(value))):
+            yield from arrays_in(item)
 
 
-def is_float(array: Any) -> bool:
-    return "float" in array.dtype.name
+def dtype_named(name: str) -> Any:
+    """NumPy's dtype of this name, bfloat16 and float8 included."""
+    return np.dtype(name if hasattr(np, name) else getattr(import_module("ml_dtypes"), name, name))
 
 
-def is_finite(array: Any) -> bool:
-    return not is_float(array) or bool(np.isfinite(array.astype("float64")).all())
+def is_numeric(value: Any) -> bool:
+    """Whether it is an array of real numbers or booleans."""
+    return isinstance(value, np.ndarray) and (value.dtype.kind in "biu" or is_float(value))
 
 
-def mismatches(actual: Any, expected: Any, asked: Tolerance | None = None) -> Any:
-    """A mask of the elements that differ. Integers must be equal, and floats close for the narrower dtype.
-
-    The user's own tolerance replaces ours, down to what adding in another order can change.
-    """
-    sizes = [array.dtype.itemsize for array in (actual, expected) if is_float(array)]
-    if not sizes:
-        return actual != expected
-    ours, theirs, share = actual.astype("float64"), expected.astype("float64"), _TOLERANCES[min(sizes)]
-    share = share / _ROUNDING_PARTS if asked else share
-    magnitudes = np.abs(theirs[np.isfinite(theirs) & (theirs != 0)])
-    typical = float(np.median(magnitudes)) if magnitudes.size else 1.0
-    # Past 1 the allowance grows more slowly, so that large elements do not excuse small ones.
-    near_zero = share * typical if asked else share / 10 * max(min(typical, 1), typical / 10)
-    close = np.isclose(ours, theirs, rtol=share, atol=near_zero, equal_nan=True)
-    return ~(close | np.isclose(ours, theirs, *asked) if asked else close)
+def is_float(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and "float" in value.dtype.name
 
 
-def difference(actual: Sequence[Any], expected: Sequence[Any], asked: Tolerance | None = None) -> Difference:
-    """Of two lists of outputs."""
-    shapes = [", ".join(str(array.shape) for array in arrays) for arrays in (actual, expected)]
-    if shapes[0] != shapes[1]:
-        return Difference(False, float("inf"), f"shape {shapes[0]}, not {shapes[1]}")
-    wrong, largest = 0, 0.0
-    for ours, theirs in zip(actual, expected, strict=True):
-        wrong += int(np.sum(mismatches(ours, theirs, asked)))
-        with np.errstate(invalid="ignore"):
-            gaps = np.abs(ours.astype("float64") - theirs.astype("float64"))
-        largest = max(largest, float(np.max(np.nan_to_num(gaps, posinf=np.inf), initial=0)))
-    count = f"{wrong:,} of {sum(array.size for array in expected):,} values, " * bool(wrong)
-    return Difference(not wrong, largest, f"{count}largest difference {largest:.2g}")
+def is_finite(value: Any) -> bool:
+    return not is_float(value) or bool(np.isfinite(value).all())
+
+
+def float_info(dtype: Any) -> Any:
+    """As `np.finfo`, for any float."""
+    dtype = dtype_named(dtype) if isinstance(dtype, str) else dtype
+    return np.finfo(dtype) if issubclass(dtype.type, np.floating) else import_module("ml_dtypes").finfo(dtype)
+
+
+def cast(array: Any, dtype: Any) -> Any:
+    """As `astype`, with no warning for a value that overflows."""
+    with np.errstate(all="ignore"):
+        return np.asarray(array).astype(dtype_named(dtype) if isinstance(dtype, str) else dtype, copy=False)
+
+
+def widened(value: Any) -> Any:
+    """A float array in the next wider dtype. Any other value stays as it is."""
+    return cast(value, "float32" if value.itemsize < 4 else "float64") if is_float(value) else value

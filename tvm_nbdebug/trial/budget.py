@@ -18,6 +18,10 @@ class OutOfTimeError(Exception):
     """Ends a search, which has told of all that it found by then."""
 
 
+class SearchDiedError(TrialError):
+    """What the search had handed over by then stands."""
+
+
 class Budget:
     """A search asks it before each trial, and tells it each result at once, because Ctrl-C ends the search unasked."""
 
@@ -48,7 +52,7 @@ class Budget:
         self._send(doing)
 
     def keep(self, result: object) -> None:
-        """Hand over the best result so far."""
+        """Hand over a finding."""
         self._send(_Kept(result))
 
 
@@ -73,7 +77,7 @@ def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[
             else:
                 return True
     if child.fault or child.status:
-        raise TrialError(f"the search itself stopped ({child.fault or f'exit status {child.status}'})")
+        raise SearchDiedError(f"a fault of tvm_nbdebug's own ended it ({child.fault or f'exit status {child.status}'})")
     return False
 
 

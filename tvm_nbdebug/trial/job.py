@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, Literal, NamedTuple
+
+Stage = Literal["import", "build", "run"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +29,15 @@ class Import:
     model: Any
     options: Mapping[str, Any] = field(default_factory=dict)
     site: Any = None
+    #: Those to make before the import, in a trial.
+    repairs: Any = None
+
+    @property
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Those of the inputs, where the importer was told them."""
+        shapes = self.options.get("shape") or self.options.get("shape_dict")
+        given = shapes.items() if isinstance(shapes, Mapping) else ()
+        return {name: tuple(map(int, shape)) for name, shape in given if all(isinstance(n, Integral) for n in shape)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,26 +77,38 @@ class Run:
     inputs: Mapping[Any, Any] = field(default_factory=dict)
     outputs: Any = None
     site: Any = None
+    #: The statement of the cell that led to `site`.
+    statement: Any = None
+    #: Its arrays were copied as it ran, so that later runs cannot have overwritten them.
+    is_copied: bool = False
+    #: The inputs that a graph executor was never given.
+    unset: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
-    """What the user asserted of a run: an array for some of its outputs, by their numbers."""
+    """What the user asserted of a run: by an output's number, flat positions in it and the values expected there."""
 
-    outputs: Mapping[int, Any]
+    outputs: Mapping[int, tuple[Any, Any]]
     rtol: float
     atol: float
+    #: The job whose run gave those values, if a watched one did.
+    source: "Job | None" = None
 
 
 @dataclass(frozen=True, eq=False)
 class Written:
     """A module as the lines that make it, for one that is cut from another or that cannot be made at all.
 
-    The lines are ours, never the user's. They define `mod`, and may read large constants from `arrays`.
+    The lines are ours, never the user's. They define `mod`, and may read the values of the user's arrays from `arrays`.
     """
 
     code: str
     arrays: tuple[Any, ...] = ()
+    #: Code for the value of each input, by its name as a literal.
+    feeds: Mapping[str, str] = field(default_factory=dict)
+    #: Lines that assert that `outputs` are right, where the program's own framework can tell.
+    check: tuple[str, ...] = ()
 
 
 class Checkpoint(NamedTuple):
@@ -118,6 +142,11 @@ class Job:
     #: How `module` came about, if it is a scheduled kernel.
     schedule: Scheduling | None = None
 
+    def until(self, stage: Stage) -> "Job":
+        """The job without what comes after this stage."""
+        job = self if stage == "run" else replace(self, run=None)
+        return replace(job, steps=(), build=None) if stage == "import" else job
+
     def with_build(self, **changes: Any) -> "Job":
         assert self.build
         return replace(self, build=replace(self.build, **changes))
@@ -139,7 +168,8 @@ class Change:
     #: As the table of experiments shows it: "`opt_level=0`".
     label: str
     apply: Callable[[Job], Job]
-    #: What it shows if the job then works: a title, a sentence, whose fault that is, and the layer if it tells one.
+    #: What it shows if the job then works: a title, a sentence, whose fault that may be, and the layer if it tells one.
+    #: "tvm" is for a change that should not matter, and stands only if the program is valid.
     title: str = ""
     finding: str = ""
     fault: Literal["user", "tvm", "environment", "unknown"] = "unknown"
@@ -152,5 +182,11 @@ class Change:
     #: False if the job is meant to give other results afterwards. `caveat` then says how.
     keeps_results: bool = True
     caveat: str | None = None
-    #: It runs part of the model outside TVM.
-    stopgap: bool = False
+    #: TVM computes the very same operators, in the same dtypes, once it is made. That shows them to be valid.
+    keeps_operators: bool = True
+    #: In place of `write`, for a source model: its repairs, which a fix joins into one call.
+    repairs: Any = None
+
+    @property
+    def is_fix(self) -> bool:
+        return bool(self.write or self.repairs)

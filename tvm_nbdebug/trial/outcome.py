@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from tvm_nbdebug.trial.failure import Failure
 
-Kind = Literal["passed", "failed", "crashed", "differs", "timed-out", "invalid"]
+Kind = Literal["passed", "failed", "crashed", "differs", "timed-out", "invalid", "fault"]
 
 
 class PassSeen(NamedTuple):
@@ -21,7 +21,7 @@ class PassSeen(NamedTuple):
 
 @dataclass
 class Outcome:
-    """ "invalid" is a candidate that could not even be made, so it tells nothing about the failure."""
+    """An "invalid" candidate could not even be made, and a "fault" is ours. Neither tells anything of the failure."""
 
     kind: Kind
     #: Which failure, for "failed", "crashed" and "differs".
@@ -33,7 +33,16 @@ class Outcome:
     failed_pass: str | None = None
     passes: list[PassSeen] = field(default_factory=list)
     seconds: float = 0.0
+    #: Its outputs were held against a reference that can vouch for them.
+    is_compared: bool = False
+    #: For "differs": the name of the first part that is wrong, and why TVM may yet be right, if it may.
+    culprit: str | None = None
+    doubt: str | None = None
 
     @property
     def passed(self) -> bool:
         return self.kind == "passed"
+
+    @property
+    def has_stopped(self) -> bool:
+        return self.kind in ("failed", "crashed")

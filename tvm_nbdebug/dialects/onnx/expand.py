@@ -5,9 +5,9 @@ from typing import Any
 import onnx
 from onnx import inliner
 
-from tvm_nbdebug.dialects.model import ModelError
 from tvm_nbdebug.dialects.onnx import protos, quantised
 from tvm_nbdebug.dialects.onnx.site import Site
+from tvm_nbdebug.trial.reference import ModelError
 
 _DOMAIN = "tvm_nbdebug.body"
 

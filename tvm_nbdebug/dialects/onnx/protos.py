@@ -5,16 +5,18 @@ from collections.abc import Iterable, Iterator
 from math import prod
 from typing import Any
 
+import ml_dtypes
 import onnx
 from onnx import helper, numpy_helper
 
-from tvm_nbdebug.dialects.model import ModelError, Type
+from tvm_nbdebug.trial.reference import ModelError, Type
 
-#: The element types that NumPy has itself, and so that can be handed from one library to another.
+#: The element types that NumPy can hold, and so that can be handed from one library to another.
 DTYPES = {
     getattr(onnx.TensorProto, name): dtype
     for name, dtype in {"FLOAT": "float32", "DOUBLE": "float64", "FLOAT16": "float16", "BOOL": "bool"}.items()
 } | {getattr(onnx.TensorProto, f"{u}INT{n}"): f"{u.lower()}int{n}" for u in ("", "U") for n in (8, 16, 32, 64)}
+DTYPES[onnx.TensorProto.BFLOAT16] = "bfloat16"
 CODES = {dtype: code for code, dtype in DTYPES.items()}
 _LARGE = 1024
 
@@ -71,9 +73,14 @@ def declare(name: str, array: Any) -> Any:
     return helper.make_tensor_value_info(name, CODES[array.dtype.name], array.shape)
 
 
+def tensor_of(array: Any, name: str) -> Any:
+    return onnx.TensorProto(name=name, data_type=CODES[array.dtype.name], dims=array.shape, raw_data=array.tobytes())
+
+
 def array_of(tensor: Any) -> Any:
     try:
-        return numpy_helper.to_array(tensor)
+        array = numpy_helper.to_array(tensor)
+        return array.view(ml_dtypes.bfloat16) if tensor.data_type == tensor.BFLOAT16 else array
     except (OSError, ValueError, onnx.checker.ValidationError) as error:
         why = "the external data of {!r} was not loaded with the model" if tensor.external_data else "{!r} is damaged"
         raise ModelError(why.format(tensor.name)) from error

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from tvm_nbdebug.dialects.model import ModelError
 from tvm_nbdebug.dialects.onnx import protos
 from tvm_nbdebug.dialects.onnx.site import Site
+from tvm_nbdebug.trial.reference import ModelError
 
 PREFIX = "QLinear"
 

@@ -8,12 +8,13 @@ from typing import Any
 import onnx
 from onnx import helper, version_converter
 
-from tvm_nbdebug.dialects.model import ModelError, Repairs
+from tvm_nbdebug.dialects.model import Repairs
 from tvm_nbdebug.dialects.onnx import protos
 from tvm_nbdebug.dialects.onnx.dtypes import unify, widen
 from tvm_nbdebug.dialects.onnx.outside import move_outside
 from tvm_nbdebug.dialects.onnx.site import Site, Surroundings
 from tvm_nbdebug.dialects.onnx.spelling import spell_out, trim
+from tvm_nbdebug.trial.reference import ModelError
 
 _IN_PLACE = {"spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen}
 #: The modules that a repair imports, and how to get them. TVM 0.19 pins onnx 1.12, which has neither.

@@ -1,15 +1,23 @@
 """Writes a small ONNX model as the Python that makes it."""
 
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import onnx
 from onnx import helper
 
-from tvm_nbdebug.dialects.model import ModelError
+from tvm_nbdebug.dialects.model import Spell
 from tvm_nbdebug.dialects.onnx import protos
+from tvm_nbdebug.trial.reference import ModelError
 
-Spell = Callable[[str, Any], str]
+#: A longer list in an attribute holds weights or a vocabulary, as those of `ai.onnx.ml` do.
+_LONGEST_FLOATS, _LONGEST_OTHERS = 4, 16
+
+
+def is_data(value: Any) -> bool:
+    """Whether an attribute's value is the user's data, as opposed to a setting."""
+    is_list = isinstance(value, list) and bool(value) and isinstance(value[0], float | int | bytes)
+    return is_list and len(value) > (_LONGEST_FLOATS if isinstance(value[0], float) else _LONGEST_OTHERS)
 
 
 def write(model: Any, spell: Spell) -> str:
@@ -49,6 +57,10 @@ def _node(node: Any, spell: Spell) -> str:
 
 
 def _attribute(value: Any, spell: Spell) -> str:
+    if is_data(value):
+        if isinstance(value[0], bytes):
+            raise ModelError("an attribute holds a list of your own words")
+        return f"{spell('', np.array(value, 'float32' if isinstance(value[0], float) else 'int64'))}.tolist()"
     if isinstance(value, list):
         return f"[{', '.join(_attribute(item, spell) for item in value)}]"
     if isinstance(value, onnx.GraphProto):

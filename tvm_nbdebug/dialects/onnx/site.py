@@ -8,8 +8,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tvm_nbdebug.dialects.model import Type
 from tvm_nbdebug.dialects.onnx import protos
+from tvm_nbdebug.trial.reference import Type
 
 
 class Surroundings:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import repeat
-from pkgutil import resolve_name
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,8 +11,9 @@ from tvm_nbdebug.trial.job import Build
 
 if TYPE_CHECKING:
     from tvm_nbdebug.dialects.graph import Graph, Node
+    from tvm_nbdebug.dialects.module_graph import ModuleGraph
+    from tvm_nbdebug.dialects.program import Selection
     from tvm_nbdebug.dialects.replacement import Replacement
-    from tvm_nbdebug.dialects.writing.selection import Model, Selection
     from tvm_nbdebug.dialects.writing.writer import Writer
 
 
@@ -62,7 +62,7 @@ class Relax(Dialect):
 
         return replace_operator(module, label, replacement, at)
 
-    def writer(self, model: "Model", selection: "Selection", taken: Iterable[str]) -> "Writer":
+    def writer(self, model: "ModuleGraph", selection: "Selection", taken: Iterable[str]) -> "Writer":
         from tvm_nbdebug.dialects.relax.writer import RelaxWriter
 
         return RelaxWriter(model, selection, taken)
@@ -76,10 +76,8 @@ class Relax(Dialect):
         return f"relax.transform.ConvertLayout({literal({f'relax.{label}': [data, kernel]})})({{}})"
 
     def run(self, built: Any, build: Build, entry: str, inputs: Mapping[str | int, Any]) -> Any:
-        device, to_tensor = self.tvm.device(self.device_kind(build)), resolve_name(self.tensor)
-        arrays = (value.numpy() if hasattr(value, "numpy") else value for value in inputs.values())
-        values = (to_tensor(value, device) if hasattr(value, "__array__") else value for value in arrays)
-        return self.tvm.relax.VirtualMachine(built, device)[entry](*values)
+        machine = self.tvm.relax.VirtualMachine(built, self.tvm.device(self.device_kind(build)))
+        return machine[entry](*(self.to_tensor(value, build) for value in inputs.values()))
 
     def run_text(self, build: Build, entry: str, inputs: Mapping[str, str]) -> list[str]:
         values = ", ".join(f"{self.tensor}({value}, device)" for value in inputs.values())
@@ -94,4 +92,4 @@ class Relax(Dialect):
         return "tvm.runtime.tensor" if hasattr(self.tvm.runtime, "tensor") else "tvm.nd.array"
 
 
-RELAX = Relax()
+DIALECT = Relax()

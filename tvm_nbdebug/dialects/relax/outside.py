@@ -9,7 +9,7 @@ import tvm
 import tvm_ffi
 from tvm import relax
 
-from tvm_nbdebug.dialects.model import ModelError, Type
+from tvm_nbdebug.trial.reference import ModelError, Type
 
 
 class Sizes:

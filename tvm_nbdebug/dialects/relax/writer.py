@@ -57,6 +57,9 @@ class RelaxWriter(Writer):
     def new_variable(self, name: str, typed: Any) -> str:
         return f"relax.Var({name}, {self._type(typed)})"
 
+    def tensor_variable(self, name: str, shape: str, dtype: str) -> str:
+        return f"relax.Var({name}, R.Tensor({shape}, {literal(dtype)}))"
+
     def module(self, outputs: list[str]) -> list[str]:
         emits = [f"{n} = bb.{'emit_output' if n in outputs else 'emit'}({text})" for n, text in self.statements]
         return [
@@ -94,6 +97,8 @@ class RelaxWriter(Writer):
         """A size that is a formula becomes a symbol of its own: an input's shape has to define its symbols."""
         if type(size).__name__ == "IntImm":
             return str(size.value)
+        if self.selection.pinned and str(size) in self.sizes:
+            return str(self.sizes[str(size)])
         name = getattr(size, "name", None)
         key, name = (hash(size), str(name)) if name else (str(size), "size")
         return self.symbol(key, name, f'tvm.{_TIR}.Var({literal(name)}, "int64")')

@@ -11,8 +11,9 @@ from tvm_nbdebug.trial.job import Build, Context
 
 if TYPE_CHECKING:
     from tvm_nbdebug.dialects.graph import Graph, Node
+    from tvm_nbdebug.dialects.module_graph import ModuleGraph
+    from tvm_nbdebug.dialects.program import Selection
     from tvm_nbdebug.dialects.replacement import Replacement
-    from tvm_nbdebug.dialects.writing.selection import Model, Selection
     from tvm_nbdebug.dialects.writing.writer import Writer
 
 _TYPED = "relay.transform.InferType()({})"
@@ -65,7 +66,7 @@ class Relay(Dialect):
 
         return replace_operator(module, label, replacement, at)
 
-    def writer(self, model: "Model", selection: "Selection", taken: Iterable[str]) -> "Writer":
+    def writer(self, model: "ModuleGraph", selection: "Selection", taken: Iterable[str]) -> "Writer":
         from tvm_nbdebug.dialects.relay.writer import RelayWriter
 
         return RelayWriter(model, selection, taken)
@@ -97,7 +98,7 @@ class Relay(Dialect):
 
         device = self.tvm.device(self.device_kind(build))
         # TVM converts the dtype of a NumPy array, and not that of its own.
-        inputs = {k: self.tvm.nd.array(v.numpy(), device) if hasattr(v, "numpy") else v for k, v in inputs.items()}
+        inputs = {k: self.to_tensor(v, build) if hasattr(v, "copyto") else v for k, v in inputs.items()}
         if build.function == "relay.create_executor":
             return built(*inputs.values())
         if build.function == "relay.vm.compile":
@@ -135,4 +136,4 @@ class Relay(Dialect):
             yield from found
 
 
-RELAY = Relay()
+DIALECT = Relay()

@@ -6,8 +6,8 @@ from tvm import relay
 
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.literal import UnwritableError, literal
+from tvm_nbdebug.dialects.module_graph import calls_in
 from tvm_nbdebug.dialects.plain import plain, shape_text
-from tvm_nbdebug.dialects.writing.selection import calls_in
 from tvm_nbdebug.dialects.writing.writer import Writer
 
 
@@ -54,9 +54,11 @@ class RelayWriter(Writer):
 
     def new_variable(self, name: str, typed: Any) -> str:
         if isinstance(typed, relay.TensorType):
-            dtype = "" if typed.dtype == "float32" else f", dtype={literal(str(typed.dtype))}"
-            return f"relay.var({name}, shape={self._shape(typed)}{dtype})"
+            return self.tensor_variable(name, self._shape(typed), str(typed.dtype))
         return f"relay.var({name})" if typed is None else f"relay.var({name}, {self._type(typed)})"
+
+    def tensor_variable(self, name: str, shape: str, dtype: str) -> str:
+        return f"relay.var({name}, shape={shape}{f', dtype={literal(dtype)}' * (dtype != 'float32')})"
 
     def module(self, outputs: list[str]) -> list[str]:
         lines = [*self.declarations, *(f"{name} = {text}" for name, text in self.statements)]

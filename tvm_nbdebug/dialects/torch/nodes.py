@@ -2,16 +2,19 @@
 
 import operator
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import fx
 from torch.utils import _pytree as pytree
 
-from tvm_nbdebug.dialects.model import Node, Type
+from tvm_nbdebug.trial.reference import Part, Type
 
-DTYPES = {"bool", "float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64"}
+DTYPES = {"bool", "bfloat16", "float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64"}
+_LOOKING_UP = re.compile(r"aten\.(embedding|index_select|gather)\.")
 _CHOOSING = re.compile(r"argm(ax|in)|topk|sort|kthvalue|median|mode|\b(cum)?m(ax|in)\b")
 
 
@@ -28,13 +31,13 @@ def with_picks(node: Any) -> list[Any]:
     return [node, *(pick for user in node.users if user.target is operator.getitem for pick in with_picks(user))]
 
 
-def read(node: Any) -> Node:
+def read(node: Any) -> Part:
     kind, schema = kind_of(node), getattr(node.target, "_schema", None)
     names = [argument.name for argument in schema.arguments] if schema else map(str, range(len(node.args)))
     given = {**dict(zip(names, node.args, strict=False)), **node.kwargs}
     plain = fx.node.map_arg(given, lambda _: ...)
     switches = [given.get(name) for name in ("train", "training")]
-    return Node(
+    return Part(
         node.name,
         kind,
         tuple(source.name for source in node.all_input_nodes if source.op != "get_attr"),
@@ -46,6 +49,7 @@ def read(node: Any) -> Node:
         and ("attention" not in kind or bool(given.get("dropout_p"))),
         measures=kind.startswith("aten.sym_"),
         chooses=bool(_CHOOSING.search(kind)),
+        lookup_axis=given.get("dim", 0) if _LOOKING_UP.match(kind) else None,
     )
 
 
@@ -74,6 +78,16 @@ def as_function(node: Any, root: Any) -> tuple[Callable[..., Any], list[Any]]:
         return target(*args, **kwargs)
 
     return call, sources
+
+
+def to_torch(value: Any) -> Any:
+    """A NumPy array as a tensor that shares its memory. Any other value stays as it is."""
+    if not isinstance(value, np.ndarray):
+        return value
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the array is read-only
+        is_bfloat = value.dtype.name == "bfloat16"
+        return torch.from_numpy(value.view("int16")).view(torch.bfloat16) if is_bfloat else torch.from_numpy(value)
 
 
 def tensors_in(value: Any) -> list[Any]:

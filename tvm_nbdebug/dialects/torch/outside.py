@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
-from tvm_nbdebug.dialects.model import ModelError
 from tvm_nbdebug.dialects.torch import nodes
+from tvm_nbdebug.trial.arrays import to_numpy
+from tvm_nbdebug.trial.reference import ModelError
 
 #: What each such node does, given its tensors and its sizes. The node holds a position in this list.
 _functions: list[Callable[[list[Any], list[int]], Any]] = []
@@ -61,8 +62,8 @@ def _convert(importer: Any, node: Any) -> list[Any]:
     ]
 
     def call(*values: Any) -> list[Any]:
-        results = _run(list(map(torch.from_numpy, values[:count])), list(map(int, values[count:])), key)
-        return [result.numpy() for result in results]
+        results = _run(list(map(nodes.to_torch, values[:count])), list(map(int, values[count:])), key)
+        return list(map(to_numpy, results))
 
     arguments = [*tensors, *(importer.env.get(number, number) for number in numbers)]
     result = call_python(importer.block_builder, call, arguments, types, sizes)

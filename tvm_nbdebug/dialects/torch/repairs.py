@@ -11,10 +11,11 @@ from torch._decomp import core_aten_decompositions, decomposition_table
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils import _pytree as pytree
 
-from tvm_nbdebug.dialects.model import ModelError, Repairs
+from tvm_nbdebug.dialects.model import Repairs
 from tvm_nbdebug.dialects.torch import nodes
 from tvm_nbdebug.dialects.torch.draft import Draft
 from tvm_nbdebug.dialects.torch.outside import outside
+from tvm_nbdebug.trial.reference import ModelError
 
 Function = Callable[..., Any]
 

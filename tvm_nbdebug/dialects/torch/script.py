@@ -1,20 +1,20 @@
 """Writes a small exported program as the Python that makes it."""
 
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import torch
 
-from tvm_nbdebug.dialects.model import Model, ModelError
+from tvm_nbdebug.dialects.model import SourceModel, Spell
 from tvm_nbdebug.dialects.torch import nodes
+from tvm_nbdebug.trial.reference import ModelError
 
 
-def write(model: Model, spell: Callable[[str, Any], str]) -> str:
+def write(model: SourceModel, spell: Spell) -> str:
     graph = model.native.graph
     constants = [node.name for node in graph.find_nodes(op="placeholder") if node.name not in model.inputs]
     lines = ["import torch", "", *(f"{n} = torch.tensor({spell(n, model.constant(n))})" for n in constants)]
-    lines += ["import operator"] * any(not node.kind.startswith("aten.") for node in model.nodes)
+    lines += ["import operator"] * any(not node.kind.startswith("aten.") for node in model.parts)
     lines += ["", "class Model(torch.nn.Module):", f"    def forward({', '.join(['self', *model.inputs])}):"]
     lines += [f"        {node.name} = {_call(node)}" for node in graph.nodes if node.op == "call_function"]
     lines += [f"        return {', '.join(model.outputs)},", ""]

@@ -4,6 +4,7 @@ import ast
 
 USUAL_IMPORTS = {
     "np": "import numpy as np",
+    "ml_dtypes": "import ml_dtypes",
     "tvm": "import tvm",
     "tvm_nbdebug": "import tvm_nbdebug",
     **{name: f"from tvm import {name}" for name in ("autotvm", "relax", "relay", "te")},

@@ -2,24 +2,23 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.literal import UnwritableError, literal
-from tvm_nbdebug.dialects.writing.selection import Model, Selection
 
 
-def write_printed(model: Model, selection: Selection) -> tuple[list[str], int]:
+def write_printed(whole: Any, names: Sequence[str]) -> tuple[list[str], int]:
     """Lines that define `mod`, and how many operators they hold. A TIR function counts as one."""
-    module = _with_only(model.module, selection.functions)
+    module = _with_only(whole, names)
     graph = dialects.current().graph()
     graph.read_module(module)
     if any(type(function).__module__.startswith("tvm.relay") for function in module.functions.values()):
         lines = [f"mod = tvm.relay.fromtext({_block(_relay_text(module))})"]
     else:
-        lines = [*tvmscript(module, selection.functions), "mod = Module"]
-    return lines, len(graph.operators()) or len(selection.functions)
+        lines = [*tvmscript(module, names), "mod = Module"]
+    return lines, len(graph.operators()) or len(names)
 
 
 def tvmscript(module: Any, names: Iterable[str]) -> list[str]:

@@ -171,7 +171,7 @@ def not_legalized(_: Evidence, match: Match) -> Advice | None:
     r"LLVM ERROR: (?!out of memory|64-bit code)(.+)",
     r"/llvm/lib/\S{1,100} .{0,1000}?Assertion `(.+)",
 )
-def llvm_rejected(_: Evidence, match: Match) -> Advice | None:
+def llvm_rejected(evidence: Evidence, match: Match) -> Advice | None:
     """LLVM rejected the code that TVM generated, or stopped the process."""
     instruction = re.search(r"Cannot select|bad signature|[Ii]ntrinsic|split the result", match[1])
     remedy = (
@@ -181,9 +181,10 @@ def llvm_rejected(_: Evidence, match: Match) -> Advice | None:
         else "TVM's generator and this LLVM version disagree. Try a TVM built with another LLVM, and report both."
     )
     if "dbg_declare" in match[1]:
-        remedy = (
-            "This TVM's debug information for common subexpressions is not valid in new LLVM releases. Build under "
-            '`PassContext(config={"tir.disable_cse_tir": True})`.'
+        remedy = "This TVM writes debug information that is not valid in new LLVM releases. " + (
+            "Investigate looks for a pass to switch off, or else use a TVM built with an older LLVM."
+            if evidence.scene
+            else 'In some models `PassContext(config={"tir.disable_cse_tir": True})` avoids it.'
         )
     words = re.search(r'&& "([^"]{1,200})"', match[1]) or match
     return Advice("LLVM rejected the generated code", f"It said: {quoted(words[1])} {remedy}", fault="tvm")

@@ -6,8 +6,25 @@ from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table
 from tvm_nbdebug.hints.clues import failing_frame, line_of, message, raised_in
 from tvm_nbdebug.hints.phrases import code, quoted
 
+
+def _is_inside_a_build(evidence: Evidence) -> bool:
+    """With no callback of the user's between the build and the failure."""
+    frames = evidence.report.frames
+    is_build = [bool(re.search(r"relay/(?:build_module|backend/vm)\.py", frame.file or "")) for frame in frames]
+    return any(is_build) and all(frame.layer != "user" for frame in frames[is_build.index(True) :])
+
+
 table(
     "pass-internal-check",
+    row(
+        "types-not-inferred",
+        "One of the build's passes read types that no pass had inferred",
+        "A build runs TVM's own passes in TVM's own order, so calling `InferType` yourself will not help. Investigate "
+        "finds the pass to switch off.",
+        r"type checker has not populated the checked_type",
+        when=_is_inside_a_build,
+        fault="unknown",
+    ),
     row(
         "types-not-inferred",
         "Types have not been inferred yet",

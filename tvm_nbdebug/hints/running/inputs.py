@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.fixes.arrays import conversion, convert, obstacle, regroups
 from tvm_nbdebug.fixes.fixing import offer
@@ -24,11 +25,17 @@ def graph_input(_: Evidence, scene: Scene) -> Advice | None:
     if module._get_input(key) is not None:
         return wrong_input(scene, scene.user_call, module, key, value)
     shapes = {str(name): tuple(shape) for name, shape in module.get_input_info()[0].items()}
-    fitting = [name for name, shape in shapes.items() if shape == shape_of(value)]
-    meant = nearest(str(key), shapes) or (fitting[0] if len(fitting) == 1 else None)
+    if scene.job and dialects.current().is_model(scene.job.module):  # the others are weights that the build has bound
+        declared = dialects.current().input_names(scene.job.module)
+        shapes = {name: shape for name, shape in shapes.items() if name in declared} or shapes
+    given = scene.job.run.inputs if scene.job and scene.job.run else {}
+    unset = {name: shape for name, shape in shapes.items() if name not in given}
+    fitting = [name for name, shape in unset.items() if shape == shape_of(value)]
+    meant = nearest(str(key), unset) or (fitting[0] if len(fitting) == 1 else None)
     return Advice(
         f"The model has no input named {code(key)}",
-        f"{guess(meant)}Its inputs are {listed(shapes)}.",
+        f"{guess(meant)}Its inputs are {listed(shapes)}."
+        + " You have set them all, so leave this one out." * (not unset),
         respelling=(str(key), meant) if meant else None,
     )
 

@@ -1,0 +1,89 @@
+"""`tvm_nbdebug.repair`, and the fix that calls it."""
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.model import Repairs, SourceModel, open_model
+from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.probe.converters import admit_stopgaps
+from tvm_nbdebug.report import Fix
+from tvm_nbdebug.trial.job import Import
+from tvm_nbdebug.trial.reference import ModelError
+from tvm_nbdebug.usercode.user_call import call_at
+
+_LONGEST_LINE = 100
+
+
+def repair(
+    model: Any,
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    fold: bool = False,
+    expand: Iterable[str] = (),
+    opset: int | None = None,
+    spell_out: Iterable[str] = (),
+    trim: Iterable[str] = (),
+    unify: Iterable[str] = (),
+    widen: Iterable[str] = (),
+    outside: Iterable[str] = (),
+) -> Any:
+    """A copy of an ONNX model or an exported PyTorch program that computes the same in a way that TVM can take.
+
+    Each list names nodes, or operators for all their nodes. docs/models.md says what each repair does.
+    """
+    lists = {"expand": expand, "spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen, "outside": outside}
+    chosen: dict[str, Any] = {key: (names,) if isinstance(names, str) else tuple(names) for key, names in lists.items()}
+    opened, repairs = open_model(model), Repairs(shapes or {}, fold, opset=opset, **chosen)
+    if unknown := sorted(repairs.shapes.keys() - opened.inputs.keys()):
+        raise ModelError(f"the model has no input called {unknown[0]!r}")
+    labels = {label for node in opened.parts for label in (node.name, node.kind)}
+    # Beside an expanded node, a name may be that of a node in its body.
+    if labels.isdisjoint(repairs.expand) and (
+        unknown := sorted({n for names in chosen.values() for n in names} - labels)
+    ):
+        raise ModelError(f"the model has no node or operator called {unknown[0]!r}")
+    if repairs.outside:
+        import tvm  # noqa: F401 (to ask which one it is)
+
+        if not dialects.current().calls_python:
+            raise ModelError("Relay cannot run a node outside TVM")
+        admit_stopgaps(opened.framework)
+    return opened.repaired(repairs).native
+
+
+def repair_fix(scene: Scene, source: Import, model: SourceModel, repairs: Repairs) -> Fix | None:
+    """The user's own call to the importer, on a repaired copy."""
+    call = call_at(scene.program, source.site)
+    if not call or not (written := call.argument(0)) or isinstance(written, ast.Starred):
+        return None
+    # Folding needs the sizes that only the importer was told.
+    whole = replace(repairs, shapes={**source.shapes, **repairs.shapes}) if repairs.fold else repairs
+    arguments = [call.source.text_of(written), *whole.arguments]
+    text = f"tvm_nbdebug.repair({', '.join(arguments)})"
+    if len(text) > _LONGEST_LINE:
+        margin = " " * call.source.statement_of(call.node).col_offset
+        text = "".join(["tvm_nbdebug.repair(\n", *(f"{margin}    {item},\n" for item in arguments), f"{margin})"])
+    made = fix(scene, call.source.replace(written, text), caveat=caveat(model, repairs))
+    return made and replace(made, stopgap=bool(repairs.outside))
+
+
+def caveat(model: SourceModel, repairs: Repairs) -> str | None:
+    """What a model gives up by these repairs."""
+    sentences = []
+    if repairs.outside:
+        names = ", ".join(f"`{name.replace('`', chr(39))}`" for name in repairs.outside[:3])
+        sentences.append(
+            f"{names}{' and others' * (len(repairs.outside) > 3)} will run in {model.runtime}, not in TVM. The "
+            f"compiled model then needs Python and {model.runtime} at run time, and works only in the process "
+            "that imported it."
+        )
+    widened = (part for part in model.parts if {part.name, part.kind} & set(repairs.widen))
+    if any(kind and kind.dtype == "uint64" for part in widened for kind in map(model.declared, part.inputs)):
+        sentences.append("Its uint64 values pass through int64, so they must stay below 2**63.")
+    if repairs.shapes:
+        sentences.append("The model then takes only inputs of these shapes.")
+    return " ".join(sentences) or None

@@ -1,0 +1,128 @@
+"""Finds every part that TVM cannot do alone, in a program whose own framework gives the values that flow into each."""
+
+import gc
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.perform import perform
+from tvm_nbdebug.dialects.program import Selection
+from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.probe import forget_watches
+from tvm_nbdebug.search.attempt import Goal, attempt
+from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.inquiry import Inquiry
+from tvm_nbdebug.search.judging import Judge
+from tvm_nbdebug.search.wording import code
+from tvm_nbdebug.trial import InapplicableError
+from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.job import Change, Job
+from tvm_nbdebug.trial.measuring import check_parts
+from tvm_nbdebug.trial.reference import Part
+
+#: Nodes share a build, since most work. Relay's importer takes quadratic time, so a batch stays small.
+_BATCH = 48
+_MOST_SUSPECTS = 3
+
+
+class Blockers:
+    """Gives an inquiry for each. `unchecked` are the parts that could not be tried alone."""
+
+    def __init__(self, case: Case, budget: Budget, program: SourceProgram) -> None:
+        self._case, self._budget, self._program = case, budget, program
+        self._alike = {parts[0]: parts for parts in program.alike()}
+        self.unchecked = list[Part]()
+
+    def among(self, suspects: Sequence[Part]) -> Iterator[Inquiry]:
+        """Each on its own values, even if an earlier part is just like it."""
+        for part in suspects[:_MOST_SUSPECTS]:
+            if first := next((first for first, parts in self._alike.items() if part in parts), None):
+                yield from self._alone(part, [part, *(twin for twin in self._alike.pop(first) if twin is not part)])
+
+    def others(self) -> Iterator[Inquiry]:
+        # Apart, so that a static value always reaches the node that reads it as a constant.
+        done = 0
+        for static in (False, True):
+            parts = [part for part in self._alike if self._program.model.is_static(part) == static]
+            for batch in (parts[start : start + _BATCH] for start in range(0, len(parts), _BATCH)):
+                self._budget.say(f"Trying each distinct node alone: {done} of {len(self._alike)}")
+                yield from self._search(batch)
+                done += len(batch)
+
+    def _search(self, parts: Sequence[Part]) -> Iterator[Inquiry]:
+        if len(parts) == 1:
+            yield from self._alone(parts[0], self._alike[parts[0]])
+            return
+        piece, goal = self._piece(parts), self._case.goal(self._program)
+        outcome = attempt(piece.job, self._budget, f"{len(parts)} distinct nodes", goal) if piece else None
+        if (
+            piece
+            and outcome
+            and outcome.passed
+            and len(outcome.value or piece.model.outputs) == len(piece.model.outputs)
+        ):
+            ours = dict(zip(piece.model.outputs, outcome.value or (), strict=False))
+            checks, _ = check_parts(piece.model, slice(0, len(piece.parts)), piece.feed, ours, None, None)
+            right = {piece.parts[c.position].outputs for c in checks if not c.difference or c.difference.agrees}
+            wrong = [part for part in parts if ours and part.outputs not in right]
+            yield from (inquiry for part in wrong for inquiry in self._search([part]))
+            return
+        words = set(re.findall(r"\w+", outcome.detail if outcome else ""))
+        named = [part for part in parts if part.kind.removeprefix("aten.").partition(".")[0] in words]
+        suspects = named if 0 < len(named) < len(parts) else parts[: len(parts) // 2]
+        yield from self._search(suspects)
+        yield from self._search([part for part in parts if part not in suspects])
+
+    def _alone(self, part: Part, alike: list[Part]) -> Iterator[Inquiry]:
+        program, budget, label = self._program, self._budget, f"{code(part.title)} alone"
+        if not (piece := self._piece([part])):
+            self.unchecked.append(part)
+            return
+        outcome = attempt(piece.job, budget, label, self._case.goal(program), judge=Judge(piece, budget))
+        if outcome.failure:
+            inquiry = Inquiry(self._case, budget, program, program, Goal(outcome.failure), piece, alike)
+            inquiry.baseline = outcome
+            if is_missing(inquiry):
+                inquiry.stage = "import"
+            yield inquiry
+        elif not outcome.passed:
+            self.unchecked.append(part)
+
+    def _piece(self, parts: Sequence[Part]) -> SourceProgram | None:
+        names = tuple(name for part in parts for name in part.outputs if name in self._program.values)
+        try:
+            return self._program.piece(Selection(tuple(parts), names, pinned=True))
+        except InapplicableError:
+            return None
+
+
+def is_missing(inquiry: Inquiry) -> bool:
+    """Whether the importer has no converter for the operator."""
+    return bool(re.search("operators are not supported|Unsupported function types", inquiry.baseline.detail))
+
+
+def is_the_importers(inquiry: Inquiry) -> bool:
+    """What is right without the user's passes and TVM's optimisations is no fault of the model or of the importer."""
+    plain, job = dialects.current().plain_builds[-1], inquiry.job
+    is_plain = not (job.steps or plain.context.disabled_pass or (job.build and target_text(job.build.target) != "llvm"))
+    if is_plain or inquiry.stage == "import":
+        return True
+    return not inquiry.helps(Change("With no pass or optimisation", partial(replace, steps=(), build=plain)))
+
+
+def warmed_up(program: SourceProgram, budget: Budget) -> SourceProgram:
+    """TVM loads much on its first build, which every fork would do again. Passes that suit only the whole go."""
+    simplest = SourceProgram(program.job, *program.model.simplest())
+    try:
+        forget_watches()
+        perform(Job(simplest.job.source, build=dialects.current().plain_builds[-1]))
+    except Exception:
+        logging.getLogger(__name__).debug("TVM cannot build the simplest model", exc_info=True)
+    gc.freeze()  # or each fork's first collection would copy all of its memory
+    if program.job.steps and not attempt(simplest.job, budget, "Your passes on the simplest model").passed:
+        program.job = replace(program.job, steps=())
+    return program

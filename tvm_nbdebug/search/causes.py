@@ -1,0 +1,133 @@
+"""Says what an investigation's inquiries have shown so far."""
+
+from collections.abc import Sequence
+
+from tvm_nbdebug.dialects.attributes import undocumented_word
+from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.report import Fix, Operator
+from tvm_nbdebug.search.blockers import is_missing
+from tvm_nbdebug.search.experiments.repairs import cause_of, joined
+from tvm_nbdebug.search.findings import Cause, NoCause
+from tvm_nbdebug.search.inquiry import Inquiry
+from tvm_nbdebug.search.wording import code, listed
+from tvm_nbdebug.trial.job import Change
+from tvm_nbdebug.trial.reference import Part
+
+_MOST_LISTED = 8
+_REPAIRS = {
+    "shapes": "pin the input shapes",
+    "expand": "expand into simpler operators",
+    "opset": "convert the opset",
+    "spell_out": "spell out what is implied",
+    "trim": "drop defaults and unused outputs",
+    "unify": "give its operands one dtype",
+    "widen": "use a wider dtype",
+    "fold": "fold constants",
+    "outside": "run it outside TVM (stopgap)",
+}
+
+
+def stated(inquiries: Sequence[Inquiry], fix: Fix | None = None, *, is_proven: bool = False) -> Cause | NoCause:
+    """The first inquiry is into the report's own failure. `is_proven` if their cures work on the whole program."""
+    first, *later = inquiries
+    if isinstance(first.program, SourceProgram):
+        return _blocked(inquiries, first.program, fix, is_proven)
+    if not (change := (first.cure if fix or is_proven else None) or next(iter(first.helpful), None)):
+        return _nothing_helped(first)
+    words = [change.finding, *(f"The model then fails for a second reason. {i.cure.finding}" for i in later if i.cure)]
+    if is_proven and not fix:
+        words.append("That works on the whole model too, but make the change by hand: no cell can make it safely.")
+    is_documented = not any(map(undocumented_word, first.suspects))
+    return Cause(
+        change.title,
+        " ".join(words),
+        "user" if first.flaw else change.fault,
+        is_valid=is_documented and (first.case.is_valid or change.keeps_operators),
+        is_proven=is_proven or not change.is_fix,
+        fix=fix,
+        operator=operator_of(first, change),
+        layer=change.layer,
+        failed_pass=change.blamed_pass,
+    )
+
+
+def operator_of(inquiry: Inquiry, change: Change | None = None) -> Operator | None:
+    """The one that a change is to, or else the one that the piece needs, where the report names none of those."""
+    known, suspects = inquiry.case.report.operator, inquiry.suspects
+    is_disproved = bool(inquiry.calls) and (not known or all(node.label != known.name for node in suspects))
+    node = (change and change.operator) or (suspects[0] if is_disproved and suspects else None)
+    return inquiry.case.describe(inquiry.program, node)
+
+
+def named(parts: Sequence[Part]) -> str:
+    return ", ".join(code(part.title) for part in parts[:2]) + f" and {len(parts) - 2:,} more" * (len(parts) > 2)
+
+
+def _nothing_helped(inquiry: Inquiry) -> Cause | NoCause:
+    suspects = inquiry.suspects
+    is_small = bool(inquiry.calls and suspects) and inquiry.piece.size <= len(suspects)
+    tried = [change.label[0].lower() + change.label[1:] for change in inquiry.ruled_out[:_MOST_LISTED]]
+    words = [
+        f"The failure needs only {listed([code(node.label) for node in reversed(suspects)])}." * is_small,
+        f"The module is at fault before any pass runs: {inquiry.flaw.rstrip('.')}." if inquiry.flaw else "",
+        f"It stays the same with each of these: {'; '.join(tried)}." * bool(tried),
+        "No change that was tried cures it." if inquiry.is_over else "The search ended before it had found a cure.",
+    ]
+    explanation = " ".join(filter(None, words))
+    operator = operator_of(inquiry) if is_small and not inquiry.case.report.operator else None
+    if inquiry.flaw and not inquiry.case.hints:
+        return Cause("The model itself is ill-formed", explanation, "user", operator=operator)
+    return NoCause(
+        "No experiment cured the failure" if inquiry.is_over else "The search was cut short", explanation, operator
+    )
+
+
+def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | None, is_proven: bool) -> Cause:
+    """With one row for each cause."""
+    model, groups = program.model, dict[object, list[Inquiry]]()
+    for inquiry in (inquiry for inquiry in inquiries if inquiry.culprits):
+        groups.setdefault((cause_of(inquiry), _repair_words(inquiry)), []).append(inquiry)
+    table = [["Nodes", "Operator", "Problem", "Repair"]]
+    for one, *others in groups.values():
+        parts = model.in_order(part for inquiry in (one, *others) for part in inquiry.culprits)
+        detail = _problem(one) + f": {one.baseline.detail[:160]}".replace("`", "'") * (not is_missing(one))
+        table.append([named(parts), code(parts[0].kind), detail, _repair_words(one)])
+    first, count = inquiries[0], sum(len(inquiry.culprits) for inquiry in inquiries)
+    part, doubts = first.culprits[0], [inquiry.baseline.doubt for inquiry in inquiries]
+    title = (
+        f"{count:,} nodes block this model, for {len(groups)} reasons"
+        if len(groups) > 1
+        else f"{code(part.kind)} {_problem(first)}"
+    )
+    words = [f"The model runs in {model.name}."]
+    words += [f"TVM cannot do {count:,} of its {len(model.parts):,} nodes."] * (not all(doubts))
+    words += [
+        f"At {named(i.culprits[:1])}, which is right is not known. {i.baseline.doubt}"
+        for i in inquiries
+        if i.baseline.doubt
+    ][:2]
+    repairs, dtypes = joined(inquiries), [kind.dtype for kind in map(model.declared, part.inputs) if kind]
+    if len(groups) == 1 and (repairs.unify or repairs.widen) and dtypes:
+        words.append(f"The inputs of {code(part.title)} are {', '.join(dtypes)}.")
+    if any(not inquiry.is_alone and inquiry.cure and not inquiry.cure.repairs.selections for inquiry in inquiries):
+        words.append("It loses sizes or constants between nodes, which folding restores.")
+    if is_proven and not fix:
+        words.append(f"It is right after {code(f'''tvm_nbdebug.repair(model, {', '.join(repairs.arguments)})''')}.")
+    is_sure = not all(doubts)
+    operator = first.case.describe(program, part)
+    layer = "frontend" if first.case.is_about_numbers else None
+    return Cause(title, " ".join(words), "tvm", is_sure, is_sure, fix, table, operator, layer)
+
+
+def _problem(inquiry: Inquiry) -> str:
+    if is_missing(inquiry):
+        return "has no converter"
+    verb = {"failed": f"fails to {inquiry.stage}", "crashed": f"crashes the {inquiry.stage}"}
+    wrong = "gives other numbers than the reference" if inquiry.baseline.doubt else "gives wrong numbers"
+    return verb.get(inquiry.baseline.kind, wrong) + " after the nodes before it" * (not inquiry.is_alone)
+
+
+def _repair_words(inquiry: Inquiry) -> str:
+    if not inquiry.cure:
+        return "none found" if inquiry.is_over else "not tried yet"
+    return ", ".join(words for name, words in _REPAIRS.items() if name in inquiry.cure.repairs.given)

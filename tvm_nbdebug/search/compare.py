@@ -1,0 +1,202 @@
+"""Compare: judges the outputs that the user's own run gave, and says what its values show."""
+
+import sys
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.perform import inputs_of, loaded, modules_of, one_by_one
+from tvm_nbdebug.dialects.program import Program
+from tvm_nbdebug.dialects.source_inputs import model_of, run_inputs
+from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.dialects.tir.program import KernelProgram
+from tvm_nbdebug.live.stack import frame_at
+from tvm_nbdebug.render.places import location
+from tvm_nbdebug.report import Comparison, OperatorGap, Verdict
+from tvm_nbdebug.search import numbers
+from tvm_nbdebug.search.attempt import attempt, trial
+from tvm_nbdebug.search.case import Case, title_of
+from tvm_nbdebug.search.findings import Cause, Compared, Finding, Limit, NoCause
+from tvm_nbdebug.search.judging import Judge, Judgement
+from tvm_nbdebug.search.numbers import JudgedRun
+from tvm_nbdebug.trial.arrays import arrays_in
+from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.job import Job
+from tvm_nbdebug.trial.reference import Part, Type
+
+SECONDS = 600
+#: Looking for an operator's line takes a while, so a longer chart has one only where the numbers differ.
+_MOST_LINES = 200
+_NEEDS_PASSES = "The model as it was before your passes gives no reference, so those passes are not checked."
+
+
+@dataclass
+class Wrong:
+    """A program whose outputs are wrong again when it is built anew."""
+
+    program: Program
+    culprit: Part | None
+
+
+def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None]:
+    """Gives what there is to investigate. Where the user has asserted one run against another, that may be either."""
+    assert case.job
+    run = yield from _judged(case, case.job, budget)
+    other = case.expectation and case.expectation.source
+    if other and not (run and run.judgement.verdict == "differs"):
+        second = yield from _judged(replace(case, expectation=None), other, budget, is_quiet=True)
+        if second and second.judgement.verdict == "differs":
+            run, case.job, case.expectation = second, other, None
+    if not run:
+        return None
+    yield Compared(_comparison(case, run), case.describe(run.program, run.culprit), run.job is other)
+    if run.judgement.verdict != "differs":
+        yield from numbers.explain(case, run, budget)
+        return None
+    if not run.culprit and (unrepeated := _unrepeated(case, run, budget)):
+        yield from unrepeated
+        return None
+    if run.judgement.culprit:
+        run.program.learn(run.judgement.culprit.operands)
+    return Wrong(run.program, run.culprit)
+
+
+def _judged(
+    case: Case, job: Job, budget: Budget, *, is_quiet: bool = False
+) -> Generator[Finding, None, JudgedRun | None]:
+    """None if there is nothing to judge it by, which it then says."""
+    assert job.run
+    name, actual = _name(case, job), None if job.run.outputs is None else list(arrays_in(job.run.outputs))
+    reason = "Its inputs do not fit the model that was built."
+    for program, limit in _programs(case, job):
+        if actual is None:
+            budget.say("Building and running the model")
+            outcome = attempt(program.job if job.schedule else job, budget, "Your build and run")
+            if (actual := outcome.value) is None:
+                reason = f"It cannot be built and run here ({outcome.detail or outcome.kind})."
+                break
+        budget.say("Computing the reference")
+        judge, traced = Judge(program, budget, case.tolerance), _traced(job, program, budget)
+        others = [*filter(None, [numbers.as_expected(actual, case.expectation), traced and traced[1]])]
+        if not (measured := judge.measure(actual, *others)):
+            reason = f"No reference could be computed for it ({judge.obstacle})."
+            continue
+        if stray := numbers.without_outputs(case, program, judge, measured, name):
+            yield from () if is_quiet else stray
+            return None
+        if measured.expected and (len(measured.expected.arrays) == len(actual) or not program.is_valid):
+            yield from [Limit(limit)] if limit and not is_quiet else []
+            return JudgedRun(name, job, program, judge, measured, actual, judge.judge(actual), traced)
+        why = measured.refusal or f"it gives another number of outputs than your run's {len(actual)}"
+        yield Limit(f"The source model in {measured.name} is not the reference: {why}")
+    if not is_quiet:
+        yield Compared(Comparison("unchecked", "none", summary=f"{name} was not checked. {reason}"))
+        yield NoCause("The numbers could not be checked", reason)
+    return None
+
+
+def _programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
+    """What may give the job's reference, the best first, each with what it leaves unchecked."""
+    if job.schedule:
+        yield KernelProgram(job, job.schedule), None
+        return
+    limit = None
+    if job.source and replace(case, job=job).has_source_model:
+        if (feed := run_inputs(model := model_of(job.source), job)) is not None:
+            yield SourceProgram.of(job, model, feed), None
+        limit = "The source model could not be the reference for this run, so its import is not checked."
+    job = one_by_one(loaded(job))
+    for done, module in enumerate(modules_of(job)):
+        later = replace(job, module=module, steps=job.steps[done:])
+        is_next = not done or done == len(job.steps) or limit != _NEEDS_PASSES
+        if is_next and _takes_its_inputs(later) and (program := case.module_program(later)):
+            yield program, _NEEDS_PASSES if done else limit
+            limit = _NEEDS_PASSES
+
+
+def _takes_its_inputs(job: Job) -> bool:
+    """A pass may bind, add or convert some, and the run gave those of the module after it."""
+    assert job.build and job.run  # noqa: PT018
+    if not job.steps:
+        return True
+    given = inputs_of(job)
+    free = [node for node in dialects.current().inputs(job.module, job.run.entry) if node.name not in job.build.params]
+    is_named = all(isinstance(key, str) for key in job.run.inputs)  # a graph executor lacks those that nothing reads
+    pairs = [(Type("", node.shape), given[node.name]) for node in free if node.name in given]
+    is_complete = len(given) == len(job.run.inputs) and (is_named or len(pairs) == len(free))
+    return is_complete and all(kind.fits(tuple(value.shape)) for kind, value in pairs if hasattr(value, "shape"))
+
+
+def _traced(job: Job, program: Program, budget: Budget) -> tuple[str, list[Any]] | None:
+    torch = sys.modules.get("torch")
+    if not torch or not job.source or not isinstance(job.source.model, torch.nn.Module):
+        return None
+    from tvm_nbdebug.dialects.torch.traced import NAME, traced_outputs
+
+    outputs = trial(partial(traced_outputs, job.source.model, program.feed), budget).value
+    return (NAME, outputs) if outputs else None
+
+
+def _name(case: Case, job: Job) -> str:
+    if not job.run or not (site := job.run.statement or job.run.site):
+        return "The run"
+    place = location(frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, case.scene.program))
+    return f"The run at {place}" if job.run.inputs or not job.schedule else f"On seeded arrays, the build at {place}"
+
+
+def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
+    """The findings if a new build of the same job gives other outputs than the user's run did."""
+    assert run.job.run and run.measured.expected  # noqa: PT018
+    if run.job.run.outputs is None:
+        return []
+    budget.say("Running your build again")
+    again = attempt(run.job, budget, "Your build and run, made again").value
+    if again is None or run.measured.expected.around(again).difference(run.measured.comparable(run.actual)).agrees:
+        return []
+    title = "A new build of the same model does not give your run's outputs"
+    if not run.job.run.is_copied:
+        reason = "Its arrays were too large to copy, or were on a device, so they may have been overwritten since."
+        comparison = Comparison("unchecked", run.measured.name, summary=f"{run.name} was not checked. {reason}")
+        return [Compared(comparison), NoCause(title, reason)]
+    is_right = run.measured.expected.difference(run.measured.comparable(again)).agrees
+    explanation = (
+        f"Built and run again on the same inputs, it gives other numbers{', and those are right' * is_right}. So your "
+        "run used something that the model and its inputs do not hold: weights that were loaded afterwards "
+        "(`load_params`, `set_input`), state left by an earlier run, or memory that nothing has written."
+    )
+    return [Cause(title, explanation, is_proven=True, layer="runtime")]
+
+
+def _comparison(case: Case, run: JudgedRun) -> Comparison:
+    found, name = run.judgement, run.measured.name
+    gaps = [_gap(case, run, found, index) for index in range(len(found.checks))]
+    if found.verdict == "differs":
+        difference = (found.culprit and found.culprit.difference) or found.difference
+        place = f", first at `{title_of(run.program, run.culprit) or run.culprit.kind}`" if run.culprit else ""
+        summary = f"{run.name} differs from {name}{place}: {difference.words}."
+        return Comparison("differs", name, summary=summary, operators=gaps, worst=difference.worst)
+    if found.verdict == "unchecked":
+        return Comparison("unchecked", name, summary=f"{run.name} cannot be confirmed. {found.reason}", operators=gaps)
+    how = "Each operator is right on its own operands, and rounding adds up to the" if gaps else "Within rounding:"
+    return Comparison(
+        "agrees",
+        name,
+        summary=f"{run.name} agrees with {name}. {how} {found.difference.words.rpartition(', ')[2]}.",
+        operators=gaps,
+    )
+
+
+def _gap(case: Case, run: JudgedRun, found: Judgement, index: int) -> OperatorGap:
+    part, difference = run.judge.part(found.checks[index]), found.checks[index].difference
+    verdict: Verdict = "unchecked" if not difference else "agrees" if difference.agrees else "differs"
+    gap = OperatorGap(
+        part.kind, verdict, model_name=title_of(run.program, part), error=difference.error if difference else None
+    )
+    gap.detail = (
+        "it is random" if part.is_random else difference.words if difference and not difference.agrees else None
+    )
+    if len(found.checks) <= _MOST_LINES or found.checks[index] is found.culprit:
+        gap.made_at = case.made_at(run.program, part)
+    return gap

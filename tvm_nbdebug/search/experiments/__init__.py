@@ -1,0 +1,45 @@
+"""An experiment is a function that tries changes on an `Inquiry`, and yields those that helped."""
+
+from collections.abc import Callable, Iterator
+
+from tvm_nbdebug.dialects.module_program import ModuleProgram
+from tvm_nbdebug.dialects.program import Program
+from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.dialects.tir.program import KernelProgram
+from tvm_nbdebug.search.experiments import builds, inputs, operators, passes, repairs, schedules
+from tvm_nbdebug.search.inquiry import Inquiry
+from tvm_nbdebug.trial.job import Change
+
+#: For each kind of program, the least invasive first. Those that keep the results come before those that do not.
+_EXPERIMENTS: dict[type[Program], tuple[Callable[[Inquiry], Iterator[Change]], ...]] = {
+    SourceProgram: (repairs.of_the_node, repairs.of_what_is_lost_between_nodes),
+    KernelProgram: (schedules.without_the_last_primitive,),
+    ModuleProgram: (
+        inputs.as_declared,
+        operators.respelt,
+        passes.broken_by_a_step,
+        passes.with_the_target,
+        builds.without_tuning_records,
+        operators.unfused,
+        passes.without_a_step,
+        operators.in_a_wider_dtype,
+        builds.in_another_layout,
+        passes.without_a_pass,
+        builds.prepared,
+        builds.on_another_executor,
+        operators.at_a_higher_rank,
+        passes.without_a_loop_pass,
+        operators.in_floats,
+        inputs.with_other_values,
+        builds.with_fixed_sizes,
+        operators.with_other_attributes,
+        builds.for_another_target,
+    ),
+}
+
+
+def helpful_changes(inquiry: Inquiry) -> Iterator[Change]:
+    for experiment in _EXPERIMENTS[type(inquiry.program)]:
+        for change in experiment(inquiry):
+            inquiry.helpful.append(change)
+            yield change

@@ -1,0 +1,177 @@
+"""Experiments on how a model is prepared and built. Each yields the changes that helped."""
+
+import difflib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.dialects.module_program import ModuleProgram
+from tvm_nbdebug.dialects.perform import evaluate
+from tvm_nbdebug.dialects.writing.calls import own_settings, shortest
+from tvm_nbdebug.fixes import call_sites
+from tvm_nbdebug.search.attempt import trial
+from tvm_nbdebug.search.inquiry import Inquiry
+from tvm_nbdebug.trial import InapplicableError
+from tvm_nbdebug.trial.job import Change, Context, Job, Step
+from tvm_nbdebug.usercode.user_call import call_at
+
+_OTHER_LAYOUTS = {"NCHW": ["NHWC", "HWIO"], "NHWC": ["NCHW", "OIHW"]}
+
+
+def in_another_layout(inquiry: Inquiry) -> Iterator[Change]:
+    for node in inquiry.suspects:
+        own = node.attributes.get("data_layout")
+        for layout, kernel in (
+            _OTHER_LAYOUTS.values() if own in _OTHER_LAYOUTS and "kernel_layout" in node.attributes else ()
+        ):
+            if [layout, kernel] != [own, node.attributes["kernel_layout"]]:
+                kernels = f"{own} data with {node.attributes['kernel_layout']} weights"
+                change = _through(
+                    inquiry,
+                    dialects.current().convert_layout(node.label, layout, kernel),
+                    f"Convert `{node.label}` to {layout}",
+                    f"{node.label} fails only in the layout {own}",
+                    f"`{node.label}` fails for {kernels} on this target, and works once it is converted to {layout}.",
+                )
+                yield from filter(inquiry.helps, [replace(change, operator=node)])
+
+
+def prepared(inquiry: Inquiry) -> Iterator[Change]:
+    """With each pass that tidies this module."""
+    for template, subject in dialects.current().preparing_passes.items():
+        name = template.partition("(")[0].rpartition(".")[2]
+        finding = f"The model works after `{name}`, which does away with {subject}."
+        change = _through(inquiry, template, f"Run `{name}` first", f"The model needs {name} first", finding)
+        yield from filter(inquiry.helps, [replace(change, fault="unknown")])
+
+
+def with_fixed_sizes(inquiry: Inquiry) -> Iterator[Change]:
+    """The sizes of the run's inputs, where there was a run."""
+    model = inquiry.original_model
+    shapes = {node: array.shape for node, array in (model.flowing or {}).items()}
+    if template := dialects.current().with_fixed_sizes(model.graph.inputs(), shapes):
+        finding = "The model works once its inputs have fixed sizes, and fails with symbolic ones."
+        change = _through(inquiry, template, "Fix the symbolic sizes", "It fails only with symbolic sizes", finding)
+        caveat = f"The model then takes inputs of one size only{'.' if shapes else ', here 1: put yours in its place.'}"
+        # A cut has inputs of its own.
+        yield from filter(inquiry.helps, [replace(change, apply=_with_own_sizes_fixed, fault="unknown", caveat=caveat)])
+
+
+def on_another_executor(inquiry: Inquiry) -> Iterator[Change]:
+    build = inquiry.job.build
+    if not build or build.function not in ("relay.build", "relay.vm.compile"):
+        return
+    other, kind = ("relay.vm.compile", "vm") if build.function == "relay.build" else ("relay.build", "graph")
+    names = {"vm": "virtual machine", "graph": "graph executor"}
+    own = names["graph" if kind == "vm" else "vm"]
+    call = call_at(inquiry.scene.program, build.site)
+
+    def write() -> Any:
+        if build.given_at:
+            return call_sites.set_argument(inquiry.scene, build.given_at, "kind", literal(kind))
+        return call and call.source.replace(call.node.func, other)
+
+    change = Change(
+        f"Build for the {names[kind]}",
+        partial(Job.with_build, function=other, options={}),
+        f"It fails only on the {own}",
+        f'The same model works on the {names[kind]} (`{other}`, or the executor `"{kind}"`), and not on the {own}.',
+        write=write,
+        caveat=None if build.given_at else f"The result is then for the {names[kind]}.",
+    )
+    yield from filter(inquiry.helps, [change])
+
+
+def without_tuning_records(inquiry: Inquiry) -> Iterator[Change]:
+    if any(context.records for context in inquiry.job.contexts):
+        change = Change(
+            "Without the tuning records",
+            partial(Job.with_context, change=partial(replace, records=())),
+            "It fails only with these tuning records",
+            "The same model works untuned. The records may be for another model, target or version of TVM.",
+            layer="tuning",
+        )
+        yield from filter(inquiry.helps, [change])
+
+
+def for_another_target(inquiry: Inquiry) -> Iterator[Change]:
+    """The nearest kind to one that TVM does not know; else without each option, and then plain LLVM."""
+    build = inquiry.job.build
+    if not build or build.target is None:
+        return
+    given = target_text(build.target) or "llvm"
+    kind, kinds = given.split()[0], [str(name) for name in dialects.current().tvm.target.Target.list_kinds()]
+    settings = trial(partial(_settings, build.target), inquiry.budget).value if given != "llvm" else {}
+    for meant in difflib.get_close_matches(kind, kinds, 1) if kind not in kinds and settings is None else ():
+        change = _targeting(inquiry, given.replace(kind, meant, 1), f"Target `{meant}`", f"TVM has no target {kind}")
+        finding = f"TVM knows no target `{kind}`. The nearest is `{meant}`, and with that the model works."
+        yield from filter(inquiry.helps, [replace(change, finding=finding, fault="user", layer="target", caveat=None)])
+    for option in [name for name in settings or () if name not in ("kind", "keys")]:
+        fewer = {
+            name: value for name, value in settings.items() if name != option and (name, option) != ("keys", "device")
+        }
+        title = f"It fails only with the target's {option}={settings[option]}"
+        yield from filter(inquiry.helps, [_targeting(inquiry, fewer, f"Target without `{option}`", title)])
+    if kind != "llvm" and kind in kinds:
+        change = _targeting(inquiry, "llvm", "Target `llvm`", f"It fails only for the target {kind}")
+        yield from filter(inquiry.helps, [replace(change, write=None)])
+
+
+def _settings(target: Any) -> dict[str, Any]:
+    return own_settings(dialects.current().tvm.target.Target(target[0] if type(target).__name__ == "Array" else target))
+
+
+def _targeting(inquiry: Inquiry, target: Any, label: str, title: str) -> Change:
+    make, old = dialects.current().tvm.target.Target, inquiry.job.build and inquiry.job.build.target
+    host = getattr(old, "host", None) if target != "llvm" else None
+
+    def write() -> Any:
+        text = literal(target if isinstance(target, str) else shortest(make(target), target))
+        hosted = "" if host is None else f", host={literal(shortest(host, own_settings(host)))}"
+        text = f"tvm.target.Target({text}{hosted})" if hosted or text[0] == "{" else text
+        return call_sites.set_argument(inquiry.scene, inquiry.last_site, "target", text)
+
+    return Change(
+        label,
+        lambda job: job.with_build(target=make(target, host)),
+        title,
+        f"The same model works for `{target_text(target)}`, and not for `{target_text(old)}`.",
+        write=write,
+        caveat="The code is then for a plainer target than you asked for, and may be slower.",
+    )
+
+
+def _through(inquiry: Inquiry, template: str, label: str, title: str, finding: str) -> Change:
+    """Put the module through a template just before the user's last call."""
+    write = partial(call_sites.wrap_module, inquiry.scene, inquiry.last_site, template)
+    return Change(label, partial(_with_template, template), title, finding, "tvm", write=write)
+
+
+def _with_template(template: str, job: Job) -> Job:
+    """Refuses a template that changes nothing, which spares a build."""
+
+    def transform(module: Any) -> Any:
+        return evaluate("", template.replace("{}", "given"), given=module)
+
+    vars(transform)["info"] = SimpleNamespace(name=template.partition("(")[0].rpartition(".")[2])
+    index = len(job.steps) if job.build else next(i for i, s in enumerate(job.steps) if s.site == job.steps[-1].site)
+    context = job.build.context if job.build else job.steps[index].context
+    step = Step(transform, replace(Context(), opt_level=context.opt_level))
+    if not job.steps and dialects.current().changes_nothing(transform, job.module):
+        raise InapplicableError("it changes nothing")
+    return replace(job, steps=(*job.steps[:index], step, *job.steps[index:]))
+
+
+def _with_own_sizes_fixed(job: Job) -> Job:
+    model = ModuleProgram(job).model
+    template = dialects.current().with_fixed_sizes(
+        model.graph.inputs(), {n: a.shape for n, a in (model.flowing or {}).items()}
+    )
+    if not template:
+        raise InapplicableError("it has no symbolic size")
+    return _with_template(template, job)

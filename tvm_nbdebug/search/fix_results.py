@@ -1,0 +1,203 @@
+"""Whether what a fix has built gives the results of the program that failed, by a reference that it did not touch."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.environment import builds_model, runs_here
+from tvm_nbdebug.dialects.model import is_model, open_model
+from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types
+from tvm_nbdebug.dialects.perform import inputs_of, modules_of, outputs_of, perform
+from tvm_nbdebug.dialects.program import Program
+from tvm_nbdebug.dialects.source_inputs import run_inputs
+from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.search import side_effects
+from tvm_nbdebug.search.attempt import trial
+from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.judging import Judge
+from tvm_nbdebug.trace.exception import first_line
+from tvm_nbdebug.trial.arrays import arrays_in, is_finite, is_numeric
+from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.fork import has_fork, open_gpu
+from tvm_nbdebug.trial.inputs import at_another_size, seeded_inputs
+from tvm_nbdebug.trial.job import Job, Run
+from tvm_nbdebug.trial.outcome import Outcome
+from tvm_nbdebug.trial.reference import Type
+
+_UNSUITED = "The model that failed gives no finite outputs on these inputs, so none was compared."
+
+
+class FixVerdict(NamedTuple):
+    """`agrees` is None when nothing was compared."""
+
+    agrees: bool | None
+    words: str
+    #: It finished a build where the job had stopped at or before its own.
+    passes_the_failure: bool = False
+
+
+def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], scene: Scene) -> FixVerdict:
+    """In the process in which the fix has just run."""
+    built, fixed = _last_model(scene)
+    if not fixed:
+        return FixVerdict(None, "It builds no model, so no output was compared.")
+    if side_effects.has_other_weights(fixed, weights):
+        # A cell that ran in another process left no weights here to lose.
+        return FixVerdict(False if case.scene.program.kept_variables else None, "Its model has other weights.")
+    if not case.job:
+        return FixVerdict(None, "The failure came before there was a model to compare it with.")
+    if swapped := side_effects.swapped_input(case.job, fixed):
+        return FixVerdict(False, swapped)
+    agrees, words = _on_some_inputs(case, budget, built, replace(fixed, steps=()))
+    words = " ".join([words, *side_effects.conversions(case.job, fixed)])
+    return FixVerdict(agrees, words, case.is_about_numbers or not case.job.run)
+
+
+def _last_model(scene: Scene) -> tuple[Any, Job | None]:
+    """What the fix built or ran last, and its job with the module as it was built and with the fix's own run of it."""
+    for call in reversed(scene.recording.calls.values()):
+        job = ledger.job_of(call.result)
+        if (
+            job
+            and job.build
+            and builds_model(job.build)
+            and dialects.current().is_model(module := call.module or job.module)
+        ):
+            ran = next((ran for ran in reversed(ledger.runs) if ran.build is job.build), None)
+            return call.result, replace(job, module=module, run=ran.run if ran else None)
+    ran = scene.recording.job  # it may only run what an earlier cell built
+    if ran and ran is ledger.last_run and ran.build and builds_model(ran.build):
+        *_, module = modules_of(ran)
+        return None, replace(ran, module=module)
+    return None, None
+
+
+def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple[bool | None, str]:
+    """The user's inputs, else the first seeded ones that the model takes; and then those at another size."""
+    assert case.job and fixed.build  # noqa: PT018
+    types = input_types(fixed.module, fixed.build)
+    entry = fixed.run.entry if fixed.run else dialects.current().entry(fixed.module)[0]
+    real = fixed.run or (Run(entry, case.job.run.inputs) if case.job.run and case.is_about_numbers else None)
+    # Inputs that are all one value cannot tell a transposed weight from a right one.
+    arrays = filter(is_numeric, arrays_in(list(real.inputs.values())) if real else ())
+    is_telling = case.is_about_numbers or any((array != array.flat[0]).any() for array in arrays if array.size)
+    runs = [("your inputs", real)] if real and is_telling else []
+    runs += [("seeded inputs", Run(entry, feed)) for feed in (seeded_inputs(types) if types is not None else ())]
+    words = "What it builds cannot run here on seeded inputs, so no output was compared."
+    for inputs, run in runs:
+        job = replace(fixed, run=run)
+        ran = _outcome(built, job, budget)
+        if not ran.passed and not runs_here(fixed.build):
+            break
+        if run is not real and run is not runs[-1][1] and not (ran.passed and all(map(is_finite, ran.value))):
+            continue  # the next ones are gentler
+        agrees, words = _against_the_original(case, budget, job, ran, is_seeded=run is not real)
+        if agrees is None and words == _UNSUITED:
+            continue
+        words = f"On {inputs} {words}" if agrees is not None else words
+        given = {name: next(arrays_in(value)) for name, value in inputs_of(job).items()}
+        if agrees and types and types.keys() <= given.keys() and (other := at_another_size(types, given)):
+            job = replace(fixed, run=Run(entry, other))
+            again, how = _against_the_original(case, budget, job, _outcome(built, job, budget), is_seeded=True)
+            if again is not None:
+                return again or None, f"{words} At another size {'too' if again else how}{'.' * again}"
+        return agrees, words
+    return None, words
+
+
+def _against_the_original(
+    case: Case, budget: Budget, fixed: Job, ran: Outcome, *, is_seeded: bool
+) -> tuple[bool | None, str]:
+    asked, words = (
+        None if is_seeded else case.tolerance,
+        "No other build of the model that failed works here, so no output was compared.",
+    )
+    for program in _originals(case, fixed):
+        judge = Judge(program, budget, asked)
+        if not (measured := judge.measure(*[ran.value] * ran.passed)):
+            continue
+        if not measured.expected or (is_seeded and (measured.not_finite or measured.stray_index)):
+            words = _UNSUITED
+            continue
+        name = f"the {'source model in' if program.is_valid else 'original model, computed from'} {measured.name}"
+        if not ran.passed:
+            return False, f"it fails, where {name} runs. {ran.detail}."
+        if program.is_valid and len(ran.value) != len(measured.expected.arrays):
+            continue
+        found = measured.expected.difference(measured.comparable(ran.value), asked)
+        if found.agrees and (
+            doubt := "Its output is random."
+            if any(measured.is_random)
+            else judge.reference.doubt(judge.reference.parts)
+        ):
+            return None, f"{doubt} Nothing else differs."
+        if found.agrees:
+            return True, f"it matches {name} ({found.words})."
+        # Its own operators must then each be right, and compute what the original's do.
+        own = Judge(_source(fixed, fixed.source and fixed.source.model, fixed) or ModuleProgram(fixed), budget, asked)
+        its = own.measure(ran.value)
+        if (
+            its
+            and its.expected
+            and measured.expected.difference(measured.comparable(its.expected.arrays), asked).agrees
+        ):
+            verdict = own.judge(ran.value)
+            if verdict.verdict != "differs":
+                return (
+                    (True, f"it matches {name}, but for rounding and ties.")
+                    if verdict.verdict == "agrees"
+                    else (None, verdict.reason)
+                )
+        if program.is_valid and case.job and case.job.steps and not case.is_about_numbers:
+            continue  # the user's passes may be meant to change the numbers
+        return False, f"it differs from {name} in {found.words}."
+    return None, words
+
+
+def _originals(case: Case, fixed: Job) -> Iterator[Program]:
+    """On the fix's inputs. Where the user's passes had worked their result is the model, unless it is what is wrong."""
+    job = case.job
+    assert job and fixed.build and fixed.run  # noqa: PT018
+    if source := _source(job, job.source and job.source.model, fixed):
+        yield source
+    if job.module is None or not dialects.current().is_model(job.module):
+        return
+    given = dict(ModuleProgram(fixed).feed)
+    if not job.build:  # it stopped at a pass, before it was given its weights
+        job, given = (
+            replace(job, steps=job.steps[:-1], build=replace(fixed.build, params={})),
+            given | dict(fixed.build.params),
+        )
+    job = replace(job, run=Run(fixed.run.entry, given))
+    modules = [job.module]
+    if job.steps and not case.is_about_numbers:
+        *_, last = modules_of(job)  # they have worked before
+        modules.insert(0, last)
+    for module in modules:
+        declared = [(n, given[n.name]) for n in dialects.current().inputs(module) if n.name in given and n.dtype]
+        if all(Type(node.dtype or "", node.shape).admits(next(arrays_in(value))) for node, value in declared):
+            yield ModuleProgram(replace(job, module=module, steps=job.steps if module is job.module else ()))
+
+
+def _source(job: Job, native: Any, fixed: Job) -> SourceProgram | None:
+    if not is_model(native) or (feed := run_inputs(model := open_model(native), fixed)) is None:
+        return None
+    return SourceProgram.of(replace(job, build=fixed.build, run=fixed.run), model, feed)
+
+
+def _outcome(built: Any, job: Job, budget: Budget) -> Outcome:
+    """Seeded inputs may crash a model, so it runs in a fork where there can be one. What is built cannot be sent."""
+    if job.run and job.run.is_copied:
+        return Outcome("passed", value=list(arrays_in(job.run.outputs)))
+    if built is None:
+        return trial(partial(perform, job), budget)
+    if has_fork() and not open_gpu():
+        return trial(partial(outputs_of, built, job), budget)
+    try:
+        return Outcome("passed", value=outputs_of(built, job))
+    except Exception as error:
+        return Outcome("failed", detail=first_line(str(error).strip().rpartition("\n")[2]))

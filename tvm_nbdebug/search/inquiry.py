@@ -1,0 +1,187 @@
+"""One failure under experiment: a small piece of the program that has it, and the trials made on that piece."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.environment import runs_here
+from tvm_nbdebug.dialects.graph import Node
+from tvm_nbdebug.dialects.module_graph import ModuleGraph
+from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types
+from tvm_nbdebug.dialects.perform import loaded
+from tvm_nbdebug.dialects.program import Program
+from tvm_nbdebug.live.scene import Scene
+from tvm_nbdebug.search.attempt import FOREVER, Goal, attempt, trial
+from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.cutting import Cutter
+from tvm_nbdebug.search.judging import Judge
+from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.failure import DIFFERS
+from tvm_nbdebug.trial.inputs import seeded_inputs
+from tvm_nbdebug.trial.job import Change, Job, Run, Stage
+from tvm_nbdebug.trial.outcome import Outcome
+from tvm_nbdebug.trial.reference import Part
+
+#: Of a piece's operators, so many are varied.
+_MOST_SUSPECTS = 3
+
+
+@dataclass(eq=False)
+class Inquiry:
+    """`original` is the program as the user's code made it. For a later failure, `program` has the earlier cures."""
+
+    case: Case
+    budget: Budget
+    original: Program
+    program: Program
+    goal: Goal
+    #: What the trials are made on: a piece of the program, or else all of it.
+    piece: Program
+    #: The part at fault, with those that are just like it, if that is known.
+    culprits: list[Part] = field(default_factory=list)
+    cutter: Cutter | None = None
+    #: The inquiries before this one.
+    earlier: list["Inquiry"] = field(default_factory=list)
+    #: The changes that helped the piece, and those that left it as it was.
+    helpful: list[Change] = field(default_factory=list)
+    ruled_out: list[Change] = field(default_factory=list)
+    #: The helpful change that goes into the fix, and whether the search for one is over.
+    cure: Change | None = None
+    is_over: bool = False
+
+    @property
+    def job(self) -> Job:
+        return self.piece.job
+
+    @property
+    def scene(self) -> Scene:
+        return self.case.scene
+
+    @property
+    def differs(self) -> bool:
+        return self.goal.failure == DIFFERS
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether the culprit fails with no other operator around it."""
+        return bool(self.piece.selection and list(self.piece.selection.parts) == self.culprits[:1])
+
+    @cached_property
+    def baseline(self) -> Outcome:
+        """The piece unchanged, with the passes that it ran."""
+        label = "That piece again, to list its passes" if self.piece.selection else "All of the model"
+        return self._attempt(label, None, with_passes=not self.program.is_valid)
+
+    @cached_property
+    def stage(self) -> Stage:
+        """Where the piece of a source model goes wrong."""
+        earlier: tuple[Stage, ...] = ("import", "build") if self.baseline.has_stopped else ()
+        outcomes = ((s, attempt(self.job.until(s), self.budget, f"Only its {s}", self.goal)) for s in earlier)
+        return next((stage for stage, outcome in outcomes if not outcome.passed), "run")
+
+    def outcome_with(self, change: Change) -> Outcome:
+        """Try a change. A build that it lets through must also run, where it can: a missing pass may show only then."""
+        self.budget.say(f"Trying: {change.label.replace('`', '')}")
+        is_module = isinstance(self.program, ModuleProgram)
+        outcome = self._attempt(change.label, replace(change, apply=_then_run(change.apply)) if is_module else change)
+        self.ruled_out += [change] * self.goal(outcome)
+        return outcome
+
+    def helps(self, change: Change) -> bool:
+        return self.outcome_with(change).passed
+
+    def narrow(self) -> None:
+        """For a program that fails whole: find the first part at which it does, and go on with those up to there."""
+        self.budget.say("Finding the first operator that fails in the whole model")
+        self.cutter = Cutter(self.program, self.goal, self.budget, self.case.tolerance)
+        self.cutter.job = self.job.until(self.stage if self.job.module is None else "run")
+        known = [part for part in self.program.parts if part.name == self.baseline.culprit]
+        self.culprits = [self.cutter.shorten(*known)]
+        assert self.cutter.best and self.cutter.best.selection  # noqa: PT018
+        self.piece = self.program.piece(self.cutter.best.selection)
+        vars(self).pop("_judge", None)
+
+    def _attempt(self, label: str, change: Change | None, *, with_passes: bool = False) -> Outcome:
+        judge = partial(self._judge, quick=not self.program.is_valid) if self.differs or self.program.is_valid else None
+        at_most = self.cutter.patience if self.cutter else FOREVER
+        return attempt(
+            self.job,
+            self.budget,
+            label,
+            self.goal,
+            change=change,
+            judge=judge,
+            at_most=at_most,
+            with_passes=with_passes,
+        )
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.piece, self.budget, self.case.tolerance)
+
+    # The rest is for a module.
+
+    @property
+    def model(self) -> ModuleGraph:
+        assert isinstance(self.program, ModuleProgram)
+        return self.program.model
+
+    @property
+    def original_model(self) -> ModuleGraph:
+        assert isinstance(self.original, ModuleProgram)
+        return self.original.model
+
+    @cached_property
+    def calls(self) -> list[Node]:
+        """Those that the piece keeps."""
+        selection = self.piece.selection if isinstance(self.program, ModuleProgram) else None
+        return [n for n in map(self.model.node_of, selection.parts) if n not in selection.bypassed] if selection else []
+
+    @cached_property
+    def suspects(self) -> list[Node]:
+        """The operators that the failure needs, the likeliest first."""
+        culprits = list(map(self.model.node_of, self.culprits)) if isinstance(self.program, ModuleProgram) else []
+        operators = [
+            node for node in reversed(self.calls or culprits) if node.kind == "operator" and node.expr is not None
+        ]
+        return sorted(operators, key=lambda node: node not in culprits)[:_MOST_SUSPECTS]
+
+    @cached_property
+    def flaw(self) -> str | None:
+        """What is wrong with the user's module before any pass has run."""
+        module, dialect = self.original.job.module, dialects.current()
+        if not isinstance(self.original, ModuleProgram) or not dialect.is_model(module):
+            return None
+        for node in self.original_model.graph.operators():
+            if any(isinstance(size, int) and size < 0 for size in node.shape or ()):
+                return f"the result of `{node.label}` has the shape {node.shape}"
+        return trial(partial(dialect.flaw_in, module), self.budget).value  # type: ignore[no-any-return]
+
+    @property
+    def first_site(self) -> Any:
+        """The user's call that was given the model itself."""
+        job = self.original.job
+        own = [step for step in job.steps if not job.build or step.site != job.build.site]
+        return own[0].site if own else job.build and (job.build.given_at or job.build.site)
+
+    @property
+    def last_site(self) -> Any:
+        """The user's call that was given the module last."""
+        job = self.original.job
+        return job.build.given_at or job.build.site if job.build else job.steps[-1].site
+
+
+def _then_run(apply: Callable[[Job], Job]) -> Callable[[Job], Job]:
+    def changed(job: Job) -> Job:
+        job, dialect = loaded(apply(loaded(job))), dialects.current()
+        if job.run or not job.build or job.build.params or not runs_here(job.build) or not dialect.is_model(job.module):
+            return job
+        types = input_types(job.module, job.build)
+        if not types or not all(isinstance(size, int) for kind in types.values() for size in kind.shape or ()):
+            return job
+        *_, feed = seeded_inputs(types)  # the last suit any operator
+        return replace(job, run=Run(dialect.entry(job.module)[0], feed))
+
+    return changed

@@ -1,0 +1,301 @@
+"""Investigate: isolates each failure in a small piece, finds a cure there, and tries the cures on the whole."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from functools import reduce
+
+from tvm_nbdebug.dialects.environment import runs_here
+from tvm_nbdebug.dialects.module_program import ModuleProgram
+from tvm_nbdebug.dialects.program import Program
+from tvm_nbdebug.dialects.source_inputs import runnable
+from tvm_nbdebug.dialects.source_program import SourceProgram, repairing
+from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.repairs import repair_fix
+from tvm_nbdebug.report import Fix, Operator
+from tvm_nbdebug.search import causes
+from tvm_nbdebug.search.attempt import Goal, attempt
+from tvm_nbdebug.search.blockers import Blockers, is_the_importers, warmed_up
+from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.compare import Wrong, compare
+from tvm_nbdebug.search.cutting import Cutter
+from tvm_nbdebug.search.experiments import helpful_changes
+from tvm_nbdebug.search.experiments.repairs import joined
+from tvm_nbdebug.search.findings import Cause, Finding, HintConfirmed, Limit, NoCause, Reproducer
+from tvm_nbdebug.search.inquiry import Inquiry
+from tvm_nbdebug.search.judging import Judge
+from tvm_nbdebug.search.reduce import reproduce
+from tvm_nbdebug.search.verify import try_fix, verify_hint, works
+from tvm_nbdebug.trial import InapplicableError
+from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.failure import Failure
+from tvm_nbdebug.trial.job import Change
+from tvm_nbdebug.trial.outcome import Outcome
+from tvm_nbdebug.trial.reference import ModelError, Part
+
+SECONDS = 60
+#: A source model is built whole at least twice, and PyTorch's importer is slow.
+MODEL_SECONDS = 150
+#: A cure may uncover another failure, and that one's cure another.
+_MOST_ROUNDS = 8
+_MOST_WHOLE_BUILDS = 3
+Findings = Generator[Finding, None, bool]
+
+
+def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator[Finding]:
+    """A source model is tried first, and then its module. Without `repairs`, its blockers are only named."""
+    wrong = None
+    is_compared = case.has_source_model and case.report.layer == "frontend" and case.report.failed and repairs
+    if case.is_about_numbers and not is_compared and not (wrong := (yield from compare(case, budget))):
+        return
+    blocked: Cause | None = None
+    if source := (yield from _source_program(case, budget, wrong)):
+        investigation = Investigation(case, budget, source, wrong.culprit if wrong else None)
+        yield from investigation.run(repairs=repairs)
+        if investigation.inquiries:
+            if case.is_about_numbers or (
+                investigation.is_cured and (not investigation.fix or works(investigation.fix))
+            ):
+                return
+            blocked = (
+                replace(found, fix=None) if isinstance(found := causes.stated(investigation.inquiries), Cause) else None
+            )
+    if wrong and not source:
+        investigation = Investigation(case, budget, wrong.program, wrong.culprit)
+    else:
+        investigation = Investigation(case, budget, case.module_program(case.job) if case.job else None)
+    for finding in investigation.run():
+        if not blocked or not isinstance(finding, Cause | NoCause | Reproducer):
+            yield finding
+        elif isinstance(finding, Cause) and works(finding.fix):  # only that can take the place of the blockers
+            yield replace(finding, operator=None, table=[row[:-1] for row in blocked.table])
+
+
+def _source_program(case: Case, budget: Budget, wrong: Wrong | None) -> Generator[Finding, None, SourceProgram | None]:
+    job = case.job
+    if not job or not case.has_source_model or (wrong and not wrong.program.is_valid):
+        return None
+    # The import worked, and the failure is a known mistake or comes from a target that cannot run here.
+    is_known = any(hint.fault == "user" and hint.confidence == "high" for hint in case.hints[:1])
+    if not case.is_about_numbers and job.module is not None and (is_known or (job.build and not runs_here(job.build))):
+        return None
+    budget.say("Running the model in its own framework")
+    try:
+        program = (
+            wrong.program if wrong and isinstance(wrong.program, SourceProgram) else runnable(job, case.scene.variables)
+        )
+    except ModelError as refusal:
+        yield Limit(f"The source model could not be run, so its nodes were not tried: {refusal}")
+        return None
+    case.is_valid = True
+    return warmed_up(program, budget)
+
+
+class Investigation:
+    """Of one program. `inquiries` are into its failures, and `whole` is its latest trial as a whole."""
+
+    def __init__(self, case: Case, budget: Budget, program: Program | None, culprit: Part | None = None) -> None:
+        self._case, self._budget, self._program, self._culprit = case, budget, program, culprit
+        self.inquiries: list[Inquiry] = []
+        self.whole: Outcome | None = None
+        self.fix: Fix | None = None
+        self.is_cured = False
+
+    def run(self, *, repairs: bool = True) -> Iterator[Finding]:
+        case, program = self._case, self._program
+        if isinstance(program, SourceProgram):
+            yield from self._find_blockers(program, only_one=not repairs)
+        elif program and (inquiry := self._isolated(program, case.goal(program), self._culprit)):
+            self.inquiries.append(inquiry)
+            yield causes.stated(self.inquiries)
+        elif not (yield from self._confirm_a_hint()):
+            yield _nothing_to_vary(case, was_tried=bool(program))
+        if self.inquiries and repairs:
+            self.is_cured = yield from self._cure(list(self.inquiries), 0)
+            if not self.is_cured and not self.inquiries[0].program.is_valid:
+                yield from self._confirm_a_hint()
+            yield from self._reproduce(self.inquiries[0])
+
+    def _find_blockers(self, program: SourceProgram, *, only_one: bool) -> Iterator[Finding]:
+        blockers = Blockers(self._case, self._budget, program)
+        for found in (
+            blockers.among([self._culprit] if self._culprit else self._case.suspects(program)),
+            blockers.others(),
+        ):
+            for blocker in filter(is_the_importers, found):
+                self.inquiries.append(blocker)
+                self.inquiries.sort(key=lambda inquiry: program.model.positions[inquiry.culprits[0]])
+                yield causes.stated(self.inquiries)
+            if only_one and (self.inquiries or self._culprit):
+                break
+        if not self.inquiries and (inquiry := self._isolated(program, Goal(), None)) and is_the_importers(inquiry):
+            inquiry.narrow()
+            self.inquiries.append(inquiry)
+            yield causes.stated(self.inquiries)
+        if self.inquiries or not self._case.report.failed:
+            limits = [f"These nodes could not be tried alone: {causes.named(blockers.unchecked)}."] * bool(
+                blockers.unchecked
+            )
+            limits += filter(None, [program.model.unavailable_repairs])
+            if not program.is_fed_by_user:
+                limits.append("No inputs of yours fit the model, so its nodes were tried on seeded ones.")
+            yield from map(Limit, limits)
+
+    def _isolated(
+        self, program: Program, goal: Goal, culprit: Part | None, known: Operator | None = None
+    ) -> Inquiry | None:
+        """None if the program does not fail that way again."""
+        assert self._program
+        case = self._case
+        inquiry = Inquiry(case, self._budget, self._program, program, goal, program)
+        if isinstance(program, ModuleProgram):
+            inquiry.culprits = (
+                [culprit] if culprit else case.suspects(program, known)[:1] if known or not self.inquiries else []
+            )
+            cutter = Cutter(program, goal, self._budget, case.tolerance)
+            if cutter.start(next(iter(inquiry.culprits), None)):
+                cutter.shrink(thoroughly=False)
+                inquiry.cutter, inquiry.piece = cutter, cutter.best or program
+        else:
+            self.whole = inquiry.baseline
+        if not goal(inquiry.baseline):
+            return None
+        inquiry.goal = Goal(inquiry.baseline.failure)
+        return inquiry
+
+    def _cure(self, pending: list[Inquiry], rounds: int) -> Findings:
+        """Whether cures for these, with the earlier ones, were found to work on the whole program."""
+        *others, last = pending
+        for inquiry in pending:
+            inquiry.earlier = self.inquiries[: self.inquiries.index(inquiry)]
+        for inquiry in others:
+            inquiry.cure, inquiry.is_over = next(helpful_changes(inquiry), None), True
+            yield causes.stated(self.inquiries)
+        whole_builds = 0
+        for change in helpful_changes(last):
+            last.cure = change if change.is_fix else None
+            self.fix = self._fix() if all(inquiry.cure for inquiry in self.inquiries) else None
+            yield causes.stated(self.inquiries, self.fix)
+            if not last.earlier and not change.repairs and (yield from self._confirm_a_hint(last, change)):
+                return True
+            if not all(inquiry.cure for inquiry in others):
+                return False
+            if not last.cure:
+                continue
+            is_right, following = self._on_the_whole(last, may_go_on=rounds < _MOST_ROUNDS)
+            yield causes.stated(self.inquiries, self.fix, is_proven=is_right)
+            if is_right:
+                return True
+            if following:
+                self.inquiries.append(following)
+                return (yield from self._cure([following], rounds + 1))
+            if (whole_builds := whole_builds + 1) == _MOST_WHOLE_BUILDS:
+                break
+        last.cure, last.is_over = None, True
+        self.fix = self._fix() if last.earlier and all(inquiry.cure for inquiry in last.earlier) and rounds else None
+        yield causes.stated(
+            self.inquiries,
+            self.fix and replace(self.fix, status="failed", outcome="It gets further, and stops at another failure."),
+        )
+        return False
+
+    def _changes(self) -> list[Change]:
+        if self.inquiries[0].program.is_valid:
+            return [repairing(joined(self.inquiries))]
+        return [inquiry.cure for inquiry in self.inquiries if inquiry.cure]
+
+    def _fix(self) -> Fix | None:
+        case, changes, program = self._case, self._changes(), self._program
+        if isinstance(program, SourceProgram):
+            source = case.job.source if case.job else None
+            return repair_fix(case.scene, source, program.model, changes[0].repairs) if source else None
+        caveat = " ".join(dict.fromkeys(filter(None, (change.caveat for change in changes)))) or None
+        edits = [(change.write and change.write()) or None for change in changes]
+        return fix(case.scene, edits, caveat=caveat, alters_results=not all(c.keeps_results for c in changes))
+
+    def _on_the_whole(self, last: Inquiry, *, may_go_on: bool) -> tuple[bool, Inquiry | None]:
+        """Whether the cures work, and else the inquiry into what they uncover. The fix is tried, or else the job."""
+        assert self._program
+        case, budget, program, changes = self._case, self._budget, self._program, self._changes()
+        count = sum(bool(inquiry.cure) for inquiry in self.inquiries)
+        label = f"The whole model with {f'these {count} changes' if count > 1 else 'that change'}"
+        together = Change(label, lambda job: reduce(lambda job, change: change.apply(job), changes, job))
+        failure, known = None, None
+        budget.say("Trying that on the whole model")
+        if self.fix:
+            report = try_fix(case, self.fix, budget, label).report
+            if report and report.error and not report.comparison:
+                failure, known = Failure.of(report), report.operator
+        status = self.fix.status if self.fix else "suggested"
+        # A cell may stop at its import, so that running it shows nothing of a repair's results.
+        if status == "matches" or (status == "runs" and not program.is_valid):
+            return True, None
+        if status == "suggested" and not program.is_valid:
+            judge = Judge(program, budget, case.tolerance) if last.differs else None
+            outcome = attempt(program.job, budget, label, last.goal, change=together, judge=judge)
+            if outcome.passed:
+                return True, None
+            failure = outcome.failure if outcome.has_stopped else None
+        if not program.is_valid and not (failure and may_go_on):
+            return False, None
+        try:
+            following = self._isolated(
+                program.changed(together.apply(program.job)),
+                Goal(failure if not program.is_valid else None),
+                None,
+                known,
+            )
+        except InapplicableError:
+            return False, None
+        is_right = program.is_valid and bool(self.whole and self.whole.passed) and status != "failed"
+        if is_right and self.fix and self.whole and self.whole.is_compared and isinstance(program, SourceProgram):
+            self.fix.outcome = f"{self.fix.outcome} Built in a trial, the model agrees with {program.model.name}."
+        return is_right, following if may_go_on else None
+
+    def _confirm_a_hint(self, inquiry: Inquiry | None = None, change: Change | None = None) -> Findings:
+        """Whether a rule's fix works. Against a cure of ours, only a confident rule's that alters no more counts."""
+        for index, hint in enumerate(self._case.hints):
+            if not hint.fix:
+                continue
+            alters_more = change and hint.fix.alters_results and change.keeps_results and change.keeps_operators
+            if change and change.is_fix and (hint.confidence != "high" or alters_more):
+                continue
+            if hint.fix.status == "suggested" and not hint.fix.outcome:
+                self._budget.say("Trying the fix that a hint suggests")
+                yield verify_hint(self._case, index, self._budget)
+            if works(hint.fix):
+                found = HintConfirmed(index)
+                if inquiry and change:
+                    found.addition = f"By experiment: {change.finding[0].lower()}{change.finding[1:]}"
+                    found.operator = None if self._case.report.operator else causes.operator_of(inquiry, change)
+                yield found
+                return True
+        return False
+
+    def _reproduce(self, inquiry: Inquiry) -> Iterator[Finding]:
+        if not (selection := inquiry.piece.selection):
+            return
+        cutter = inquiry.cutter
+        if not cutter or not isinstance(inquiry.program, ModuleProgram):  # those have been cut down already
+            self._budget.say("Writing a reproducer")
+            cutter = Cutter(inquiry.program, inquiry.goal, self._budget, self._case.tolerance)
+            cutter.job = cutter.job.until(inquiry.stage if inquiry.program.is_valid else "run")
+            cutter.adopt(selection)
+            cutter.shrink(thoroughly=False)
+        yield from reproduce(self._case, self._budget, inquiry.program, cutter, inquiry.goal)
+
+
+def _nothing_to_vary(case: Case, *, was_tried: bool) -> NoCause:
+    if not was_tried:
+        reason = "The failure arose outside any watched pass, build or run of a module, so there was nothing to vary."
+    elif case.is_about_numbers:
+        reason = (
+            "The imported module gives the same numbers with no pass or optimisation, and no one node is wrong alone."
+        )
+    else:
+        reason = (
+            "The same module, passes and build do not fail when they are run again on their own, so the failure "
+            "depends on something else, such as an instrument, a file or a board."
+        )
+    return NoCause(
+        "The cause of the difference is not known" if case.is_about_numbers else "No experiment could be made", reason
+    )

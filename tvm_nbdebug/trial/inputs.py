@@ -1,0 +1,45 @@
+"""Inputs for a program that was given none, and the same inputs at another size."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tvm_nbdebug.trial.arrays import cast
+from tvm_nbdebug.trial.reference import Type, Values
+
+#: For a symbolic size whose real one is not known.
+SYMBOLIC_SIZE = 8
+#: Whether numbers have both signs, and the largest integer. Positive ones suit a logarithm, and small ones an index.
+_RANGES = ((True, 99), (False, 7), (True, 1), (False, 1))
+
+
+def seeded_inputs(types: Mapping[str, Type], symbolic_size: int = SYMBOLIC_SIZE) -> Iterator[dict[str, Any]]:
+    """Seeded arrays, the most telling first. Take the first that the reference accepts. All ranks must be known."""
+    has_integers = any("int" in kind.dtype for kind in types.values())
+    for is_signed, largest in _RANGES if has_integers else _RANGES[:2]:
+        random, feed = np.random.default_rng(0), dict[str, Any]()
+        for name, kind in types.items():
+            shape = [size if isinstance(size, int) else symbolic_size for size in kind.shape or ()]
+            values: Any
+            if "float" in kind.dtype:
+                # A later matrix may be a weight, whose sums should stay near 1 through many layers.
+                scale = (np.prod(shape) / max(*shape, 1)) ** -0.5 if feed and len(shape) > 1 and all(shape) else 1
+                values = random.uniform(-scale if is_signed else 0.1 * scale, scale, shape)
+            elif kind.dtype.endswith("int8") and largest > 1:
+                values = random.integers(np.iinfo(kind.dtype).min * is_signed, np.iinfo(kind.dtype).max, shape)
+            else:
+                values = random.integers(not is_signed, 1 if kind.dtype == "bool" else largest, shape, endpoint=True)
+            feed[name] = cast(values, kind.dtype)
+        yield feed
+
+
+def at_another_size(types: Mapping[str, Type], feed: Values) -> dict[str, Any] | None:
+    """The same values, cut or repeated along each symbolic axis. None if no size is symbolic."""
+    resized = dict(feed)
+    for name, kind in types.items():
+        for axis, size in enumerate(kind.shape or ()):
+            if isinstance(size, str) and (length := resized[name].shape[axis]):
+                places = np.arange(length - 1 if length > 2 else length + 1) % length
+                resized[name] = np.take(resized[name], places, axis)
+    return resized if any(resized[name] is not feed[name] for name in feed) else None
