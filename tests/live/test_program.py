@@ -90,3 +90,10 @@ def test_the_diff_imports_what_the_edit_needs_unless_a_cell_above_does(earlier, 
     edit = cells[1].replace(cells[1].tree.body[1].body[0].value, "np.ones(1)")
     diff = UserCode(cells, {"np": json}, stopped_at=3, can_fix=True).fix(edit).diff
     assert ("@@ -1,0 +2 @@ second\n+import numpy as np\n" in diff) == is_shown
+
+
+def test_earlier_plugins_still_find_fix():
+    from tvm_nbdebug.fixes import fixing
+    from tvm_nbdebug.live import edits
+
+    assert edits.fix is fixing.fix
