@@ -105,6 +105,42 @@ def compare(
     return searches.compare(report, timeout)
 
 
+def profile(
+    model: Any = None,
+    inputs: Mapping[str, Any] | Sequence[Any] = (),
+    *,
+    target: Any = "llvm",
+    params: Mapping[str, Any] | None = None,
+    timeout: float | None = None,
+) -> Report:
+    """Build a model in the current PassContext, time it by kernel, and search for a faster build.
+
+    `model` is an IRModule, an ONNX model or a `torch.export` program; without one, the latest watched run is meant.
+    """
+    host = _host(sys._getframe(1).f_globals)
+    if model is None:
+        return searches.profile(searches.to_profile(host), timeout)
+    job = job_for(model, inputs, target, params or {})
+    return searches.profile(searches.new_profile(host, job, UserCode()), timeout)
+
+
+def schedule(
+    module: Any, *, vector_bits: int = 128, tiles: Mapping[str, Sequence[int]] | None = None, gpu: Any = None
+) -> Any:
+    """A new Relax module or TIR function, fused, with a general schedule for each kernel that has none.
+
+    `vector_bits` is the width of the target's vectors, and `tiles` gives some kernels, by name, other rows and columns
+    than the default. For a `gpu` target it applies DLight's schedules instead.
+    """
+    import tvm  # noqa: F401 (to ask which one it is)
+
+    if dialects.has_relay():
+        raise ValueError("these schedules are for TVM 0.20 and newer: Relay has schedules of its own")
+    from tvm_nbdebug.dialects.relax import schedule as schedules
+
+    return schedules.schedule(module, vector_bits, tiles or {}, gpu)
+
+
 def replace_operator(module: Any, label: str, replacement: Replacement, at: Iterable[int] | None = None) -> Any:
     """A new module in which calls to an operator, such as "nn.conv2d", are replaced. The given one stays as it was.
 

@@ -24,6 +24,13 @@ BLOCKED = 1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument("--output", metavar="FILE", type=Path, help="write the repaired model to this new file")
+    parser.add_argument("--timeout", metavar="SECONDS", type=float, default=1800)
+    parser.set_defaults(run=_run)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model", metavar="MODEL", type=Path, help="an .onnx file, or a .pt2 file from torch.export.save"
     )
@@ -32,10 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--shape", metavar="NAME=1x3x224x224", type=_shape, action="append", default=[], help="of an input"
     )
     parser.add_argument("--inputs", metavar="FILE.npz", type=Path, help="real inputs, by name or in order")
-    parser.add_argument("--output", metavar="FILE", type=Path, help="write the repaired model to this new file")
-    parser.add_argument("--timeout", metavar="SECONDS", type=float, default=1800)
     parser.add_argument("--format", choices=FORMATS, default="text")
-    parser.set_defaults(run=_run)
 
 
 def _shape(text: str) -> tuple[str, tuple[int, ...]]:
@@ -76,11 +80,13 @@ def _check(options: argparse.Namespace) -> int:
     if not is_over:
         conclusion.stop(f"its {options.timeout:g} s had passed, so there may be more. --timeout allows longer")
     report.notices += [_write(model, next(iter(repairs), None), options.output)] if options.output else []
-    color, width = terminal_style(sys.stdout)
-    sys.stdout.buffer.write(
-        serialize([report], options.format, color=color, width=width).encode(errors="backslashreplace")
-    )
+    print_report(report, options.format)
     return BLOCKED if report.hints or not repairs else 0
+
+
+def print_report(report: Report, format: str) -> None:
+    color, width = terminal_style(sys.stdout)
+    sys.stdout.buffer.write(serialize([report], format, color=color, width=width).encode(errors="backslashreplace"))
 
 
 def _search(model: SourceModel, options: argparse.Namespace, report: Report, budget: "Budget") -> None:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tvm_nbdebug import check
+from tvm_nbdebug import check, profile_command
 from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.catalog import UnknownHintError, describe_rule, list_rules
 from tvm_nbdebug.debugger.tuning import tuning_note
@@ -57,6 +57,10 @@ def _parser() -> argparse.ArgumentParser:
 
     check.add_arguments(
         commands.add_parser("check", help="list what blocks an ONNX or PyTorch model in TVM, and repair it")
+    )
+
+    profile_command.add_arguments(
+        commands.add_parser("profile", help="time an ONNX or PyTorch model by kernel, and find a faster build")
     )
 
     hints = commands.add_parser("hints", help="list the hints, or describe one")

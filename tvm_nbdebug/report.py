@@ -166,6 +166,8 @@ class Fix:
     alters_results: bool = False
     #: It runs part of the model outside TVM.
     stopgap: bool = False
+    #: The measured time of a run before, over the time after.
+    speedup: float | None = None
 
 
 @dataclass
@@ -286,6 +288,41 @@ class Comparison:
 
 
 @dataclass
+class KernelTime:
+    """A kernel's part of one run. `operators` are in the model's own terms, such as "MatMul /layer.0/dense"."""
+
+    name: str
+    operators: list[str]
+    #: Of all its calls.
+    seconds: float
+    calls: int
+    _: KW_ONLY
+    #: The multiplications and additions of its products and convolutions, in all its calls.
+    operations: float | None = None
+    #: The source framework's time for the same nodes.
+    reference_seconds: float | None = None
+    #: What the build shows of why it is slow, in a few words each.
+    reasons: list[str] = field(default_factory=list)
+    made_at: Frame | None = None
+    #: Its TIR, for the slowest kernels.
+    ir: Code | None = None
+
+
+@dataclass
+class Profile:
+    """The time of one run, beside that of the source framework, such as "ONNX Runtime 1.23", with the same threads."""
+
+    seconds: float
+    reference: str | None
+    reference_seconds: float | None
+    #: Slowest first.
+    kernels: list[KernelTime]
+    _: KW_ONLY
+    #: None on a device.
+    threads: int | None = None
+
+
+@dataclass
 class Report:
     """A failure. The report of a cell that worked (`--passes`, warnings, a comparison) has no `error`."""
 
@@ -324,6 +361,7 @@ class Report:
     #: What Investigate and Compare tried, in order.
     experiments: list[Experiment] = field(default_factory=list)
     comparison: Comparison | None = None
+    profile: Profile | None = None
 
     @property
     def failed(self) -> bool:

@@ -26,6 +26,8 @@ FAILURES = {
     "investigated": samples.investigated(),
     "assertion": samples.failed_assertion(),
     "explained": samples.explained_assertion(),
+    "profiled": samples.profiled(),
+    "markup in a profile": samples.profiled(samples.MARKUP),
     "private": samples.private(),
 }
 

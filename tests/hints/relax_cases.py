@@ -136,6 +136,7 @@ mod = from_onnx(onnx_model(nodes, [1, 3, 4, 4], weights))
         "add",
     ),
     Case("unknown-shape", "ex = tvm.compile(module([x], relax.op.exp(relax.op.unique(x))), 'llvm')", ["`unique`", "match_cast"], ("unique", "abs"), None, "exp"),
+    Case("unscheduled-kernels", "a = var('a', (256, 256))\nex = tvm.compile(module([a], relax.op.matmul(a, a)), 'llvm')", ["profile"], ("(256, 256)", "(16, 16)"), None),
     Case("built-without-kernel", "lib = tvm.compile(row_sums(), target='opencl')", ["blockIdx", "opencl"], ("opencl", "llvm"), "lib.mod.imports"),
     Case("no-kernel-to-show", "lib = tvm.compile(row_sums(), target='opencl')\ntext = lib.mod.imports[0].inspect_source()", ["threadIdx"], ("opencl", "llvm"), "'__kernel' in text"),
     Case("target-not-in-effect", "gpu = tvm.target.Target('opencl')\nnew = tvm.s_tir.transform.DefaultGPUSchedule()(tvm.IRModule.from_expr(row_sums()))", ["with gpu:"], ("gpu = tvm.target.Target('opencl')", ""), "'threadIdx' in str(new)"),

@@ -14,10 +14,12 @@ from tvm_nbdebug.report import (
     Frame,
     GraphNode,
     Hint,
+    KernelTime,
     MemoryFault,
     Operator,
     OperatorGap,
     Pass,
+    Profile,
     Reduced,
     Report,
     Tensor,
@@ -158,6 +160,25 @@ def gaps(number):
         )
         for i in range(number)
     ]
+
+
+def profiled(name="matmul"):
+    """A slow model, after Profile."""
+    tir = highlight(
+        "@T.prim_func\ndef matmul(A, B, C):\n    for i, j, k in T.grid(64, 1536, 384):\n        pass", "python"
+    )
+    kernels = [
+        KernelTime(name, [f"MatMul /{name}"], 0.0845, 2, operations=1.5e8, reference_seconds=0.00105, reasons=["no schedule"], ir=tir),
+        KernelTime("tvmgen_default_fused_add", list("abcde"), 0.0725, 1, made_at=cell_frame(5, "y = relay.add(x, c)")),
+        *(KernelTime(f"relu{index}", [], 2.5e-5, 1) for index in range(22)),
+    ]  # fmt: skip
+    fix = Fix("lib = build(faster(mod))", "matches", diff=FIX_DIFF, speedup=28.25)
+    return Report(
+        None, frames=[cell_frame(12, "answer = infer()")], id="1a2b3c4d", origin="live", replayable=True, target="llvm",
+        hints=[Hint("finding", "experiment", "2 kernels take 99% of the time", "No operators are fused.", "high", fix)],
+        experiments=[Experiment("Fusion", "works", detail="160 ms, no faster", seconds=1.0)],
+        profile=Profile(0.158, "ONNX Runtime", 0.00216, kernels, threads=1),
+    )  # fmt: skip
 
 
 def wrong_numbers(operators=12):

@@ -4,6 +4,7 @@ import re
 import traceback
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.probe.ledger import ledger
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from tvm_nbdebug.live.scene import Scene
     from tvm_nbdebug.report import Hint, Report
     from tvm_nbdebug.trial.crash.record import Cell
+    from tvm_nbdebug.trial.job import Build
 
 #: A scene holds its frames' variables, and so whole models.
 MOST_SCENES = 3
@@ -51,6 +53,8 @@ class ReportStore:
         self._reports: dict[str, Report] = {}
         self._origins: dict[str, Live | Isolated] = {}
         self._first_hints: dict[str, list[Hint]] = {}
+        #: By a note's id, the build that it is about. A note keeps no model alive.
+        self.builds: WeakValueDictionary[str, Build] = WeakValueDictionary()
         #: By a report's id, the user's arrays that its reproducer reads. They are in no report.
         self.arrays: dict[str, tuple[Any, ...]] = {}
 
@@ -73,7 +77,11 @@ class ReportStore:
         if id is not None and id not in self._reports:
             raise TrialError(f"report {id} was not made by this kernel, or is too old: run its cell again")
         latest = [*reversed(self._reports.values())]
-        return self._reports[id] if id else next((r for r in latest if r.failed or r.comparison or r.passes), latest[0])
+        return (
+            self._reports[id]
+            if id
+            else next((r for r in latest if r.failed or r.comparison or r.profile or r.passes), latest[0])
+        )
 
     def origin(self, report: "Report") -> Live | Isolated:
         if not report.replayable or report.id not in self._reports:
@@ -85,6 +93,11 @@ class ReportStore:
     def first_hints(self, report: "Report") -> "list[Hint]":
         """Those from before its first Investigate, whose finding may have taken one in, or overruled it."""
         return [] if report.comparison else self._first_hints.setdefault(report.id, report.hints)
+
+    @property
+    def latest_build(self) -> "Build | None":
+        """That of the latest report, if that is a note on one."""
+        return self.builds.get(next(reversed(self._reports), ""))
 
     def since(self, run: object) -> "Report | None":
         """The latest report on numbers that was made while this run was the latest, as by a failed assertion."""

@@ -1,4 +1,4 @@
-"""Verify, Reduce, Investigate and Compare on a kept report. Each runs in a confined copy, and updates it in place.
+"""The searches on a kept report. Each runs in a confined copy, and updates the report in place.
 
 The time limit and Ctrl-C keep what was found until then.
 """
@@ -24,6 +24,7 @@ from tvm_nbdebug.probe.sandbox import redirect_libraries
 from tvm_nbdebug.report import Hint, Report
 from tvm_nbdebug.search import compare as comparing
 from tvm_nbdebug.search import investigate as investigating
+from tvm_nbdebug.search import profile as profiling
 from tvm_nbdebug.search import reduce as reducing
 from tvm_nbdebug.search import verify as verifying
 from tvm_nbdebug.search.case import Case
@@ -31,9 +32,12 @@ from tvm_nbdebug.search.conclude import Conclusion
 from tvm_nbdebug.search.findings import Compared, Finding, Limit, Reproducer
 from tvm_nbdebug.trial import TrialError, fork
 from tvm_nbdebug.trial.budget import Budget, SearchDiedError, supervise
+from tvm_nbdebug.trial.job import Job, Run
 from tvm_nbdebug.trial.shadow import is_in_trial
+from tvm_nbdebug.usercode.code import UserCode
 
 Search = Callable[[Case, Budget], Iterator[Finding]]
+_ADVICE = "build and run the model under %%tvmdebug or %tvmdebug on"
 
 
 def verify(report: Report, seconds: float | None = None) -> Report:
@@ -53,20 +57,35 @@ def reduce(report: Report, seconds: float | None = None) -> Report:
 
 def investigate(report: Report, seconds: float | None = None, *, repairs: bool = True) -> Report:
     """For a report on a run's numbers, it compares first."""
+    if report.profile:
+        raise TrialError("this report is a profile, and has no failure to investigate")
     origin = report_store.origin(report)
     job = origin.scene.job if isinstance(origin, Live) else None
     is_imported = not isinstance(origin, Live) or bool(job and job.source and is_model(job.source.model))
     seconds = seconds or (investigating.MODEL_SECONDS if is_imported else investigating.SECONDS)
     conclusion = Conclusion(report, report_store.first_hints(report), anew=True)
+    return _to_the_end(conclusion, partial(investigating.investigate, repairs=repairs), seconds)
+
+
+def profile(report: Report, seconds: float | None = None) -> Report:
+    """For a report from `to_profile`."""
+    seconds = seconds or profiling.SECONDS
+    if not _to_the_end(Conclusion(report, [], anew=True), profiling.profile, seconds).profile:
+        raise TrialError(report.notices[-1])
+    return report
+
+
+def _to_the_end(conclusion: Conclusion, search: Search, seconds: float) -> Report:
+    """A search that stops early leaves a notice."""
     try:
-        if not _search(conclusion, partial(investigating.investigate, repairs=repairs), seconds):
+        if not _search(conclusion, search, seconds):
             conclusion.stop(f"its {seconds:g} s had passed. --timeout=SECONDS allows longer")
     except KeyboardInterrupt:
         conclusion.stop("it was interrupted")
         raise
     except SearchDiedError as death:
         conclusion.stop(str(death))
-    return report
+    return conclusion.report
 
 
 def investigate_at_once(report: Report, seconds: float | None = None) -> None:
@@ -88,24 +107,49 @@ def compare(report: Report, seconds: float | None = None) -> Report:
 
 def latest_run(host: Host) -> Report:
     """The report to compare for the latest watched run: that of a failed assertion about it, or else a new one."""
-    advice = "build and run the model under %%tvmdebug or %tvmdebug on"
-    if not (job := ledger.last_run) or not job.run:
-        why = (
-            "the latest watched build or run has failed, or its run was not seen"
-            if ledger.runs
-            else "no run has been watched yet"
-        )
-        raise TrialError(f"{why}: {advice}")
-    program = host.program(None)
-    seen_in = job.run.statement and program.source_of(job.run.statement.f_code.co_filename)
+    job, program = _latest_job(), host.program(None)
+    seen_in = job.run and job.run.statement and program.source_of(job.run.statement.f_code.co_filename)
     if seen_in and (unseen := later_run(program, seen_in)):
-        raise TrialError(f"cell [{unseen.cell}] has run a model since the latest watched run, unwatched: {advice}")
+        raise TrialError(f"cell [{unseen.cell}] has run a model since the latest watched run, unwatched: {_ADVICE}")
     if report := report_store.since(job):
         report_store.add(report)
         return report
     report, scene = run_report(job, program)
     report_store.add(report, Live(host, scene))
     return report
+
+
+def to_profile(host: Host, about: Report | None = None) -> Report:
+    """A new report for the latest watched run, or for the build or the run that another report is about."""
+    if about and (about.replayable or about.failed):
+        origin = report_store.origin(about)
+        if not isinstance(origin, Live) or not (job := origin.scene.job) or not job.run:
+            raise TrialError("this report is of no run: only a model that builds and runs can be profiled")
+        return new_profile(host, job, origin.scene.program)
+    build = report_store.builds.get(about.id) if about else None if ledger.last_run else report_store.latest_build
+    if build and (job := ledger.latest_with(build)):
+        return new_profile(host, replace(job, run=job.run or Run(site=build.site)), host.program(None))
+    if about:
+        raise TrialError("this note's build is no longer kept: run its cell again")
+    return new_profile(host, _latest_job(), host.program(None))
+
+
+def new_profile(host: Host, job: Job, program: UserCode) -> Report:
+    report, scene = run_report(job, program)
+    report.comparison = None
+    report_store.add(report, Live(host, scene))
+    return report
+
+
+def _latest_job() -> Job:
+    if not (job := ledger.last_run) or not job.run:
+        why = (
+            "the latest watched build or run has failed, or its run was not seen"
+            if ledger.runs
+            else "no run has been watched yet"
+        )
+        raise TrialError(f"{why}: {_ADVICE}")
+    return job
 
 
 def _search(conclusion: Conclusion, search: Search, seconds: float) -> bool:

@@ -117,12 +117,13 @@ class Dialect:
         return Context(int(current.opt_level), next(passes), next(passes), config, target, tuple(self._records()))
 
     @contextmanager
-    def entered(self, context: Context) -> Iterator[None]:
+    def entered(self, context: Context, *instruments: Any) -> Iterator[None]:
         passes = list(context.required_pass), list(context.disabled_pass)
         with ExitStack() as stack:
             for manager in (*context.records, *[context.target] * (context.target is not None)):
                 stack.enter_context(manager)
-            stack.enter_context(self.tvm.transform.PassContext(context.opt_level, *passes, config=dict(context.config)))
+            settings = context.opt_level, *passes, list(instruments), dict(context.config)
+            stack.enter_context(self.tvm.transform.PassContext(*settings))
             yield
 
     def build(self, module: Any, build: Build) -> Any:

@@ -68,7 +68,7 @@ def program_of(
     if unknown := sorted(shapes.keys() - model.inputs.keys()):
         raise ModelError(f"the model has no input called {unknown[0]!r}: it takes {list(model.inputs)}")
     model = model.repaired(Repairs(shapes))
-    job = Job(Import(importer_of(model), None), build=Build("", _target(target), context=Context(opt_level=3)))
+    job = Job(Import(importer_of(model), None), build=Build("", read_target(target), context=Context(opt_level=3)))
     feed = read_inputs(model, inputs) if inputs else {} if shapes else model.examples()
     try:
         program = SourceProgram.of(job, model, feed or made_up(model), is_fed_by_user=bool(feed))
@@ -79,7 +79,7 @@ def program_of(
     return program
 
 
-def _target(text: str) -> Any:
+def read_target(text: str) -> Any:
     try:
         return import_module("tvm").target.Target(json.loads(text) if text.startswith("{") else text)
     except Exception as error:

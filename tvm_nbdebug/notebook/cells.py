@@ -89,6 +89,8 @@ class CellWatcher:
         if found:
             report, scene = found
             report_store.add(report, Live(self.host(), scene) if scene.error else None)
+            if not scene.error and (job := scene.recording.job) and job.build:
+                report_store.builds[report.id] = job.build
             self.show_new(report, options)
         return found[0] if found else None
 

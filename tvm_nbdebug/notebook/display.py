@@ -39,7 +39,8 @@ def show(report: Report, *, widget: bool = True, actions: Mapping[str, Callable[
         return
     # A headless run saves its widgets, and the page made from it is then blank offline.
     is_interactive = shell.get_parent().get("content", {}).get("allow_stdin")
-    if not (widget and is_interactive and report.failed and _show_live(shell.display_pub, report, actions or {})):
+    is_live = widget and is_interactive and (report.failed or report.profile)
+    if not (is_live and _show_live(shell.display_pub, report, actions or {})):
         shell.display_pub.publish(bundle(report))
 
 

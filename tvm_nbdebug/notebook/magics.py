@@ -51,6 +51,7 @@ class TvmMagics(Magics):
             %tvmdebug last [OPTIONS]    Report on the exception that an ordinary cell just raised.
             %tvmdebug investigate [ID]  Find the cause and a fix by experiment.
             %tvmdebug compare [ID]      Check the numbers of the latest watched run.
+            %tvmdebug profile [ID]      Time the latest watched run by kernel, and find a faster build.
             %tvmdebug verify [ID]       Try the report's fixes in a forked copy of the kernel.
             %tvmdebug reduce [ID]       Shrink the model to a short script that fails the same way.
             %tvmdebug export PATH [ID]  Write the report to a new .html, .md, .json or .ipynb file.
@@ -64,7 +65,7 @@ class TvmMagics(Magics):
         except ValueError as error:
             raise UsageError(str(error)) from None
         if not (action := getattr(self, f"_do_{command}", None)):
-            raise UsageError("use %tvmdebug on, off, last, investigate, compare, verify, reduce or export")
+            raise UsageError("use %tvmdebug on, off, last, investigate, compare, profile, verify, reduce or export")
         with _plain_errors():
             action(arguments)
 
@@ -128,6 +129,9 @@ class TvmMagics(Magics):
     def _do_compare(self, arguments: list[str]) -> None:
         self._search("compare", arguments)
 
+    def _do_profile(self, arguments: list[str]) -> None:
+        self._search("profile", arguments)
+
     def _do_verify(self, arguments: list[str]) -> None:
         self._search("verify", arguments)
 
@@ -141,7 +145,12 @@ class TvmMagics(Magics):
         ids = [word for word in words if word != "--no-widget"]
         if len(ids) > 1 or any(word.startswith("-") for word in ids):
             raise UsageError(f"use %tvmdebug {name} [ID] [--timeout=SECONDS] [--no-widget]")
-        report = searches.latest_run(self.cells.host()) if name == "compare" and not ids else report_store.report(*ids)
+        if name == "profile":
+            report = searches.to_profile(self.cells.host(), report_store.report(*ids) if ids else None)
+        elif name == "compare" and not ids:
+            report = searches.latest_run(self.cells.host())
+        else:
+            report = report_store.report(*ids)
         options = Options(no_widget=ids != words)
         try:
             getattr(searches, name)(report, seconds)

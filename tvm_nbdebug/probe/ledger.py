@@ -117,6 +117,10 @@ class Ledger:
         """Of a build's result, or of an executor."""
         return self._owners.get(owner) if type(owner).__weakrefoffset__ else None
 
+    def latest_with(self, build: Build | None) -> Job | None:
+        """The job of this build's latest run, or else of the build, while its result is in use."""
+        return next((job for job in (*reversed(self.runs), *self._owners.values()) if job.build is build), None)
+
     def hand(self, owner: Any, job: Job | None) -> None:
         if job:
             self._owners[owner] = job

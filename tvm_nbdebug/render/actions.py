@@ -16,11 +16,16 @@ _INVESTIGATE = Action("investigate", "Investigate", "Find the cause and a fix by
 _FIND_DIFFERENCE = Action("investigate", "Find the difference", "Find the first operator whose numbers differ, and why")
 _VERIFY = Action("verify", "Verify", "Try each fix, leaving your variables and files as they are")
 _REDUCE = Action("reduce", "Reduce", "Shrink the model to a short script that fails the same way")
+_PROFILE = Action("profile", "Profile", "Time each kernel, and find a faster build")
+#: The hints of a note that say a build is slow.
+_SLOW = ("unscheduled-kernels", "untuned-workloads")
 
 
 def offered(report: Report) -> list[Action]:
     """Investigate, where it is offered, is first and is the main action."""
-    if not (report.replayable and report.failed):
+    if not report.failed:
+        return [_PROFILE] if report.origin == "live" and any(hint.id in _SLOW for hint in report.hints) else []
+    if not report.replayable:
         return []
     fixes = [hint.fix for hint in report.hints if hint.fix]
     not_compared = report.comparison is not None and report.comparison.verdict == "unchecked"

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from tvm_nbdebug.render import timings
 from tvm_nbdebug.render.wording import count, duration, named
 from tvm_nbdebug.report import Comparison, OperatorGap, Report
 
@@ -36,6 +37,13 @@ def tried(report: Report) -> Table | None:
 def worst_elements(comparison: Comparison) -> Table | None:
     rows = [[f"[{', '.join(map(str, e.index))}]", e.expected, e.actual] for e in comparison.worst]
     return Table("Worst elements", [["Index", "Expected", "Got"], *rows]) if rows else None
+
+
+def kernels_table(report: Report, limit: int) -> Table | None:
+    if not report.profile or not (total := len(report.profile.kernels)):
+        return None
+    extent = f" (the slowest {limit:,} of {total:,})" if limit < total else ""
+    return Table(f"Time by kernel{extent}", timings.rows(report.profile, limit))
 
 
 def gap_name(gap: OperatorGap) -> str:

@@ -35,11 +35,12 @@ def _blocks(report: Report) -> Iterator[str]:
         yield f"**{_plain(wording.fault_title(fault))}.** {_prose(fault.detail)}"
         yield from (_code(placed_line(frame)) for frame in fault.frames)
     yield from (f"> {_prose(notice)}" for notice in wording.notices(report))
+    yield from _titled(findings.kernels_table(report, _OPERATORS))
     yield from _advice(report)
     if comparison := report.comparison:
         yield from _titled(findings.gaps_table(comparison.operators, _OPERATORS))
         yield from _titled(findings.worst_elements(comparison))
-    if report.frames:
+    if report.frames and not report.profile:
         yield "### Stack, outermost call first"
         yield _excerpt(_stack(report))
     for title, body in _appendices(report):

@@ -38,12 +38,13 @@ def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
     ]
     blocks = [
         page.summary(report),
+        page.titled(findings.kernels_table(report, _OPERATORS)),
         hints[0] if found else page.titled(tried),
         page.reduced(report),
         *hints[found:],
         page.titled(findings.gaps_table(comparison.operators, _OPERATORS) if comparison else None),
         page.titled(findings.worst_elements(comparison) if comparison else None),
-        page.section("Stack, outermost call first", page.stack(Stack.of(report))),
+        page.section("Stack, outermost call first", [] if report.profile else page.stack(Stack.of(report))),
         *(page.cause(cause) for cause in report.causes[:_CAUSES]),
         page.left_out(len(report.causes) - _CAUSES, "related error"),
         page.section("Operator", page.operator(report)),
@@ -64,7 +65,7 @@ class _Page(Terminal):
             first, *rest = self.verbatim(report.error.message, _MESSAGE_LINES) or [""]
             yield self.paint(wording.headline(report), RED) + (f": {first}" if first else "")
             yield from indented(rest)
-        elif report.comparison or not report.hints:
+        elif report.comparison or report.profile or not report.hints:
             yield self.paint(wording.headline(report), RED if report.failed else BOLD)
         if summary := wording.comparison_summary(report):
             yield from self.prose(summary, indent=2)

@@ -43,7 +43,7 @@ class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
 
     def _show(self, report: Report) -> None:
         previous = self.children
-        if report.failed:
+        if report.failed or report.profile:
             first_screen = ipywidgets.HTML(self._style + markup.root(summary(report, IN_NOTEBOOK)))
             self.children = [first_screen, *self._controls(report), _accordion(report)]
         else:

@@ -2,6 +2,7 @@
 
 import re
 
+from tvm_nbdebug.render import timings
 from tvm_nbdebug.render.diffs import changing_passes
 from tvm_nbdebug.render.places import check_place
 from tvm_nbdebug.report import (
@@ -101,6 +102,8 @@ def headline(report: Report) -> str:
         return "No memory fault was found, and the numbers were not checked"
     if comparison:
         return "The numbers were not checked" + (comparison.summary and f": {comparison.summary}")
+    if report.profile:
+        return timings.headline(report.profile)
     news = [hint.title for hint in report.hints] + [pass_totals(report.passes)] * has_diffs(report.passes)
     return " · ".join(news) or "The cell ran without an error"
 
@@ -132,6 +135,7 @@ def facts(report: Report) -> list[tuple[str, str]]:
         ("Operator", operator and named(operator.name, operator.model_name)),
         ("Inputs", operator and "  ·  ".join(map(tensor_text, operator.inputs))),
         ("Target", report.target),
+        ("Threads", str(report.profile.threads or "") if report.profile else None),
         ("Pass", report.failed_pass),
         ("Reference", report.comparison and report.comparison.reference),
         ("Raised at", check_place(report.error)),
@@ -152,7 +156,8 @@ def user_lines(report: Report) -> list[tuple[str, Frame]]:
     made = report.operator and report.operator.made_at
     if made and failed and (made.file, made.cell, made.line) == (failed.file, failed.cell, failed.line):
         made = None
-    return [(label, frame) for label, frame in [("Made at", made), ("Failed at", failed)] if frame]
+    lines = [("Made at", made), ("Ran at" if report.profile else "Failed at", failed)]
+    return [(label, frame) for label, frame in lines if frame]
 
 
 def tensor_text(tensor: Tensor) -> str:
@@ -206,7 +211,8 @@ def fix_title(fix: Fix) -> str:
 
 def fix_tags(fix: Fix) -> list[str]:
     """What to know before running it."""
-    return ["changes the results"] * fix.alters_results + ["stopgap: runs partly outside TVM"] * fix.stopgap
+    faster = [f"{timings.times(fix.speedup)} faster"] if fix.speedup else []
+    return faster + ["changes the results"] * fix.alters_results + ["stopgap: runs partly outside TVM"] * fix.stopgap
 
 
 def fix_remarks(fix: Fix) -> list[str]:

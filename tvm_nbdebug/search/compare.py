@@ -70,7 +70,7 @@ def _judged(
     assert job.run
     name, actual = _name(case, job), None if job.run.outputs is None else list(arrays_in(job.run.outputs))
     reason = "Its inputs do not fit the model that was built."
-    for program, limit in _programs(case, job):
+    for program, limit in programs(case, job):
         if actual is None:
             budget.say("Building and running the model")
             outcome = attempt(program.job if job.schedule else job, budget, "Your build and run")
@@ -97,7 +97,7 @@ def _judged(
     return None
 
 
-def _programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
+def programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
     """What may give the job's reference, the best first, each with what it leaves unchecked."""
     if job.schedule:
         yield KernelProgram(job, job.schedule), None

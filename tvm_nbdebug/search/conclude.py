@@ -12,7 +12,9 @@ from tvm_nbdebug.search.findings import (
     FixTried,
     HintConfirmed,
     Limit,
+    NextStep,
     NoCause,
+    Profiled,
     Reproducer,
 )
 
@@ -53,6 +55,10 @@ class Conclusion:
             case Compared():
                 report.comparison, report.layer = finding.comparison, None
                 report.operator = finding.operator or report.operator
+            case Profiled():
+                report.profile = finding.profile
+            case NextStep():
+                self.hints.append(finding.hint)
             case Failed():
                 report.error, report.layer = finding.error, finding.layer
             case Reproducer():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tvm_nbdebug.report import Comparison, Error, Experiment, Fault, Fix, Operator, Reduced
+from tvm_nbdebug.report import Comparison, Error, Experiment, Fault, Fix, Hint, Operator, Profile, Reduced
 
 
 @dataclass
@@ -63,6 +63,18 @@ class Compared:
 
 
 @dataclass
+class Profiled:
+    profile: Profile
+
+
+@dataclass
+class NextStep:
+    """Something more that the user can run, shown below the conclusion."""
+
+    hint: Hint
+
+
+@dataclass
 class Failed:
     """The error of a program that nobody had run before the search did."""
 
@@ -86,4 +98,16 @@ class Limit:
     text: str
 
 
-Finding = Cause | HintConfirmed | NoCause | FixTried | Compared | Failed | Reproducer | Limit | Experiment
+Finding = (
+    Cause
+    | HintConfirmed
+    | NoCause
+    | FixTried
+    | Compared
+    | Profiled
+    | NextStep
+    | Failed
+    | Reproducer
+    | Limit
+    | Experiment
+)

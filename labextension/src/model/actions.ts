@@ -5,7 +5,7 @@ import { isVerified } from "./wording";
 
 export interface Action {
   /** Its subcommand of `%tvmdebug`. */
-  command: "investigate" | "verify" | "reduce";
+  command: "investigate" | "verify" | "reduce" | "profile";
   label: string;
   tooltip: string;
 }
@@ -20,10 +20,16 @@ const FIND_DIFFERENCE = action(
 );
 const VERIFY = action("verify", "Verify", "Try each fix, leaving your variables and files as they are");
 const REDUCE = action("reduce", "Reduce", "Shrink the model to a short script that fails the same way");
+const PROFILE = action("profile", "Profile", "Time each kernel, and find a faster build");
+/** The hints of a note that say a build is slow. */
+const SLOW = ["unscheduled-kernels", "untuned-workloads"];
 
 /** Investigate, where it is offered, is first and is the main action. The id gets run, so it must be well-formed. */
 export function offered(report: Report): Action[] {
-  if (!report.replayable || !failed(report) || !/^[0-9a-f]{8}$/.test(report.id)) return [];
+  if (!/^[0-9a-f]{8}$/.test(report.id)) return [];
+  if (!failed(report))
+    return report.origin === "live" && report.hints.some(({ id }) => SLOW.includes(id)) ? [PROFILE] : [];
+  if (!report.replayable) return [];
   const fixes = report.hints.flatMap((hint) => hint.fix ?? []);
   const notCompared = report.comparison?.verdict === "unchecked";
   const hasModel = Boolean(report.operator ?? report.ir ?? report.target) || report.passes.length > 0;

@@ -1,6 +1,7 @@
 /** What Investigate and Compare found, as tables and a scale. tvm_nbdebug/render/findings.py is its twin. */
 
 import type { Comparison, Experiment, Gap, Report } from "./report";
+import * as timings from "./timings";
 import { count, digits, duration, joined, named } from "./wording";
 
 export const CHART_CAPTION =
@@ -35,6 +36,13 @@ export function tried({ experiments }: Report): Table | null {
 export function worstElements({ worst }: Comparison): Table | null {
   const rows = worst.map(({ index, expected, actual }) => [`[${index.join(", ")}]`, expected, actual]);
   return rows.length ? { title: "Worst elements", rows: [["Index", "Expected", "Got"], ...rows] } : null;
+}
+
+export function kernelsTable({ profile }: Report, limit: number): Table | null {
+  const total = profile?.kernels.length;
+  if (!profile || !total) return null;
+  const extent = limit < total ? ` (the slowest ${digits(limit)} of ${digits(total)})` : "";
+  return { title: `Time by kernel${extent}`, rows: timings.rows(profile, limit) };
 }
 
 export function gapName(gap: Gap): string {

@@ -1,7 +1,7 @@
 /** A report as a bug report for GitHub or the forum. tvm_nbdebug/render/markdown.py writes the same text. */
 
 import { editLines } from "./diffs";
-import { gapsTable, type Table, tried, worstElements } from "./findings";
+import { gapsTable, kernelsTable, type Table, tried, worstElements } from "./findings";
 import { codeLines, excerpt, extent, lineText } from "./lines";
 import { location, placedLine } from "./places";
 import type { Cause, Hint, Report } from "./report";
@@ -35,12 +35,13 @@ function* blocks(report: Report): Generator<string> {
     yield* fault.frames.map((frame) => code(placedLine(frame)));
   }
   yield* wording.notices(report).map((notice) => `> ${prose(notice)}`);
+  yield* titled(kernelsTable(report, OPERATORS));
   yield* advice(report);
   if (report.comparison) {
     yield* titled(gapsTable(report.comparison.operators, OPERATORS));
     yield* titled(worstElements(report.comparison));
   }
-  if (report.frames.length) {
+  if (report.frames.length && !report.profile) {
     yield "### Stack, outermost call first";
     yield bothEnds(stack(report));
   }

@@ -66,6 +66,7 @@ const fix = record({
   rebinds: list(text),
   alters_results: withDefault(flag, false),
   stopgap: withDefault(flag, false),
+  speedup: optional(number),
 });
 
 const hint = record({
@@ -125,6 +126,26 @@ const comparison = record({
   faults: optional(list(memoryFault)),
 });
 
+const kernelTime = record({
+  name: text,
+  operators: list(text),
+  seconds: number,
+  calls: number,
+  operations: optional(number),
+  reference_seconds: optional(number),
+  reasons: list(text),
+  made_at: optional(frame),
+  ir: optional(code),
+});
+
+const profile = record({
+  seconds: number,
+  reference: optional(text),
+  reference_seconds: optional(number),
+  kernels: list(kernelTime),
+  threads: optional(number),
+});
+
 const report = record({
   id: withDefault(text, ""),
   error: (value: unknown, path: string) => (value === null ? null : error(value, path)),
@@ -148,6 +169,7 @@ const report = record({
   occurrences: withDefault(number, 1),
   experiments: list(experiment),
   comparison: optional(comparison),
+  profile: optional(profile),
 });
 
 export type Code = ReturnType<typeof code>;
@@ -165,6 +187,8 @@ export type Experiment = ReturnType<typeof experiment>;
 export type Gap = ReturnType<typeof gap>;
 export type MemoryFault = ReturnType<typeof memoryFault>;
 export type Comparison = ReturnType<typeof comparison>;
+export type KernelTime = ReturnType<typeof kernelTime>;
+export type Profile = ReturnType<typeof profile>;
 export type Report = ReturnType<typeof report>;
 
 /** Open a stored report, or throw an error that says what is wrong with it. */

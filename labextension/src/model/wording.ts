@@ -4,6 +4,7 @@ import { changingPasses } from "./diffs";
 import { checkPlace } from "./places";
 import { failed } from "./report";
 import type { Failure, Fix, Frame, GraphNode, Hint, MemoryFault, Pass, Reduced, Report, Tensor } from "./report";
+import * as timings from "./timings";
 
 const LAYER_TITLES = new Map([
   ["user", "Your code"],
@@ -104,6 +105,7 @@ export function headlineParts(report: Report): [string, string] {
   if (comparison?.verdict === "agrees") return ["The numbers agree", ` with ${comparison.reference}`];
   if (comparison?.faults) return ["No memory fault was found", ", and the numbers were not checked"];
   if (comparison) return ["The numbers were not checked", comparison.summary && `: ${comparison.summary}`];
+  if (report.profile) return timings.headlineParts(report.profile);
   const news = joined(" · ", ...report.hints.map((hint) => hint.title), hasDiffs(passes) && passTotals(passes));
   return [news || "The cell ran without an error", ""];
 }
@@ -132,11 +134,12 @@ export function notices(report: Report): string[] {
 }
 
 /** The labelled values that say where a failure happened. */
-export function facts({ error, operator, target, failed_pass, comparison }: Report): [string, string][] {
+export function facts({ error, operator, target, failed_pass, comparison, profile }: Report): [string, string][] {
   const all: [string, string | null][] = [
     ["Operator", operator && named(operator.name, operator.model_name)],
     ["Inputs", operator && operator.inputs.map(tensorText).join("  ·  ")],
     ["Target", target],
+    ["Threads", profile?.threads ? String(profile.threads) : null],
     ["Pass", failed_pass],
     ["Reference", comparison && comparison.reference],
     ["Raised at", checkPlace(error)],
@@ -161,7 +164,7 @@ export function userLines(report: Report): [string, Frame][] {
   const made = report.operator?.made_at;
   const same = made?.file === failed?.file && made?.cell === failed?.cell && made?.line === failed?.line;
   const lines: [string, Frame][] = made && !same ? [["Made at", made]] : [];
-  return failed ? [...lines, ["Failed at", failed]] : lines;
+  return failed ? [...lines, [report.profile ? "Ran at" : "Failed at", failed]] : lines;
 }
 
 export function named(what: string, name: string | null): string {
@@ -207,6 +210,7 @@ export function isVerified({ status }: Fix): boolean {
 /** What to know before running it. */
 export function fixTags(fix: Fix): string[] {
   return [
+    fix.speedup ? [`${timings.times(fix.speedup)} faster`] : [],
     fix.alters_results ? ["changes the results"] : [],
     fix.stopgap ? ["stopgap: runs partly outside TVM"] : [],
   ].flat();

@@ -47,8 +47,11 @@ export function placeLink(frame: Frame, { report, host }: Context): HTMLElement 
   return action("link", "Go to this line", () => host.revealLine(frame, ranHere), "", location(frame));
 }
 
-/** The report's buttons, and the line that tells of the one that is running. */
-export function reportActions({ report, host }: Context): { buttons: HTMLElement; status: HTMLElement } {
+/** The report's buttons, and the line that tells of the one that is running. A note has only its searches. */
+export function reportActions(
+  { report, host }: Context,
+  isNote = false,
+): { buttons: HTMLElement; status: HTMLElement } {
   const status = element("div.progress", { role: "status" });
   const text = element("span");
   let stop: Progress["stop"] = null;
@@ -82,16 +85,8 @@ export function reportActions({ report, host }: Context): { buttons: HTMLElement
     );
   });
   const sideTab = host.openInSideTab && action("button", SIDE_TAB, host.openInSideTab, "", icon("side"));
-  const buttons = element(
-    "div.actions",
-    ...trials,
-    copyButton(
-      "Copy bug report",
-      "Copy as Markdown, without variables, secrets or home folders",
-      () => toMarkdown(report),
-      host,
-    ),
-    sideTab,
-  );
+  const title = "Copy as Markdown, without variables, secrets or home folders";
+  const others = isNote ? [] : [copyButton("Copy bug report", title, () => toMarkdown(report), host), sideTab];
+  const buttons = element("div.actions", ...trials, ...others);
   return { buttons, status };
 }

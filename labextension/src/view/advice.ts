@@ -30,7 +30,8 @@ export function adviceView(context: Context): HTMLElement | null {
 }
 
 function trialsView(report: Report): Child {
-  const kinds = report.experiments.map(({ outcome }) => outcome);
+  // In a profile, a build that only works is no faster.
+  const kinds = report.experiments.map(({ outcome }) => (report.profile && outcome === "works" ? "invalid" : outcome));
   return titledTable(tried(report), kinds);
 }
 
@@ -64,7 +65,9 @@ function statusTag({ status }: Fix): HTMLElement {
 function fixView(fix: Fix, host: Host, primary: boolean): Node {
   const lines = fix.code.trimEnd().split("\n").length;
   const size = wording.count(lines, "line");
-  const warnings = wording.fixTags(fix).map((warning) => element("span.tag.warning", warning));
+  const warnings = wording
+    .fixTags(fix)
+    .map((words, index) => element(fix.speedup && !index ? "span.tag.matches" : "span.tag.warning", words));
   const aside = [
     statusTag(fix),
     ...warnings,

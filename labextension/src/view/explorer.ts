@@ -1,16 +1,19 @@
 /** The explorer: one view of a report's JSON. It knows nothing of Jupyter, and needs no kernel. */
 
+import { offered } from "../model/actions";
 import { isObject } from "../model/decode";
 import { codeLines, extent } from "../model/lines";
 import { type Cause, type Code, failed, parseReport, type Report } from "../model/report";
 import { callsOf } from "../model/stack";
 import { environment, errorName, headline, joined, reasonOf } from "../model/wording";
+import { reportActions } from "./actions";
 import { adviceView } from "./advice";
 import { comparisonView } from "./chart";
 import { codeView, textView } from "./code";
 import { disclosure, isUndoOrRedo, type Tab, tabs } from "./controls";
 import { all, element, icon, labelled, prose, titled } from "./dom";
 import type { Context, Host } from "./host";
+import { kernelsView } from "./kernels";
 import { operatorView } from "./operator";
 import { passesView } from "./passes";
 import { stackView } from "./stack";
@@ -42,9 +45,11 @@ function reportView(context: Context): HTMLElement {
     const sections = tabsOf(context);
     return [adviceView(context), sections.length > 0 && tabs(sections)];
   };
-  if (failed(report)) return element("div.sheet", failureView(context), ...body());
+  if (failed(report) || report.profile) return element("div.sheet", failureView(context), ...body());
   const label = [report.comparison?.verdict === "agrees" && icon("verify"), element("span", prose(headline(report)))];
-  return disclosure("note", { label, body: () => [element("div.sheet", noteView(context), ...body())] });
+  const { buttons, status } = reportActions(context, true);
+  const aside = offered(report).length ? [buttons, status] : [];
+  return disclosure("note", { label, aside, body: () => [element("div.sheet", noteView(context), ...body())] });
 }
 
 function unreadableView(reason: string, traceback: string): HTMLElement {
@@ -54,7 +59,11 @@ function unreadableView(reason: string, traceback: string): HTMLElement {
 
 function tabsOf(context: Context): Tab[] {
   const { report } = context;
-  const { frames, causes, operator, passes, ir, output, traceback, comparison } = report;
+  const { frames, causes, operator, passes, ir, output, traceback, comparison, profile } = report;
+  if (profile) {
+    const count = profile.kernels.length;
+    return count ? [{ title: "Time by kernel", count, body: () => kernelsView(profile, context) }] : [];
+  }
   const candidates: (Tab | false | null | "")[] = [
     comparison &&
       comparison.operators.length + comparison.worst.length > 0 && {

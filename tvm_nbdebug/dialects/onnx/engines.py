@@ -18,7 +18,7 @@ PYTHON = f"onnx.reference {onnx.__version__}"
 #: From a node's operands to its results.
 Loaded = Callable[[Sequence[Any]], list[Any]]
 #: ONNX Runtime refuses a newer file format, whatever the file holds.
-_IR_VERSION = 10
+IR_VERSION = 10
 #: Its words for a wrong type and a wrong index. `onnx.reference` would let both through.
 _INVALID = re.compile(
     r"Type Error: Type .*(?:of input parameter|bound to different types)|out of (?:data )?(?:bounds?|range)",
@@ -28,7 +28,7 @@ _INVALID = re.compile(
 
 def load_node(model: Any, node: Any, types: Mapping[str, Any], engine: str) -> Loaded:
     """`types` are the TypeProtos of what the node reads. Raises `ModelError`, and so does what it returns."""
-    alone = onnx.ModelProto(ir_version=_IR_VERSION, opset_import=model.opset_import, functions=model.functions)
+    alone = onnx.ModelProto(ir_version=IR_VERSION, opset_import=model.opset_import, functions=model.functions)
     graph, names = alone.graph, [*types, *filter(None, node.output)]
     # Nodes that are alike then give the same bytes. A subgraph reads outer values by name, so those names stay.
     short = {name: name if any(protos.subgraphs(node)) else f"v{index}" for index, name in enumerate(names)}

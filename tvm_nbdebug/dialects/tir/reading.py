@@ -37,6 +37,14 @@ def uses_threads(function: Any) -> bool:
     )
 
 
+def is_scheduled(function: Any) -> bool:
+    """Whether it is marked so, or has a loop that is parallel, vectorized, unrolled or bound to threads."""
+    marks = (str(key) for key in function.attrs.keys()) if function.attrs else ()  # noqa: SIM118
+    return any(key.endswith(".is_scheduled") for key in marks) or any(
+        int(loop.kind) for loop in nodes_in(function.body, "For")
+    )
+
+
 def kind_of(node: Any) -> str:
     return type(node).__name__
 

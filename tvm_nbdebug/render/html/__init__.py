@@ -45,6 +45,6 @@ def _fragment(report: Report, limits: Limits) -> Html:
     body = join(
         summary(report, limits), *(tag("div", fold, style=f"border-top:{RULE};padding:2px 0") for fold in folds)
     )
-    if not report.failed:
+    if not (report.failed or report.profile):
         body = details(tinted(GREY, prose(wording.headline(report))), body)
     return root(body)

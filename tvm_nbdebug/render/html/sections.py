@@ -7,6 +7,7 @@ from tvm_nbdebug.render import excerpts, findings, wording
 from tvm_nbdebug.render.html import markup
 from tvm_nbdebug.render.html.chart import chart
 from tvm_nbdebug.render.html.frames import stack_view
+from tvm_nbdebug.render.html.kernels import kernels_view
 from tvm_nbdebug.render.html.markup import Html, Limits, join
 from tvm_nbdebug.render.html.operator import operator_view
 from tvm_nbdebug.render.html.pipeline import passes_view
@@ -33,6 +34,9 @@ def sections(report: Report, limits: Limits) -> list[Section]:
 
 def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
     version = report.environment.get("tvm", "")
+    if report.profile:
+        yield Section("Time by kernel", kernels_view(report.profile, limits), is_open=True)
+        return
     if comparison := report.comparison:
         numbers = join(chart(comparison.operators, limits), markup.titled_table(findings.worst_elements(comparison)))
         yield Section("Error by operator" if comparison.operators else "Numbers", numbers, is_open=True)

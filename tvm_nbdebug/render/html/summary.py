@@ -27,15 +27,16 @@ def _failure(report: Report, limits: Limits) -> Html:
         *map(_memory_fault, wording.memory_faults(report)),
     )
     name = tag("span", f"report {report.id}", style=f"color:{GREY};font-size:12px;white-space:nowrap")
-    if not report.failed:
+    if not (report.failed or report.profile):
         return join(facts, tag("div", name))
-    headline = f"color:{RED};font-size:15px;font-weight:bold;margin-right:12px"
+    colour = RED if report.failed else markup.BLUE
+    headline = f"color:{colour};font-size:15px;font-weight:bold;margin-right:12px"
     return tag(
         "div",
         tag("div", tag("span", wording.headline(report), style=headline), " ", name),
         _message(report, limits),
         facts,
-        style=f"border-left:3px solid {RED};padding:2px 0 1px 12px;margin:4px 0 8px 0",
+        style=f"border-left:3px solid {colour};padding:2px 0 1px 12px;margin:4px 0 8px 0",
     )
 
 

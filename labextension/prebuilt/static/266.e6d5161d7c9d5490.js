@@ -817,8 +817,62 @@ span.tvm-differs {
   min-height: 78px;
   margin: 6px 0;
 }
-`,""]),r.d(e,{},{A:i})},646(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=r.n(n),m=r(353),v=r(426),p=r(78),l=r(978),d=r(930),c=r(671),s=r(620),x=i()(o());x.i(m.A),x.i(v.A),x.i(p.A),x.i(l.A),x.i(d.A),x.i(c.A),x.i(s.A),x.push([t.id,`
-`,""]),r.d(e,{},{A:x})},620(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`.tvm-operator {
+`,""]),r.d(e,{},{A:i})},646(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=r.n(n),m=r(353),v=r(426),p=r(78),l=r(978),d=r(784),c=r(930),s=r(671),x=r(620),g=i()(o());g.i(m.A),g.i(v.A),g.i(p.A),g.i(l.A),g.i(d.A),g.i(c.A),g.i(s.A),g.i(x.A),g.push([t.id,`
+`,""]),r.d(e,{},{A:g})},784(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`/* A profile, and its chart of time by kernel. */
+
+.tvm-failure.tvm-profile {
+  border-top-color: var(--jp-brand-color1);
+}
+
+.tvm-profile .tvm-headline b {
+  color: inherit;
+}
+
+.tvm-kernels {
+  overflow: auto;
+  max-height: 208px;
+  padding: 6px 0;
+  border-bottom: 1px solid var(--tvm-rule);
+}
+
+.tvm-kernel {
+  display: grid;
+  grid-template-columns: minmax(0, 3fr) minmax(40px, 3fr) 36px 56px minmax(0, 2fr);
+  gap: 10px;
+  align-items: center;
+  height: 24px;
+  padding: 0 16px;
+  font-size: 12px;
+  cursor: pointer;
+}
+
+.tvm-kernel > span {
+  overflow: hidden;
+  text-overflow: ellipsis;
+  white-space: nowrap;
+}
+
+.tvm-kernel:hover {
+  background: var(--tvm-hover);
+}
+
+.tvm-kernel[aria-selected="true"] {
+  background: color-mix(in srgb, var(--jp-brand-color1) 14%, transparent);
+}
+
+.tvm-track > span {
+  display: block;
+  min-width: 1px;
+  height: 12px;
+  border-radius: 0 2px 2px 0;
+  background: var(--jp-brand-color1);
+}
+
+.tvm-figure {
+  font-variant-numeric: tabular-nums;
+  text-align: right;
+}
+`,""]),r.d(e,{},{A:i})},620(t,e,r){var a=r(601),o=r.n(a),n=r(314),i=(r.n(n))()(o());i.push([t.id,`.tvm-operator {
   display: flex;
   flex-wrap: wrap;
 }

@@ -1,0 +1,146 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.trial.helpers import cell
+from tvm_nbdebug.render.actions import offered
+
+MODEL = """
+    import numpy as np, onnx, onnx.parser, tvm
+    from onnx import numpy_helper
+
+    model = onnx.parser.parse_model('''<ir_version: 8, opset_import: ["": 17]>
+    net (float[1, 24, 19, 19] x) => (float[1, 5, 19, 19] y) {
+        a = Conv<pads=[1, 1, 1, 1]>(x, wide)
+        b = Relu(a)
+        y = Conv(b, narrow)
+    }''')
+    for node, name in zip(model.graph.node, ["/wide", "/relu", "/narrow"]):
+        node.name = name
+    rng = np.random.default_rng(0)
+    for name, shape in {"wide": (40, 24, 3, 3), "narrow": (5, 40, 1, 1)}.items():
+        model.graph.initializer.append(numpy_helper.from_array(rng.normal(size=shape).astype("float32"), name))
+    x = rng.normal(size=(1, 24, 19, 19)).astype("float32")
+"""
+RELAX = """
+    from tvm import relax
+    from tvm.relax.frontend.onnx import from_onnx
+
+    mod = from_onnx(model)
+    vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())
+    answer = vm["main"](tvm.runtime.tensor(x)).numpy()
+"""
+RELAY = """
+    from tvm import relay
+    from tvm.contrib.graph_executor import GraphModule
+
+    mod, params = relay.frontend.from_onnx(model)
+"""
+GRAPH = """
+    runner = GraphModule(relay.build(mod, target="llvm", params=params)["default"](tvm.cpu()))
+    runner.run(x=x)
+    answer = runner.get_output(0).numpy()
+"""
+VM = """
+    built = relay.vm.compile(mod, target="llvm", params=params)
+    answer = tvm.runtime.vm.VirtualMachine(built, tvm.cpu()).run(x).numpy()
+"""
+WIDE_OPERATIONS = 2 * 40 * 19 * 19 * 24 * 9
+
+
+@pytest.mark.relax
+def test_an_unscheduled_model_gets_its_table_its_reason_and_a_fix_that_keeps_its_results(kernel):
+    kernel.check(cell(MODEL, RELAX))
+    kernel.check('again = vm["main"](tvm.runtime.tensor(x))')  # people time a model before they ask why it is slow
+    report = kernel.check("%tvmdebug profile").report
+    hottest, finding = report.profile.kernels[0], report.hints[0]
+    assert (hottest.operators, hottest.calls, hottest.operations) == (["Conv /wide"], 1, WIDE_OPERATIONS)
+    assert "no schedule" in hottest.reasons
+    assert "prim_func" in hottest.ir.text
+    assert report.profile.reference.startswith("ONNX Runtime")
+    assert hottest.reference_seconds
+    assert "No operators are fused" in finding.explanation
+    assert (finding.fix.status, finding.fix.speedup > 1) == ("matches", True)
+    assert "tvm_nbdebug.schedule(mod" in finding.fix.diff
+    kernel.check("before = answer")
+    kernel.check(finding.fix.code)
+    kernel.check("assert answer is not before and np.allclose(answer, before, rtol=1e-3, atol=1e-3)")
+    assert kernel.check("%tvmdebug compare").report.comparison.reference.startswith("ONNX Runtime")
+
+
+@pytest.mark.relax
+def test_operators_are_named_with_their_lines_and_work_on_weights_is_told(kernel):
+    source = """
+        import numpy as np, tvm
+        from tvm import relax
+        from tvm.script import ir as I, relax as R
+
+        @I.ir_module
+        class Net:
+            @R.function
+            def main(x: R.Tensor((1, 700), "float32"), w: R.Tensor((900, 700), "float32")):
+                R.func_attr({"num_input": 1})
+                with R.dataflow():
+                    t = R.permute_dims(w)
+                    y = R.matmul(x, t)
+                    R.output(y)
+                return y
+
+        arrays = [tvm.runtime.tensor(np.ones(shape, "float32")) for shape in [(1, 700), (900, 700)]]
+        answer = relax.VirtualMachine(tvm.compile(Net, target="llvm"), tvm.cpu())["main"](*arrays)
+    """
+    assert not kernel.check(cell(source)).report  # a toy gets no note
+    kernels = {k.operators[0]: k for k in kernel.check("%tvmdebug profile --timeout=4").report.profile.kernels}
+    assert "redone on the same weights in every run" in kernels["permute_dims"].reasons
+    assert "redone on the same weights in every run" not in kernels["matmul"].reasons
+    assert "R.matmul(x, t)" in kernels["matmul"].made_at.source.text
+
+
+@pytest.mark.relax
+def test_a_heavy_build_gets_a_note_by_which_it_is_profiled_though_it_never_ran(kernel):
+    source = """
+        import tvm
+        from tvm import relax
+
+        x, builder = relax.Var("x", relax.TensorType((224, 224), "float32")), relax.BlockBuilder()
+        with builder.function("main", [x]):
+            builder.emit_func_output(builder.emit(relax.op.matmul(x, x)))
+        built = tvm.compile(builder.get(), target="llvm")
+    """
+    note = kernel.check(cell(source)).report
+    assert [action.command for action in offered(note)] == ["profile"]
+    report = kernel.check(f"%tvmdebug profile {note.id}").report
+    assert (report.profile.kernels[0].operations, report.profile.reference) == (2 * 224**3, None)
+    assert [hint.id for hint in report.hints] == ["finding", "tune-hot-kernels"]
+    assert not kernel.check(report.hints[0].fix.code).report
+
+
+@pytest.mark.relax
+def test_the_command_gives_a_function_that_builds_the_same_model(kernel, tmp_path):
+    kernel.check(cell(MODEL, f"onnx.save(model, {str(tmp_path / 'net.onnx')!r})", RELAX))
+    command = [sys.executable, "-m", "tvm_nbdebug", "profile", str(tmp_path / "net.onnx"), "--format=json"]
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert report["profile"]["kernels"][0]["operators"] == ["Conv /wide"]
+    kernel.check(report["hints"][0]["fix"]["code"])
+    kernel.check('faster = relax.VirtualMachine(build_faster(mod), tvm.cpu())["main"](tvm.runtime.tensor(x)).numpy()')
+    kernel.check("assert np.allclose(faster, answer, rtol=1e-3, atol=1e-3)")
+
+
+@pytest.mark.relay
+@pytest.mark.parametrize("build", [GRAPH, VM], ids=["graph", "vm"])
+def test_relays_kernels_are_tied_to_their_nodes_and_their_fallback_configs(kernel, build):
+    kernel.check(cell(MODEL, RELAY, build))
+    hottest = kernel.check("%tvmdebug profile --timeout=6").report.profile.kernels[0]
+    assert (hottest.operators, hottest.operations) == (["Conv /wide", "Relu /relu"], WIDE_OPERATIONS)
+    assert "fallback config" in hottest.reasons
+    assert "prim_func" in hottest.ir.text
+
+
+@pytest.mark.relay
+@pytest.mark.whole
+def test_a_fix_for_relay_keeps_the_results(kernel):
+    kernel.check(cell(MODEL, RELAY, "with tvm.transform.PassContext(opt_level=0):" + GRAPH))
+    fix = kernel.check("%tvmdebug profile").report.hints[0].fix
+    assert (fix.status, fix.speedup > 1) == ("matches", True)

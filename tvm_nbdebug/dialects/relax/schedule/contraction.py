@@ -1,0 +1,152 @@
+"""Finds the loop nests that combine two arrays along shared axes, as every matrix product and convolution does."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import tvm_ffi
+from tvm import s_tir, tirx
+
+from tvm_nbdebug.dialects.tir.reading import REDUCTION, kind_of, nodes_in
+
+#: Stands for a symbolic size, where sizes only rank the choices.
+_LARGE = 1024
+_NARROWEST = 4
+#: Each row of a tile takes a register for its address.
+_MOST_ROWS = 8
+
+
+class Tile(NamedTuple):
+    """The part of the output that is summed in registers."""
+
+    rows: int
+    columns: int
+
+
+@dataclass
+class Contraction:
+    """Vectors run along `column`, an axis that only `weight` has. `row` is one that only the other operand has."""
+
+    nest: Any
+    block: Any
+    weight: Any
+    column: Any
+    row: Any | None
+    #: The other operand is the same for this many neighbouring columns, as in a grouped convolution. 0 means all.
+    group: int
+
+    @property
+    def spatial(self) -> list[Any]:
+        return [axis for axis in self.block.iter_vars if axis.iter_type != REDUCTION]
+
+    @property
+    def reduced(self) -> list[Any]:
+        return [axis for axis in self.block.iter_vars if axis.iter_type == REDUCTION]
+
+    @property
+    def weight_axes(self) -> list[Any]:
+        """In the order in which a tile reads them, less the column."""
+        axes = [*self.spatial, *self.reduced]
+        return [axis for axis in axes if uses(self.weight, axis) and not axis.same_as(self.column)]
+
+    def fitted(self, tile: Tile) -> Tile:
+        """The tile, narrowed so that it lies within one group."""
+        return Tile(1 if self.row is None else tile.rows, math.gcd(tile.columns, self.group))
+
+    def tiles(self, vector_bits: int) -> list[Tile]:
+        """The two best of each width that fit the registers. Those that waste and load the least come first."""
+        lanes, registers = vector_bits // 32, 32 if vector_bits >= 512 else 16
+        height, width = size_of(self.row) if self.row is not None else 1, size_of(self.column)
+
+        def cost(tile: Tile) -> float:
+            vectors = math.ceil(tile.columns / lanes)
+            steps = math.ceil(height / tile.rows) * math.ceil(width / tile.columns)
+            return steps * (max(tile.rows * vectors, 8) + (tile.rows + vectors) / 2)
+
+        widths = {min(lanes * vectors, 1 << (width - 1).bit_length()): vectors for vectors in (1, 2, 4, 8)}
+        fitting = [
+            [
+                self.fitted(Tile(rows, columns))
+                for rows in range(1, min(height, (registers - 1) // n - 1, _MOST_ROWS) + 1)
+            ]
+            for columns, n in widths.items()
+        ]
+        return sorted({tile for tiles in fitting for tile in sorted(tiles, key=cost)[:2]}, key=cost)
+
+
+def size_of(axis: Any) -> int:
+    extent = axis.dom.extent
+    return int(extent) if isinstance(extent, tirx.IntImm) else _LARGE
+
+
+def uses(expression: Any, axis: Any) -> bool:
+    return any(map(axis.var.same_as, nodes_in(expression, "Var")))
+
+
+def plain_nests(function: Any) -> Iterator[tuple[Any, Any]]:
+    """Each outermost loop that is as TVM's operators write it, with its block: one serial loop for each axis."""
+    body = function.body.block.body if isinstance(function.body, s_tir.SBlockRealize) else None
+    for nest in body.seq if isinstance(body, tirx.SeqStmt) else [body]:
+        loops, inner = [], nest
+        while isinstance(inner, tirx.For) and inner.kind == tirx.ForKind.SERIAL and inner.step is None:
+            loops.append(inner)
+            inner = inner.body
+        if loops and isinstance(inner, s_tir.SBlockRealize) and len(loops) == len(inner.iter_values):
+            bound = zip(loops, inner.iter_values, inner.block.iter_vars, strict=True)
+            if _is(inner.predicate, 1) and all(
+                loop.loop_var.same_as(value)
+                and _is(loop.min, 0)
+                and tvm_ffi.structural_equal(loop.extent, axis.dom.extent)
+                for loop, value, axis in bound
+            ):
+                yield nest, inner.block
+
+
+def contractions(function: Any, constants: Collection[int] = ()) -> list[Contraction]:
+    """`constants` are the positions of the parameters whose values are known, which make the best weights."""
+    known = [function.params[position] for position in constants]
+
+    def merit(way: Contraction) -> tuple[bool, bool, int]:
+        place = next(index for index, axis in enumerate(way.spatial) if axis.same_as(way.column))
+        return size_of(way.column) >= 2 * _NARROWEST, any(map(way.weight.source.same_as, known)), place
+
+    found = (max(_ways(nest, block), key=merit, default=None) for nest, block in plain_nests(function))
+    return [way for way in found if way]
+
+
+def _ways(nest: Any, block: Any) -> Iterator[Contraction]:
+    store = block.body
+    if not isinstance(store, tirx.BufferStore) or not isinstance(block.init, tirx.BufferStore):
+        return
+    spatial = [axis for axis in block.iter_vars if axis.iter_type != REDUCTION]
+    loads = nodes_in(store.value, "TensorLoad")
+    operands = [load for load in loads if not load.source.same_as(store.buffer)]
+    places = [store.indices, block.init.indices, *(load.indices for load in loads if load.source.same_as(store.buffer))]
+    if len(operands) != 2 or not all(tvm_ffi.structural_equal(place, [a.var for a in spatial]) for place in places):
+        return
+    if nodes_in(store.value, "Call") or nodes_in(block.init.value, "Var"):  # a load may be guarded
+        return
+    for weight, other in (operands, operands[::-1]):
+        indices = [kind_of(index) for index in weight.indices if not _is(index, 0)]
+        if indices != ["Var" for axis in block.iter_vars if uses(weight, axis)]:  # packing it is no mere transposition
+            continue
+        rows = [axis for axis in spatial if not uses(weight, axis) and size_of(axis) > 1]
+        for column in (axis for axis in spatial if uses(weight, axis)):
+            if (group := _group(other, column)) is not None and math.gcd(group, 64) >= _NARROWEST <= size_of(column):
+                yield Contraction(nest, block, weight, column, rows[-1] if rows else None, group)
+
+
+def _group(load: Any, column: Any) -> int | None:
+    """None if the load is another for each column."""
+    divisions = [node for node in nodes_in(load, "FloorDiv") if node.a.same_as(column.var)]
+    if not uses(load, column):
+        return 0
+    if len(divisions) != 1 or not isinstance(divisions[0].b, tirx.IntImm):
+        return None
+    rest = tvm_ffi.structural_map(load, (tirx.FloorDiv, lambda node: node.b if node.a.same_as(column.var) else node))
+    return None if uses(rest, column) else int(divisions[0].b)
+
+
+def _is(expression: Any, number: int) -> bool:
+    return isinstance(expression, tirx.IntImm) and int(expression) == number

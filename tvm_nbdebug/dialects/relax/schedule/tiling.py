@@ -1,0 +1,135 @@
+"""Writes a contraction as tiles that are summed in vector registers.
+
+A tile that overhangs the output repeats the last row or column and drops the repeats, so its inner loop has no test at
+any size. `Schedule.split` would put one there, which is why these loops are written out. Each element is still summed
+in the same order.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tvm_ffi
+from tvm import s_tir, tirx
+
+from tvm_nbdebug.dialects.relax.schedule.contraction import Contraction, Tile, size_of
+
+_KIND = tirx.ForKind
+
+
+class Tiling:
+    """`panels` is the weight, packed so that each tile reads its part in one sweep."""
+
+    def __init__(self, contraction: Contraction, tile: Tile) -> None:
+        self._of, self._tile = contraction, tile
+        self._dtype = contraction.column.var.ty
+        self._count = self._tiles_along(contraction.column, tile.columns)
+        shape = [self._count, *(axis.dom.extent for axis in contraction.weight_axes), self._number(tile.columns)]
+        self.panels = tirx.decl_buffer(shape, contraction.weight.source.dtype, "panels")
+
+    def packed(self, weight: Any) -> Any:
+        """The value of `panels`, from the weight's NumPy array."""
+        axes, indices = [self._of.column, *self._of.weight_axes], self._of.weight.indices
+        grid = np.ix_(*(np.arange(size_of(axis)) for axis in axes))
+        places = (next((g for g, axis in zip(grid, axes, strict=True) if axis.var.same_as(i)), 0) for i in indices)
+        ordered = weight[tuple(places)]
+        padded = np.pad(ordered, [(0, -len(ordered) % self._tile.columns)] + [(0, 0)] * (ordered.ndim - 1), "edge")
+        return np.ascontiguousarray(np.moveaxis(padded.reshape(-1, self._tile.columns, *ordered.shape[1:]), 1, -1))
+
+    def packing(self) -> Any:
+        """The loops that fill `panels`, for a weight that is known only at run time."""
+        of, width = self._of, self._tile.columns
+
+        def copy(panel: Any, *indices: Any) -> Any:
+            column = self._clamped(of.column, panel, width, indices[-1])
+            value = _at(of.weight, [*of.weight_axes, of.column], [*indices[:-1], column])
+            return tirx.BufferStore(self.panels, value, [panel, *indices])
+
+        inner = [(extent, _KIND.SERIAL) for extent in list(self.panels.shape)[1:]]
+        return self._loops([(self._count, _KIND.PARALLEL), *inner], copy)
+
+    def loops(self) -> Any:
+        """The loops that take the place of the contraction's own. Tiles that share a panel follow each other."""
+        of = self._of
+        own = [axis for axis in of.spatial if any(map(axis.same_as, of.weight_axes))]
+        tiled = [of.column] if of.row is None else [of.column, of.row]
+        rest = [axis for axis in of.spatial if not any(map(axis.same_as, [*own, *tiled]))]
+        strips = self._number(1) if of.row is None else self._tiles_along(of.row, self._tile.rows)
+        extents = [self._count, *(axis.dom.extent for axis in [*own, *rest]), strips]
+
+        def one_tile(number: Any) -> Any:
+            indices: list[Any] = []
+            for extent in reversed(extents):
+                indices, number = [number % extent, *indices], number // extent
+            return self._one_tile(indices[0], indices[-1], [*own, *rest], indices[1:-1])
+
+        return self._loops([(np.prod(np.array(extents, object)), _KIND.PARALLEL)], one_tile)
+
+    def _one_tile(self, panel: Any, strip: Any, axes: list[Any], indices: list[Any]) -> Any:
+        of, (height, width), store = self._of, self._tile, self._of.block.body
+        sums = tirx.decl_buffer([self._number(height), self._number(width)], store.buffer.dtype, "sums", scope="local")
+        registers = [(self._number(height), _KIND.UNROLLED), (self._number(width), _KIND.VECTORIZED)]
+        axes = [*axes, of.column, *([] if of.row is None else [of.row])]
+
+        def add(*loop_variables: Any) -> Any:
+            *reduced, i, j = loop_variables
+            packed = tirx.BufferLoad(self.panels, [panel, *(axis.var for axis in of.weight_axes), j])
+
+            def moved(load: Any) -> Any:
+                if load.source.same_as(store.buffer):
+                    return tirx.BufferLoad(sums, [i, j])
+                return packed if tvm_ffi.structural_equal(load, of.weight) else load
+
+            value = tvm_ffi.structural_map(store.value, (type(of.weight), moved))
+            row = [] if of.row is None else [self._clamped(of.row, strip, height, i)]
+            place = [*reduced, *indices, panel * width, *row]
+            return tirx.BufferStore(sums, _at(value, [*of.reduced, *axes], place), [i, j])
+
+        def write(i: Any, j: Any) -> Any:
+            place = [*indices, panel * width + j, strip * height + i]
+            target = [_at(index, axes, place) for index in store.indices]
+            return tirx.BufferStore(store.buffer, tirx.BufferLoad(sums, [i, j]), target)
+
+        columns = self._inside(of.column, panel, width), _KIND.SERIAL
+        rows = self._number(1) if of.row is None else self._inside(of.row, strip, height), _KIND.SERIAL
+        steps = [
+            self._loops(registers, lambda i, j: tirx.BufferStore(sums, of.block.init.value, [i, j])),
+            self._loops([*((axis.dom.extent, _KIND.SERIAL) for axis in of.reduced), *registers], add),
+            self._loops([rows, columns], write)
+            if of.column.same_as(of.spatial[-1])
+            else self._loops([columns, rows], lambda j, i: write(i, j)),
+        ]
+        return s_tir.SBlockRealize([], True, s_tir.SBlock([], [], [], "tile", tirx.SeqStmt(steps), None, [sums]))
+
+    def _loops(self, loops: Sequence[tuple[Any, Any]], body: Callable[..., Any]) -> Any:
+        variables = [tirx.Var(f"i{depth}", self._dtype) for depth in range(len(loops))]
+        nest = body(*variables)
+        for variable, (extent, kind) in reversed([*zip(variables, loops, strict=True)]):
+            nest = tirx.For(variable, self._number(0), extent, kind, nest)
+        return nest
+
+    def _number(self, value: int) -> Any:
+        return tirx.IntImm(str(self._dtype), value)
+
+    def _tiles_along(self, axis: Any, size: int) -> Any:
+        return (axis.dom.extent + (size - 1)) // size
+
+    def _clamped(self, axis: Any, tile: Any, size: int, offset: Any) -> Any:
+        index = tile * size + offset
+        return index if _divides(size, axis) else tirx.min(index, axis.dom.extent - 1)
+
+    def _inside(self, axis: Any, tile: Any, size: int) -> Any:
+        """How many of a tile's rows or columns lie inside the output."""
+        return self._number(size) if _divides(size, axis) else tirx.min(axis.dom.extent - tile * size, size)
+
+
+def _divides(size: int, axis: Any) -> bool:
+    return isinstance(axis.dom.extent, tirx.IntImm) and size_of(axis) % size == 0
+
+
+def _at(expression: Any, axes: Sequence[Any], values: Sequence[Any]) -> Any:
+    """The expression with these values for the axes' variables."""
+    pairs = list(zip(axes, values, strict=False))
+    return tvm_ffi.structural_map(
+        expression, (tirx.Var, lambda var: next((value for axis, value in pairs if axis.var.same_as(var)), var))
+    )

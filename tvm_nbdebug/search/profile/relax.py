@@ -1,0 +1,81 @@
+"""What may make a Relax module or a TIR function faster."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.dialects.processor import for_this_processor, target_of, vector_bits
+from tvm_nbdebug.dialects.relax import schedule
+from tvm_nbdebug.dialects.relax.schedule.search import best_tile
+from tvm_nbdebug.dialects.tir.reading import functions_in, kind_of
+from tvm_nbdebug.dialects.writing.calls import own_settings, value_text
+from tvm_nbdebug.render.wording import count
+from tvm_nbdebug.search.profile.builds import seconds_by_kernel
+from tvm_nbdebug.search.profile.contest import Contest
+from tvm_nbdebug.search.profile.plan import Plan
+
+_FUSED = 'relax.get_pipeline("zero")({})'
+#: A run that takes longer goes to the likeliest cure at once.
+_QUICK_SECONDS = 0.5
+#: Of the time, for a kernel whose tiles are worth a search.
+_LEAST_SHARE = 0.02
+_WORTH_TUNING = 0.05
+_TUNE = """\
+def build_tuned(mod, trials=64, folder="tuning_logs"):
+    target = {target}
+    hot = {names}
+    with target:
+        mod = relax.get_pipeline("zero")(mod)
+        mod = relax.transform.MetaScheduleTuneIRMod({{}}, folder, trials * len(hot), trials, op_names=hot)(mod)
+        mod = relax.transform.MetaScheduleApplyDatabase(folder)(mod)
+    return tvm.compile(tvm_nbdebug.schedule(mod, vector_bits={bits}), target)"""
+
+
+def plans(contest: Contest) -> Iterator[tuple[str, Plan]]:
+    """Each with its label. A later one builds on the best so far."""
+    job = contest.original.original
+    assert job.build
+    target = target_of(job.build)
+    if contest.measured.threads is None:
+        yield "Fusion, and DLight's schedules", Plan(transform=f"tvm_nbdebug.schedule({{}}, gpu={value_text(target)})")
+        return
+    own = for_this_processor(target)
+    simple = [("This processor's instructions", Plan(own))] if own else []
+    simple += [("Fusion", Plan(transform=_FUSED))] if len(contest.measured.calls) > 1 else []
+    is_quick = contest.measured.seconds < _QUICK_SECONDS
+    yield from simple if is_quick else ()
+    scheduled = Plan(own, vector_bits=vector_bits(own or target))
+    yield f"Fusion and general schedules{', for this processor' * bool(own)}", scheduled
+    if contest.best.plan is not scheduled:
+        yield from () if is_quick else simple
+    elif tiles := dict(_better_tiles(contest, own or target)):
+        yield f"The same, with other tiles for {count(len(tiles), 'kernel')}", replace(scheduled, tiles=tiles)
+
+
+def tuning_cell(contest: Contest) -> str | None:
+    """Code that gives MetaSchedule the hot kernels, and our schedules the rest."""
+    plan, build = contest.best.plan, contest.original.original.build
+    if not build or plan.vector_bits is None or not (measured := contest.measure_best()):
+        return None
+    names = [name for name, s in seconds_by_kernel(measured.calls).items() if s >= _WORTH_TUNING * measured.seconds]
+    target = plan.target or target_of(build)
+    target = type(target)(own_settings(target) | {"num-cores": measured.threads}, target.host)
+    return _TUNE.format(names=literal(names), target=value_text(target), bits=plan.vector_bits) if names else None
+
+
+def _better_tiles(contest: Contest, target: Any) -> Iterator[tuple[str, tuple[int, int]]]:
+    """The hottest kernels first, each alone."""
+    if not contest.has_time or not (measured := contest.measure_best()):
+        return
+    module = contest.original.built.job.module
+    module = module if kind_of(module) == "PrimFunc" else schedule.fused(module)
+    kernels = {"main": module} if kind_of(module) == "PrimFunc" else functions_in(module)
+    constants = {} if kind_of(module) == "PrimFunc" else schedule.constant_operands(module)
+    for name, seconds in seconds_by_kernel(measured.calls).items():
+        if name in kernels and seconds >= _LEAST_SHARE * measured.seconds and contest.has_time:
+            contest.budget.say(f"Timing tiles for {name}")
+            shapes = next(call.shapes for call in measured.calls if call.name == name)
+            if tile := contest.run(partial(best_tile, kernels[name], constants.get(name, ()), shapes, target)).value:
+                yield name, tile
