@@ -1,6 +1,7 @@
 """A trial changes none of the user's files, ends none of their processes, and reaches no board."""
 
 import ctypes
+import errno
 import mmap
 import os
 import resource
@@ -221,3 +222,22 @@ with start_child(search, 600) as child:
     )
     assert [ends_soon(int(pid)) for pid in done.stdout.split()] == [True] * 3
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("overlay", [True, False])
+def test_with_nvidias_driver_a_trial_can_do_what_that_needs_and_still_connect_to_nothing(
+    monkeypatch, overlay, tmp_path
+):
+    def as_the_driver():
+        Path(f"/proc/self/task/{os.getpid()}/comm").write_text("cuda")
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as own:
+            own.bind("")
+            with pytest.raises(PermissionError):
+                socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
+            return own.connect_ex(address), Path("/proc/self/comm").read_text()
+
+    monkeypatch.setattr("tvm_nbdebug.trial.confine.nvidia.is_installed", lambda: True)
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as listener:
+        listener.bind(address := str(tmp_path / "s"))
+        listener.listen()
+        assert in_trial(as_the_driver, overlay) == (errno.EACCES, "cuda\n")

@@ -39,6 +39,9 @@ _REFUSALS = {
     "a trial cannot reach your files, your processes or a board": (
         f"{_system_errors(errno.EACCES, errno.EPERM, errno.ECHILD)}|AccessDenied|a child process"
     ),
+    "a trial may not be able to use the GPU's driver": (
+        r"ERROR_OPERATING_SYSTEM|OS call failed|ERROR_NOT_INITIALIZED|initialization error|CUDA.{0,20}[Ee]rror 304"
+    ),
     "a trial cannot ask you for input": "StdinNotImplementedError|EOF when reading a line",
 }
 _ABOUT_A_FILE = re.compile(rf"{os.strerror(errno.ENOENT)}|(?i:cannot (open|find (the )?file)|file .*not (exist|found))")

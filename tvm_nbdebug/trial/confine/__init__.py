@@ -32,6 +32,7 @@ def confine(folder: Path, keep: Container[int], *, with_overlay: bool) -> None:
     protected = signals.protect_running() if is_outermost or with_overlay else frozenset()
     with_overlay = with_overlay and (is_outermost or has_overlays()) and seccomp.is_available()
     private = overlay.enter(folder) if with_overlay else None
+    overlay.let_threads_be_named()
     inherited.cut_descriptors(keep)
     if seccomp.is_available():
         seccomp.refuse_sockets_and_signals(protected)

@@ -4,6 +4,7 @@ import os
 import struct
 from pathlib import Path
 
+from tvm_nbdebug.trial.confine import nvidia
 from tvm_nbdebug.trial.confine.linux import allowed_devices, call
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
@@ -17,7 +18,9 @@ def refuse_writes(folder: Path) -> bool:
         return False
     rights = _WRITE_FILE | _MAKE_AND_REMOVE | _MOVE * (found >= 2) | _TRUNCATE * (found >= 3)
     ruleset = call("syscall", _CREATE_RULESET, struct.pack("Q", rights), 8, 0)
-    for path, allowed in [(folder, rights), *((device, _WRITE_FILE) for device in allowed_devices())]:
+    writable = [(device, _WRITE_FILE) for device in allowed_devices()]
+    writable += [(place, rights & (_WRITE_FILE | _TRUNCATE)) for place in nvidia.writable_folders()]
+    for path, allowed in [(folder, rights), *writable]:
         descriptor = os.open(path, os.O_PATH)
         call("syscall", _ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, descriptor), 0)
         os.close(descriptor)

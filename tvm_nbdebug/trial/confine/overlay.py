@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from tvm_nbdebug.trial.confine import quota
+from tvm_nbdebug.trial.confine import nvidia, quota
 from tvm_nbdebug.trial.confine.linux import allowed_devices, call
 
 _NEW_MOUNTS, _NEW_USER = 0x2_0000, 0x1000_0000
@@ -28,6 +28,13 @@ def enter(folder: Path) -> list[Path] | None:
         return None
     _enter(folder)
     return _mounted[:-1]
+
+
+def let_threads_be_named() -> None:
+    """In each process that is inside an overlay, since each has a folder of its own for that."""
+    if _mounted and nvidia.is_installed():
+        with suppress(OSError):  # Landlock forbids mounting
+            _reopen(nvidia.THREADS, nvidia.THREADS, _READ_ONLY)
 
 
 def _is_allowed(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from errno import EACCES, ENOSYS, EPERM
 from functools import cache
 from typing import NamedTuple
 
+from tvm_nbdebug.trial.confine import nvidia
 from tvm_nbdebug.trial.confine.linux import call
 
 
@@ -17,6 +18,8 @@ class _Calls(NamedTuple):
 
     processor: int
     socket: int
+    #: `connect`, `accept` and `accept4`.
+    connecting: tuple[int, ...]
     truncate: int
     #: Those that send a signal to the process that is their first argument.
     signalling: tuple[int, ...]
@@ -26,15 +29,22 @@ class _Calls(NamedTuple):
 
 _CALLS = {
     "x86_64": _Calls(
-        0xC000003E, 41, 76, (62, 129, 234), (*range(90, 95), 132, 188, 189, 190, 197, 198, 199, 235, 260, 261, 268, 280)
+        0xC000003E,
+        41,
+        (42, 43, 288),
+        76,
+        (62, 129, 234),
+        (*range(90, 95), 132, 188, 189, 190, 197, 198, 199, 235, 260, 261, 268, 280),
     ),
-    "aarch64": _Calls(0xC00000B7, 198, 45, (129, 131, 138), (5, 6, 7, 14, 15, 16, 52, 53, 54, 55, 88)),
+    "aarch64": _Calls(0xC00000B7, 198, (203, 202, 242), 45, (129, 131, 138), (5, 6, 7, 14, 15, 16, 52, 53, 54, 55, 88)),
 }
 _PIDFD_SEND_SIGNAL, _FCHMODAT2 = 424, 452
 _GET_SECCOMP, _SET_SECCOMP, _NO_NEW_PRIVILEGES, _FILTER = 21, 22, 38, 2
 #: A filter is a BPF program. Each step is a code, how far to jump if true and if false, and a value.
 _Step = tuple[int, int, int, int]
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _NEGATE, _ANSWER = 0x20, 0x15, 0x35, 0x84, 0x06
+_LOAD, _IF_EQUAL, _IF_AT_LEAST, _NEGATE, _AND, _ANSWER = 0x20, 0x15, 0x35, 0x84, 0x54, 0x06
+#: `AF_UNIX`, `SOCK_SEQPACKET`, and the bits of a socket's type that are no flags.
+_LOCAL, _PACKETS, _KIND_BITS = 1, 5, 0xF
 #: Where a filter finds each part of a call.
 _NUMBER, _PROCESSOR, _FIRST_ARGUMENT, _SECOND_ARGUMENT = 0, 4, 16, 24
 _ALLOW = (_ANSWER, 0, 0, 0x7FFF_0000)
@@ -54,11 +64,21 @@ def refuse_sockets_and_signals(protected: Collection[int]) -> None:
     """No socket can be made, and no signal reaches these processes or process groups. A fork keeps the refusal."""
     calls, ids = _CALLS[platform.machine()], sorted(protected)
     for start in range(0, len(ids), _PROCESSES_PER_FILTER):
-        steps = _errors([calls.socket], EACCES) + _errors([_PIDFD_SEND_SIGNAL], ENOSYS)
+        steps = _socket_steps(calls) + _errors([_PIDFD_SEND_SIGNAL], ENOSYS)
         steps += [(_IF_EQUAL, len(calls.signalling) - i, 0, number) for i, number in enumerate(calls.signalling)]
         steps += [_ALLOW, (_LOAD, 0, 0, _SECOND_ARGUMENT), (_IF_EQUAL, 0, 1, 0), _ALLOW]  # signal 0 only asks
         steps += [(_LOAD, 0, 0, _FIRST_ARGUMENT), (_IF_AT_LEAST, 0, 1, 1 << 31), (_NEGATE, 0, 0, 0)]
         _install(steps + _errors(ids[start : start + _PROCESSES_PER_FILTER], EPERM))
+
+
+def _socket_steps(calls: _Calls) -> list[_Step]:
+    """NVIDIA's driver may make its local socket of packets, which can then be connected to nothing."""
+    if not nvidia.is_installed():
+        return _errors([calls.socket], EACCES)
+    is_local = [(_LOAD, 0, 0, _FIRST_ARGUMENT), (_IF_EQUAL, 0, 4, _LOCAL)]
+    is_of_packets = [(_LOAD, 0, 0, _SECOND_ARGUMENT), (_AND, 0, 0, _KIND_BITS), (_IF_EQUAL, 0, 1, _PACKETS)]
+    making = [*is_local, *is_of_packets, _ALLOW, _failure(EACCES)]
+    return [*_errors(calls.connecting, EACCES), (_IF_EQUAL, 0, len(making), calls.socket), *making]
 
 
 def skip_file_attributes() -> None:
