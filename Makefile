@@ -13,7 +13,7 @@ export JUPYTER_CONFIG_DIR := $(CURDIR)/.venv/jupyter/config
 export JUPYTER_DATA_DIR := $(CURDIR)/.venv/jupyter/data
 export IPYTHONDIR := $(CURDIR)/.venv/ipython
 
-.PHONY: lab setup test test-whole test-colab test-torch test-forks test-system lint check-extension benchmark real-models generated
+.PHONY: lab setup test test-whole test-colab test-torch test-forks test-gpu test-system lint check-extension benchmark real-models generated
 
 lab: setup
 	$(LAB)/jupyter lab examples/01-mali-tile-sizes.ipynb
@@ -39,6 +39,10 @@ test-torch: .venv/torch/ready
 test-forks: .venv/lab/ready
 	$(LAB)/python -m scripts.try_forks
 
+# Not in CI: it needs an NVIDIA GPU.
+test-gpu: .venv/relax/ready
+	$(RELAX)/python -m pytest -q tests/kernels/on_a_gpu.py
+
 test-system: setup
 	$(LAB)/python -m pytest -q -m "system and not relay and not relax"
 	$(RELAY)/python -m pytest -q -m "system and relay"
@@ -55,8 +59,8 @@ check-extension: .venv/lab/ready
 	cd labextension && PATH="$(LAB):$$PATH" npm run build
 
 benchmark: setup
-	-$(RELAY)/python -m benchmarks watching reporting reduce investigate tuning
-	-$(RELAX)/python -m benchmarks watching blockers
+	-$(RELAY)/python -m benchmarks watching reporting reduce investigate tuning kernels planted_kernels
+	-$(RELAX)/python -m benchmarks watching blockers kernels planted_kernels
 	-$(LAB)/python -m benchmarks logs
 
 # These download models from Hugging Face, and take several minutes each.

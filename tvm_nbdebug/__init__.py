@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         replace_operator,
         schedule,
         show,
+        truncating_division,
         verify,
         watch,
     )
@@ -34,6 +35,7 @@ __all__ = [
     "replace_operator",
     "schedule",
     "show",
+    "truncating_division",
     "verify",
     "watch",
 ]

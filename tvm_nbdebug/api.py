@@ -158,6 +158,13 @@ def fix_shapes(module: Any, shapes: Mapping[str, Sequence[int]]) -> Any:
     return rewrite.fix_shapes(module, shapes)
 
 
+def truncating_division(kernel: Any) -> Any:
+    """A new TIR function or module that gives the same results, with `//` and `%` of data spelt by `truncdiv`."""
+    from tvm_nbdebug.dialects.tir.rewriting import with_truncating_division
+
+    return with_truncating_division(kernel)
+
+
 def _host(namespace: dict[str, Any]) -> Host:
     shell = running_shell()
     return Kernel(shell, program_of) if shell and namespace is shell.user_ns else Host(namespace, program_of)

@@ -52,7 +52,7 @@ def test_each_condition_that_an_operator_needs_is_named(kernel):
 @pytest.mark.relay
 def test_a_layout_is_tried_for_a_target_that_cannot_run_here(kernel):
     report, finding = investigated(kernel, MALI)
-    assert (tried(report)["Convert `nn.conv2d` to NCHW"], finding.fix.status) == ("works", "runs")
+    assert (tried(report)["Convert `nn.conv2d` to NCHW"], finding.fix.status) == ("works", "matches")
 
 
 @pytest.mark.relay

@@ -117,9 +117,9 @@ def test_a_build_is_not_compared_with_itself(kernel):
 
 
 @pytest.mark.relay
-def test_a_fix_for_a_gpu_that_is_not_here_runs_and_a_bad_one_fails_as_before(kernel):
+def test_a_fix_for_a_gpu_that_is_not_here_matches_and_a_bad_one_fails_as_before(kernel):
     failed(kernel, MALI)
-    assert [hint.fix.status for hint in kernel.check("%tvmdebug verify").report.hints[:2]] == ["runs", "runs"]
+    assert [hint.fix.status for hint in kernel.check("%tvmdebug verify").report.hints[:2]] == ["matches"] * 2
     assert verified(kernel, MALI.splitlines()[-1])[0].outcome == "It fails as before."
 
 

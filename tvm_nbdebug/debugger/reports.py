@@ -1,6 +1,7 @@
 """From a running program to its report."""
 
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,6 +9,7 @@ from dataclasses import replace
 from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.debugger.first_look import name_in_model
 from tvm_nbdebug.debugger.tuning import tuning_note
+from tvm_nbdebug.dialects.devices import ILLEGAL_ADDRESS
 from tvm_nbdebug.dialects.environment import environment, target_text
 from tvm_nbdebug.hints import Evidence, find_hints
 from tvm_nbdebug.live.assertions import expectation_in
@@ -158,6 +160,8 @@ def _read(error: BaseException, recording: Recording, program: UserCode) -> tupl
         report, scene = Report(root.error, frames=root.frames, origin="live"), Scene(link, recording, program, stack)
         if recording.job_error in chain:
             scene.job = recording.job
+        elif (ran := ledger.last_run) and ran.run and re.search(ILLEGAL_ADDRESS, root.error.message):
+            scene.job = replace(ran, run=replace(ran.run, outputs=None))  # a GPU tells of a fault at its next use
         elif asserted := expectation_in(link, stack, ledger.runs):
             (scene.job, scene.expectation), recording.made = asserted, recording.made or ledger.made
             report.comparison = Comparison("unchecked", "your expected values", summary=_UNCHECKED)

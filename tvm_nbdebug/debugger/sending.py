@@ -18,7 +18,7 @@ from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.search.script import pass_text
 from tvm_nbdebug.trace.exception import entries
 from tvm_nbdebug.trial import UNSENT, TrialError, pickling
-from tvm_nbdebug.trial.job import Job, Step
+from tvm_nbdebug.trial.job import Job, Run, Step
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.names import Names
 from tvm_nbdebug.usercode.source import Source
@@ -76,6 +76,8 @@ def _scene(scene: Scene, shared: dict[str, Any]) -> Scene:
     program = UserCode(**{name: vars(scene.program)[name] for name in UserCode.__dataclass_fields__})
     program.sources, program.modules = [replace(source) for source in program.sources], {}
     job = scene.job and _with_makers(scene.job, scene)
+    if job and job.run and not pickling.can_send(job.run, shared):  # its arrays are on a GPU whose context is lost
+        job = replace(job, run=Run(job.run.entry, site=job.run.site))
     if job:
         parts = {
             "tuning records or PassContext settings": job.contexts,

@@ -67,11 +67,3 @@ def meta_schedule() -> Any:
 
 def builds_model(build: Build) -> bool:
     return build.function in ("relay.build", "relay.vm.compile", "relay.create_executor", "relax.build", "tvm.compile")
-
-
-def runs_here(build: Build) -> bool:
-    """Whether it makes a model for this machine's own processor."""
-    target = target_text(build.context.target if build.target is None else build.target) or "llvm"
-    triple = re.search(r"mtriple=(\w+)", target)
-    is_ours = not triple or triple[1] == platform.machine()
-    return builds_model(build) and target.split()[0] == "llvm" and is_ours and not re.search("mcpu|mattr", target)

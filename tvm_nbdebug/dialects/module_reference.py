@@ -1,6 +1,6 @@
 """The reference for a Relay or Relax module: each operator built on its own, so that no pass or fusion is shared."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from tvm_nbdebug.dialects.module_graph import ModuleGraph, calls_in
 from tvm_nbdebug.dialects.perform import evaluate, outputs_of
 from tvm_nbdebug.dialects.plain import dtype_of, shape_of
 from tvm_nbdebug.dialects.program import Selection
+from tvm_nbdebug.dialects.tir.emulation import interpretable, run_as_written
 from tvm_nbdebug.dialects.whole_reference import plain_build
 from tvm_nbdebug.dialects.writing.arrays import is_setting
 from tvm_nbdebug.trace.exception import first_line
@@ -29,6 +30,8 @@ class ModuleReference(Reference):
 
     def __init__(self, model: ModuleGraph, entry: Node) -> None:
         self._model, self._built = model, dict[object, Any]()
+        #: The module's own kernels that the interpreter runs, so that the reference does not share their lowering.
+        self._kernels = interpretable(model.module)
         self._jobs: dict[object, tuple[Any, Job, dict[str, str]]] = {}
         self.parts = [model.part_of(call) for call in calls_in(entry)]
         self.outputs = model.names_of(entry.inputs[-1])
@@ -43,7 +46,7 @@ class ModuleReference(Reference):
         return Type(dtype, shape_of(typed)) if (dtype := dtype_of(typed)) else None
 
     def doubt(self, parts: Iterable[Part]) -> str | None:
-        return own_code_in(self._model)
+        return own_code_in(self._model, self._kernels)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_built": {}, "_jobs": {}}
@@ -70,6 +73,8 @@ class ModuleReference(Reference):
             self._jobs[key] = self._build(part, operands)
         built, job, names = self._jobs[key]
         inputs = {given: _with_margins(operands[name], margin) for given, name in names.items()}
+        if job.build and part.kind.startswith("call_tir") and self._kernels:
+            return run_as_written(built, job.module, job.build, inputs, self._kernels)
         return outputs_of(built, replace(job, run=Run("main", inputs)))
 
     def _build(self, part: Part, operands: Values) -> tuple[Any, Job, dict[str, str]]:
@@ -102,9 +107,10 @@ def _stays_constant(call: Node, weight: Node, array: Any) -> bool:
     return is_inside or is_setting(array, is_constant=True) or (call.label.startswith("qnn.") and array.ndim < 2)
 
 
-def own_code_in(model: ModuleGraph) -> str | None:
+def own_code_in(model: ModuleGraph, but: Collection[str] = ()) -> str | None:
     """Words for a kernel or an outside function that the module calls, which any build of it runs as it is."""
-    call = next((node for node in model.graph.operators() if node.label.startswith("call_")), None)
+    outside = (node for node in model.graph.operators() if node.label.startswith("call_"))
+    call = next((node for node in outside if not node.inputs or node.inputs[0].name not in but), None)
     calls = (node for node in model.calls if node.label == "call" and type(node.expr.op).__name__ == "ExternFunc")
     if not call and not next(calls, None):
         return None

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.devices import needs_emulation
 from tvm_nbdebug.dialects.model import open_model
 from tvm_nbdebug.dialects.writing.imports import imports_for
 from tvm_nbdebug.trial.job import Job, Step, Written
@@ -25,6 +26,8 @@ def perform(job: Job) -> list[Any] | None:
     *_, module = modules_of(job)
     if not job.build:
         return None
+    if job.run and job.run.lowered_by is not None:
+        return outputs_of(None, replace(job, module=module))
     with dialects.current().entered(job.build.context):
         built = dialects.current().build(module, job.build)
         # The interpreter compiles as it runs.
@@ -58,15 +61,22 @@ def modules_of(job: Job) -> Iterator[Any]:
 
 def outputs_of(built: Any, job: Job) -> list[Any]:
     """Run a build's result. The job's module is the one that was built."""
+    from tvm_nbdebug.dialects.tir import emulation, running
     from tvm_nbdebug.trial.arrays import arrays_in
 
     assert job.build and job.run  # noqa: PT018
-    dialect = dialects.current()
-    if dialect.is_model(job.module):
-        return list(arrays_in(dialect.run(built, job.build, job.run.entry, inputs_of(job))))
-    buffers = [dialect.to_tensor(array, job.build) for array in arrays_in(list(job.run.inputs.values()))]
-    built(*buffers)  # a kernel may write any of them
-    return list(arrays_in(buffers))
+    if is_kernel(job):
+        return running.kernel_outputs(built, job)
+    if needs_emulation(job.build):
+        return emulation.emulated_model(job.module, job.build, job.run.entry, inputs_of(job))
+    return list(arrays_in(dialects.current().run(built, job.build, job.run.entry, inputs_of(job))))
+
+
+def is_kernel(job: Job) -> bool:
+    """Whether its module is TIR or a TE schedule, with no model around it."""
+    if job.schedule or job.module is None or isinstance(job.module, Written):
+        return bool(job.schedule)
+    return not dialects.current().is_model(job.module)
 
 
 def inputs_of(job: Job) -> dict[Any, Any]:

@@ -42,8 +42,8 @@ class Program(ABC):
     selection: Selection | None = None
     #: Whether an outside standard, such as its own framework, shows it to be valid.
     is_valid = False
-    #: What its size counts.
-    unit = "operators"
+    #: What it is called, and what its size counts.
+    noun, unit = "model", "operators"
 
     @property
     @abstractmethod

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.environment import runs_here
+from tvm_nbdebug.dialects.devices import runs_here
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.model import Repairs, SourceModel
 from tvm_nbdebug.dialects.program import Program, Selection

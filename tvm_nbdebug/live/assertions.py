@@ -25,7 +25,11 @@ def expectation_in(error: BaseException, stack: list[LiveFrame], runs: Sequence[
         return None
     tolerance = _tolerance(live.locals, sides[0])
     first, second = (next(_expectations(ours, theirs, runs, tolerance), None) for ours, theirs in (sides, sides[::-1]))
-    return (first[0], replace(first[1], source=second[0])) if first and second else first or second
+    return (
+        (first[0], replace(first[1], source=second[0]))
+        if first and second and first[0] is not second[0]
+        else first or second
+    )
 
 
 def _expectations(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.dialects import has_relay
-from tvm_nbdebug.probe import relax, relay, tuning
+from tvm_nbdebug.probe import kernels, relax, relay, tuning
 from tvm_nbdebug.probe.calls import Probe
 from tvm_nbdebug.probe.instrument import join_instruments
 from tvm_nbdebug.probe.observer import Observer
@@ -46,6 +46,7 @@ class Watch:
         """The last watch to stop undoes every patch."""
         if self._watcher in self._stack:
             self._stack.remove(self._watcher)
+            self._watcher.kernel_calls.clear()
             self._hooks.leave(self._watcher)
             if self._outer:
                 self._outer.recording.absorb(self.recording)
@@ -101,6 +102,7 @@ class _Hooks:
         for module in ("tvm.tir.schedule.schedule", "tvm.s_tir.schedule.schedule"):
             probe.patches.after_import(module, lambda found: probe.makes_schedules(found.Schedule))
         (relay if has_relay() else relax).install(probe)
+        kernels.install(probe)
         tuning.install(probe)
         self._is_installed = True
         self._start()

@@ -22,6 +22,7 @@ from tvm_nbdebug.trial.crash.signals import StackDump
 
 _PAGE = PARTS["operator"]
 _MOST_FRAMES = 100
+_STAGE, _NO_STAGE = slice(PARTS["stage"], PARTS["stage"] + 16), b"%-15d\n" % 0
 
 
 class Record(Observer):
@@ -82,11 +83,12 @@ class Record(Observer):
     def stage_changed(self, number: int) -> None:
         # A build runs tens of thousands of passes, and a loop as many runs, so their parts are mapped. The page is
         # written first: a full disk is then an error here, and not a SIGBUS later.
-        if not self._page:
+        if self._page is None:
             with suppress(OSError):
                 if self._put("stage", bytes(_PAGE)) == _PAGE:
                     self._page = mmap.mmap(self._parts.fileno(), _PAGE)
-        self._map("stage", b"%d\n" % number)
+        if self._page is not None:  # a loop of kernel calls comes here twice for each
+            self._page[_STAGE] = b"%-15d\n" % number if number else _NO_STAGE
 
     def call_started(self, call: Call) -> None:
         self._write_environment()

@@ -18,6 +18,8 @@ _MOST_BUILDS = 4
 _MOST_CHECKPOINTS = 16
 #: Of earlier runs: how many are kept, and the elements in their arrays.
 _MOST_RUNS, _MOST_KEPT = 256, 8_000_000
+#: A built kernel holds its own job under this name, since tvm-ffi's modules take no weak reference.
+KERNEL_JOB = "_tvm_nbdebug_job"
 #: The public call for each inner one.
 _PUBLIC = {"BuildModule.build": "relay.build", "VMCompiler.lower": "relay.vm.compile", "tirx.build": "tvm.tirx.build"}
 _PUBLIC |= {"VMCompiler.optimize": "relay.vm.compile", "Interpreter": "relay.create_executor"}
@@ -89,8 +91,8 @@ class Ledger:
         self._run_before_stage = None
         if job.build:
             self._keep_build(result, job)
-            if job.schedule and not job.steps and job.build.function != "tvm.lower":  # a kernel's calls are not seen
-                self.last_run = replace(job, run=Run(site=job.build.site))
+            if job.build.function != "tvm.lower" and not dialects.current().is_model(job.module):
+                self._keep_kernel(result, job)
             return
         module = result[0] if isinstance(result, tuple) else result
         self._job = job if job.steps else replace(job, module=dialects.current().copy(module))
@@ -107,6 +109,13 @@ class Ledger:
         while len(runs) > max(room, 1):
             runs.popleft()
         runs.append(job)
+
+    def ran_again(self, job: Job) -> None:
+        """A run that holds its arrays by reference has been repeated, so its job is the latest again."""
+        if job in self.runs:
+            self.runs.remove(job)
+        self.runs.append(job)
+        self.last_run = job
 
     def converted(self, module: Any, result: Any) -> None:
         """A helper has made another module that builds to the same thing."""
@@ -149,6 +158,12 @@ class Ledger:
         if job and _same(functions, self._functions) and len(job.steps) < _MOST_STEPS:
             return job
         return replace(job, steps=()) if job and _same(functions, _functions(job.module)) else None
+
+    def _keep_kernel(self, result: Any, job: Job) -> None:
+        """Until it is called, it stands for a run on no arrays."""
+        self.last_run = replace(job, run=Run(site=job.build and job.build.site))
+        for built in (result, result.mod) if type(result).__name__ == "Executable" else (result,):
+            vars(built)[KERNEL_JOB] = job
 
     def _keep_build(self, result: Any, job: Job) -> None:
         if type(result).__weakrefoffset__:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Any
 
 from tvm_nbdebug.probe.instrument import PassTracker
 from tvm_nbdebug.probe.observer import Observer
@@ -19,7 +20,9 @@ class Watcher:
         self.is_compiling = self.is_in_stage = False
         #: Of the constants in `recording.made`, since it was last pruned.
         self.constant_bytes = 0
-        self._stages = 0
+        #: The latest call of a kernel from each place.
+        self.kernel_calls: dict[object, Any] = {}
+        self.stages = 0
 
     @contextmanager
     def stage(self, job: Job | None) -> Iterator[None]:
@@ -28,9 +31,9 @@ class Watcher:
             yield
             return
         self.recording.job, self.recording.job_error, self.is_in_stage = job, None, True
-        self._stages += 1
+        self.stages += 1
         try:
-            self.observer.stage_changed(self._stages)
+            self.observer.stage_changed(self.stages)
             yield
         except Exception as error:
             self.recording.job_error = error

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tvm_nbdebug.render.wording import memory_faults
 from tvm_nbdebug.report import Report
 
 
@@ -28,11 +29,12 @@ def offered(report: Report) -> list[Action]:
     if not report.replayable:
         return []
     fixes = [hint.fix for hint in report.hints if hint.fix]
-    not_compared = report.comparison is not None and report.comparison.verdict == "unchecked"
+    has_faults = bool(memory_faults(report))
+    not_compared = report.comparison is not None and report.comparison.verdict == "unchecked" and not has_faults
     has_model = report.operator or report.ir or report.target or report.passes
     wanted = {
         _FIND_DIFFERENCE if not_compared else _INVESTIGATE: not any(f.status in ("runs", "matches") for f in fixes),
         _VERIFY: bool(fixes),
-        _REDUCE: bool(has_model) and not not_compared,
+        _REDUCE: bool(has_model) and not not_compared and not has_faults,
     }
     return [action for action, is_wanted in wanted.items() if is_wanted]

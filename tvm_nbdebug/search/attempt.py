@@ -18,12 +18,12 @@ from tvm_nbdebug.probe.recording import ATTRIBUTES, PassRun, Recording
 from tvm_nbdebug.report import Experiment, Report, Result
 from tvm_nbdebug.search.findings import Limit
 from tvm_nbdebug.trace.exception import first_line, hide_our_frames, is_raised_by_us
-from tvm_nbdebug.trial import InapplicableError, TrialError
+from tvm_nbdebug.trial import InapplicableError, TrialError, WrongResultError
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell, innermost_pass
-from tvm_nbdebug.trial.failure import Failure
+from tvm_nbdebug.trial.failure import DIFFERS, Failure
 from tvm_nbdebug.trial.job import Change, Job
 from tvm_nbdebug.trial.messages import Child, Send
 from tvm_nbdebug.trial.outcome import Outcome, PassSeen
@@ -113,6 +113,8 @@ def trial(
 def _not_tvms(error: Exception) -> Outcome | None:
     if isinstance(error, InapplicableError):
         return Outcome("invalid", detail=first_line(str(error)))
+    if isinstance(error, WrongResultError):
+        return Outcome("differs", DIFFERS, str(error))
     if not is_raised_by_us(error):
         return None
     logging.getLogger(__name__).debug("our own code failed in a trial", exc_info=error)

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.perform import inputs_of, loaded, modules_of, one_by_one
+from tvm_nbdebug.dialects.devices import needs_emulation
+from tvm_nbdebug.dialects.perform import inputs_of, is_kernel, loaded, modules_of, one_by_one
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_inputs import model_of, run_inputs
 from tvm_nbdebug.dialects.source_program import SourceProgram
@@ -15,7 +16,7 @@ from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.stack import frame_at
 from tvm_nbdebug.render.places import location
 from tvm_nbdebug.report import Comparison, OperatorGap, Verdict
-from tvm_nbdebug.search import numbers
+from tvm_nbdebug.search import memory, numbers
 from tvm_nbdebug.search.attempt import attempt, trial
 from tvm_nbdebug.search.case import Case, title_of
 from tvm_nbdebug.search.findings import Cause, Compared, Finding, Limit, NoCause
@@ -43,6 +44,15 @@ class Wrong:
 def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None]:
     """Gives what there is to investigate. Where the user has asserted one run against another, that may be either."""
     assert case.job
+    if checked := memory.checked(case, budget):
+        yield from memory.findings(case, checked)
+        if checked.faults:
+            return Wrong(KernelProgram(case.job), None) if checked.is_the_schedules and case.job.schedule else None
+    if _has_lost_its_inputs(case.job) and not case.expectation and case.job.run:
+        yield Limit(
+            "The kernel has overwritten what it was given, so it was called again on its arrays as they are now."
+        )
+        case.job = replace(case.job, run=replace(case.job.run, outputs=None))
     run = yield from _judged(case, case.job, budget)
     other = case.expectation and case.expectation.source
     if other and not (run and run.judgement.verdict == "differs"):
@@ -63,6 +73,12 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
     return Wrong(run.program, run.culprit)
 
 
+def _has_lost_its_inputs(job: Job) -> bool:
+    return bool(
+        is_kernel(job) and job.run and job.run.inputs and not job.run.is_copied and KernelProgram(job).is_in_place
+    )
+
+
 def _judged(
     case: Case, job: Job, budget: Budget, *, is_quiet: bool = False
 ) -> Generator[Finding, None, JudgedRun | None]:
@@ -73,7 +89,7 @@ def _judged(
     for program, limit in programs(case, job):
         if actual is None:
             budget.say("Building and running the model")
-            outcome = attempt(program.job if job.schedule else job, budget, "Your build and run")
+            outcome = attempt(program.job if is_kernel(job) else job, budget, "Your build and run")
             if (actual := outcome.value) is None:
                 reason = f"It cannot be built and run here ({outcome.detail or outcome.kind})."
                 break
@@ -99,8 +115,10 @@ def _judged(
 
 def programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
     """What may give the job's reference, the best first, each with what it leaves unchecked."""
-    if job.schedule:
-        yield KernelProgram(job, job.schedule), None
+    if is_kernel(job):
+        emulated = "Its device is not here, so the kernel's logic was run in NumPy, as TVM had lowered it."
+        is_emulated = job.build and job.run and job.run.outputs is None and needs_emulation(job.build)
+        yield KernelProgram(job), emulated if is_emulated else None
         return
     limit = None
     if job.source and replace(case, job=job).has_source_model:
@@ -143,7 +161,7 @@ def _name(case: Case, job: Job) -> str:
     if not job.run or not (site := job.run.statement or job.run.site):
         return "The run"
     place = location(frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, case.scene.program))
-    return f"The run at {place}" if job.run.inputs or not job.schedule else f"On seeded arrays, the build at {place}"
+    return f"The run at {place}" if job.run.inputs or not is_kernel(job) else f"On seeded arrays, the build at {place}"
 
 
 def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
@@ -152,12 +170,12 @@ def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
     if run.job.run.outputs is None:
         return []
     budget.say("Running your build again")
-    again = attempt(run.job, budget, "Your build and run, made again").value
+    again = attempt(run.program.job if is_kernel(run.job) else run.job, budget, "Your build and run, made again").value
     if again is None or run.measured.expected.around(again).difference(run.measured.comparable(run.actual)).agrees:
         return []
     title = "A new build of the same model does not give your run's outputs"
     if not run.job.run.is_copied:
-        reason = "Its arrays were too large to copy, or were on a device, so they may have been overwritten since."
+        reason = "Its arrays were too large to copy, on a device or of a repeated call, and may be overwritten by now."
         comparison = Comparison("unchecked", run.measured.name, summary=f"{run.name} was not checked. {reason}")
         return [Compared(comparison), NoCause(title, reason)]
     is_right = run.measured.expected.difference(run.measured.comparable(again)).agrees

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from tvm_nbdebug.bounds import bounded
-from tvm_nbdebug.report import Experiment, Hint, Operator, Report
+from tvm_nbdebug.report import Comparison, Experiment, Hint, Operator, Report
 from tvm_nbdebug.search.findings import (
     Cause,
     Compared,
@@ -12,6 +12,7 @@ from tvm_nbdebug.search.findings import (
     FixTried,
     HintConfirmed,
     Limit,
+    MemoryChecked,
     NextStep,
     NoCause,
     Profiled,
@@ -36,6 +37,7 @@ class Conclusion:
     def __init__(self, report: Report, hints: list[Hint], *, anew: bool = False) -> None:
         self.report, self.hints, self._is_anew = report, list(hints), anew
         self._finding: Cause | HintConfirmed | NoCause | None = None
+        self._memory: MemoryChecked | None = None
         self._disproved: set[int] = set()
         self._notices = [notice for notice in report.notices if not notice.startswith(_STOPPED)]
         report.experiments = [] if anew else report.experiments
@@ -53,8 +55,10 @@ class Conclusion:
                 self.hints[finding.index] = replace(self.hints[finding.index], fix=finding.fix)
                 self._disproved |= {finding.index} if finding.fails_as_before and self._is_anew else set()
             case Compared():
-                report.comparison, report.layer = finding.comparison, None
+                report.comparison, report.layer = self._with_memory(finding.comparison), None
                 report.operator = finding.operator or report.operator
+            case MemoryChecked():
+                self._memory = finding
             case Profiled():
                 report.profile = finding.profile
             case NextStep():
@@ -75,6 +79,11 @@ class Conclusion:
 
     def stop(self, why: str) -> None:
         self.add(Limit(f"{_STOPPED}: {why}."))
+
+    def _with_memory(self, comparison: Comparison) -> Comparison:
+        if not (memory := self._memory):
+            return comparison
+        return replace(comparison, faults=memory.faults, summary=f"{comparison.summary} {memory.scope}".strip())
 
     def _ranked(self) -> tuple[list[Hint], list[str]]:
         """The hints in their order, and the titles of those that are withdrawn."""

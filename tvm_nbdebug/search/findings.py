@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from tvm_nbdebug.report import Comparison, Error, Experiment, Fault, Fix, Hint, Operator, Profile, Reduced
+from tvm_nbdebug.report import Comparison, Error, Experiment, Fault, Fix, Hint, MemoryFault, Operator, Profile, Reduced
 
 
 @dataclass
@@ -63,6 +63,14 @@ class Compared:
 
 
 @dataclass
+class MemoryChecked:
+    """The faults of the user's kernels, and a sentence on what was checked. They go with any comparison."""
+
+    faults: list[MemoryFault]
+    scope: str
+
+
+@dataclass
 class Profiled:
     profile: Profile
 
@@ -104,6 +112,7 @@ Finding = (
     | NoCause
     | FixTried
     | Compared
+    | MemoryChecked
     | Profiled
     | NextStep
     | Failed

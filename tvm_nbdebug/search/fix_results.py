@@ -6,13 +6,15 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.environment import builds_model, runs_here
+from tvm_nbdebug.dialects.devices import needs_emulation, runs_here
+from tvm_nbdebug.dialects.environment import builds_model
 from tvm_nbdebug.dialects.model import is_model, open_model
 from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types
-from tvm_nbdebug.dialects.perform import inputs_of, modules_of, outputs_of, perform
+from tvm_nbdebug.dialects.perform import inputs_of, is_kernel, modules_of, outputs_of, perform
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_inputs import run_inputs
 from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.search import side_effects
@@ -20,6 +22,7 @@ from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.trace.exception import first_line
+from tvm_nbdebug.trial import InapplicableError
 from tvm_nbdebug.trial.arrays import arrays_in, is_finite, is_numeric
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.fork import has_fork, open_gpu
@@ -43,6 +46,16 @@ class FixVerdict(NamedTuple):
 def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], scene: Scene) -> FixVerdict:
     """In the process in which the fix has just run."""
     built, fixed = _last_model(scene)
+    if (
+        not fixed
+        and case.job
+        and is_kernel(case.job)
+        and (kernel := scene.recording.job)
+        and kernel.build
+        and is_kernel(kernel)
+    ):
+        agrees, words = _as_the_kernel(case, budget, replace(kernel, run=kernel.run or Run()))
+        return FixVerdict(agrees, words + _how(kernel) * bool(agrees), case.is_about_numbers or not case.job.run)
     if not fixed:
         return FixVerdict(None, "It builds no model, so no output was compared.")
     if side_effects.has_other_weights(fixed, weights):
@@ -53,8 +66,41 @@ def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], s
     if swapped := side_effects.swapped_input(case.job, fixed):
         return FixVerdict(False, swapped)
     agrees, words = _on_some_inputs(case, budget, built, replace(fixed, steps=()))
-    words = " ".join([words, *side_effects.conversions(case.job, fixed)])
+    words = " ".join([words + _how(fixed) * (agrees is not None), *side_effects.conversions(case.job, fixed)])
     return FixVerdict(agrees, words, case.is_about_numbers or not case.job.run)
+
+
+def _how(fixed: Job) -> str:
+    if not fixed.build or not needs_emulation(fixed.build):
+        return ""
+    return (
+        " Its device is not here, so each kernel's logic was run in NumPy, as TVM had scheduled and lowered it for that"
+        " target. That leaves out the device's own compiler and limits."
+    )
+
+
+def _as_the_kernel(case: Case, budget: Budget, fixed: Job) -> tuple[bool | None, str]:
+    """The fix's kernel against the logic of the one that failed, on the arrays of its call or else seeded ones."""
+    assert case.job and fixed.run  # noqa: PT018
+    inputs, job = "your arrays" if fixed.run.inputs else "seeded arrays", KernelProgram(fixed).job
+    assert job.run
+    try:
+        original = KernelProgram(replace(case.job, build=case.job.build or job.build, run=job.run))
+        ran = trial(partial(perform, job), budget)
+        measured = Judge(original, budget, case.tolerance).measure(*[ran.value] * ran.passed)
+    except InapplicableError:
+        measured = None
+    if not measured or not measured.expected or ran.kind in ("invalid", "fault", "timed-out"):
+        return None, "No output was compared, since it or the kernel that failed cannot be run here."
+    if not ran.passed:
+        return False, f"On {inputs} it fails, where {measured.name} does not. {ran.detail}."
+    found = measured.expected.difference(ran.value, case.tolerance)
+    if not found.agrees and found.is_slight:
+        return None, f"On {inputs} it differs slightly from {measured.name} ({found.words})."
+    return (
+        found.agrees,
+        f"On {inputs} it {'matches' if found.agrees else 'differs from'} {measured.name} ({found.words}).",
+    )
 
 
 def _last_model(scene: Scene) -> tuple[Any, Job | None]:
@@ -92,7 +138,7 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
         job = replace(fixed, run=run)
         ran = _outcome(built, job, budget)
         if not ran.passed and not runs_here(fixed.build):
-            break
+            return None, f"Its device is not here, and no output was compared: {ran.detail or 'it took too long'}."
         if run is not real and run is not runs[-1][1] and not (ran.passed and all(map(is_finite, ran.value))):
             continue  # the next ones are gentler
         agrees, words = _against_the_original(case, budget, job, ran, is_seeded=run is not real)

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.environment import runs_here
+from tvm_nbdebug.dialects.devices import runs_here
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.module_graph import ModuleGraph
 from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types
@@ -71,7 +71,7 @@ class Inquiry:
     @cached_property
     def baseline(self) -> Outcome:
         """The piece unchanged, with the passes that it ran."""
-        label = "That piece again, to list its passes" if self.piece.selection else "All of the model"
+        label = "That piece again, to list its passes" if self.piece.selection else f"All of the {self.program.noun}"
         return self._attempt(label, None, with_passes=not self.program.is_valid)
 
     @cached_property

@@ -1,18 +1,20 @@
 """Investigate: isolates each failure in a small piece, finds a cure there, and tries the cures on the whole."""
 
+import re
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from functools import reduce
 
-from tvm_nbdebug.dialects.environment import runs_here
+from tvm_nbdebug.dialects.devices import ILLEGAL_ADDRESS, needs_emulation, runs_here
 from tvm_nbdebug.dialects.module_program import ModuleProgram
-from tvm_nbdebug.dialects.program import Program
+from tvm_nbdebug.dialects.program import Program, Selection
 from tvm_nbdebug.dialects.source_inputs import runnable
 from tvm_nbdebug.dialects.source_program import SourceProgram, repairing
+from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.fixes.repairs import repair_fix
 from tvm_nbdebug.report import Fix, Operator
-from tvm_nbdebug.search import causes
+from tvm_nbdebug.search import causes, memory
 from tvm_nbdebug.search.attempt import Goal, attempt
 from tvm_nbdebug.search.blockers import Blockers, is_the_importers, warmed_up
 from tvm_nbdebug.search.case import Case
@@ -44,6 +46,9 @@ Findings = Generator[Finding, None, bool]
 def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator[Finding]:
     """A source model is tried first, and then its module. Without `repairs`, its blockers are only named."""
     wrong = None
+    if _has_faulted(case) and (checked := memory.checked(case, budget)) and checked.faults:
+        yield from memory.findings(case, checked)
+        return
     is_compared = case.has_source_model and case.report.layer == "frontend" and case.report.failed and repairs
     if case.is_about_numbers and not is_compared and not (wrong := (yield from compare(case, budget))):
         return
@@ -68,6 +73,12 @@ def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator
             yield finding
         elif isinstance(finding, Cause) and works(finding.fix):  # only that can take the place of the blockers
             yield replace(finding, operator=None, table=[row[:-1] for row in blocked.table])
+
+
+def _has_faulted(case: Case) -> bool:
+    """Whether the process has crashed, or a GPU has refused an address."""
+    error = case.report.error
+    return case.report.origin == "crash" or bool(error and re.search(ILLEGAL_ADDRESS, error.message))
 
 
 def _source_program(case: Case, budget: Budget, wrong: Wrong | None) -> Generator[Finding, None, SourceProgram | None]:
@@ -217,10 +228,10 @@ class Investigation:
         assert self._program
         case, budget, program, changes = self._case, self._budget, self._program, self._changes()
         count = sum(bool(inquiry.cure) for inquiry in self.inquiries)
-        label = f"The whole model with {f'these {count} changes' if count > 1 else 'that change'}"
+        label = f"The whole {program.noun} with {f'these {count} changes' if count > 1 else 'that change'}"
         together = Change(label, lambda job: reduce(lambda job, change: change.apply(job), changes, job))
         failure, known = None, None
-        budget.say("Trying that on the whole model")
+        budget.say(f"Trying that on the whole {program.noun}")
         if self.fix:
             report = try_fix(case, self.fix, budget, label).report
             if report and report.error and not report.comparison:
@@ -272,14 +283,20 @@ class Investigation:
         return False
 
     def _reproduce(self, inquiry: Inquiry) -> Iterator[Finding]:
-        if not (selection := inquiry.piece.selection):
+        is_kernel = isinstance(inquiry.program, KernelProgram)
+        if is_kernel and inquiry.job.build and needs_emulation(inquiry.job.build):  # no script could be tried
+            return
+        if not (selection := inquiry.piece.selection or (is_kernel and Selection(tuple(inquiry.program.parts)))):
             return
         cutter = inquiry.cutter
         if not cutter or not isinstance(inquiry.program, ModuleProgram):  # those have been cut down already
             self._budget.say("Writing a reproducer")
             cutter = Cutter(inquiry.program, inquiry.goal, self._budget, self._case.tolerance)
             cutter.job = cutter.job.until(inquiry.stage if inquiry.program.is_valid else "run")
-            cutter.adopt(selection)
+            if not is_kernel:
+                cutter.adopt(selection)
+            elif not cutter.start_from(inquiry.program.selections(selection.parts)):  # first without the user's arrays
+                return
             cutter.shrink(thoroughly=False)
         yield from reproduce(self._case, self._budget, inquiry.program, cutter, inquiry.goal)
 

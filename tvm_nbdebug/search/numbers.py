@@ -148,15 +148,16 @@ def _against_expectation(run: JudgedRun, expectation: Expectation, verdict: Verd
         explanation = "With every operator in a wider float, the same model gives your expected values."
         return Cause("The model needs more precision", explanation, "user", is_proven=True, layer="user")
     is_cleared = bool(run.traced) or run.measured.name == run.judge.reference.engines[0] * run.program.is_valid
+    is_cleared, what = (True, "kernel") if run.judge.reference.is_the_program else (is_cleared, "model")
     other = "The values come from another run, which is of another model or on other inputs. " * bool(
         expectation.source
     )
     explanation = (
-        f"TVM agrees with {name}, and your expected values do not ({largest}). {other}Look at the model's own "
+        f"TVM agrees with {name}, and your expected values do not ({largest}). {other}Look at the {what}'s own "
         "definition, at your pre- and post-processing, and at how you compute those values. "
         f"{'' if is_cleared else run.judge.reference.blind_spot}"
     )
-    title = "The model does not compute your expected values"
+    title = f"The {what} does not compute your expected values"
     return Cause(title, explanation.strip(), "user" if is_cleared else "unknown", layer="user" if is_cleared else None)
 
 
@@ -210,7 +211,7 @@ def _not_finite(case: Case, run: JudgedRun, origin: NotFinite, budget: Budget) -
         cause = replace(cause, points_to="user" if origin.input else "unknown")
     if reference.is_independent:
         explanation = (
-            f"{cause.explanation} {run.measured.name} gives the same, so this comes from the model and its inputs."
+            f"{cause.explanation} It is the same in {run.measured.name}, so this comes from the model and its inputs."
         )
         cause = replace(cause, explanation=explanation, points_to="user")
     yield cause

@@ -10,7 +10,7 @@ import numpy as np
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.module_program import ModuleProgram
-from tvm_nbdebug.dialects.perform import run_as_main
+from tvm_nbdebug.dialects.perform import is_kernel, run_as_main
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_inputs import runnable
 from tvm_nbdebug.dialects.tir.program import KernelProgram
@@ -47,6 +47,8 @@ def reduce(case: Case, budget: Budget) -> Iterator[Finding]:
     refusal = _NO_MODULE
     if case.scene.module is not None and not case.job:
         raise TrialError("the call that failed was not watched: run its cell again under %%tvmdebug")
+    if case.report.comparison and case.report.comparison.faults and not case.report.error:
+        raise TrialError("a memory fault raises nothing, so no script can show it: the report has its line")
     budget.say("Looking for the failure")
     for program in filter(None, _programs(case)):
 
@@ -86,7 +88,9 @@ def reproduce(
             return f"the smallest script has {piece.size:,} {program.unit}, and is too long"
         if script not in scripts and _fails_on_its_own(script, arrays, goal, budget):
             yield Reproducer(_reduced(program, piece, script), arrays=arrays)
-            yield from [Limit("The reproducer's count is of schedule primitives.")] * (program.unit == "primitives")
+            yield from [Limit("The reproducer's count is of schedule primitives.")] * (
+                program.unit == "primitives" and bool(program.parts)
+            )
             return ""
         scripts.add(script)
     return _NEEDS_THIS_KERNEL
@@ -97,6 +101,8 @@ def _programs(case: Case) -> Iterator[Program | None]:
     job, scene, dialect = case.job, case.scene, dialects.current()
     if (scheduling := failed_scheduling(scene)) and scheduling.primitives:
         yield KernelProgram(job or Job(), scheduling)
+    elif job and job.run and is_kernel(job):
+        yield KernelProgram(job)
     if job and case.has_source_model and (job.module is None or case.report.layer == "frontend"):
         with suppress(ModelError):
             yield runnable(job, scene.variables)

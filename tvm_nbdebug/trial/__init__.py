@@ -9,3 +9,7 @@ class TrialError(Exception):
 
 class InapplicableError(Exception):
     """A change, a cut or a repair does not apply to this program. Any other exception of ours is a fault."""
+
+
+class WrongResultError(Exception):
+    """A run has no right outputs, whatever numbers it gave. The message says why."""

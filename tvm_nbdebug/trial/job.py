@@ -83,6 +83,8 @@ class Run:
     is_copied: bool = False
     #: The inputs that a graph executor was never given.
     unset: tuple[str, ...] = ()
+    #: A kernel is not built, and its logic is run in NumPy as it is after this many of its passes; -1 is all of them.
+    lowered_by: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

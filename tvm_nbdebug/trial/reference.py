@@ -81,6 +81,8 @@ class Reference(ABC):
     engines: tuple[str, ...]
     #: Whether it shares no code with TVM. If it does, it may crash, and so is asked in a trial.
     is_independent = False
+    #: Whether it does just what the user's own code says, with no operator or importer of TVM's in between.
+    is_the_program = False
     #: A sentence on the faults that it cannot show, since it would share them.
     blind_spot = ""
     #: Whether a negative index counts from the end of its table.
@@ -132,6 +134,10 @@ class Reference(ABC):
             self.computed_by.setdefault(part, engine)
             return results
         raise UnsupportedError(str(problem))
+
+    def sample(self, part: Part, operands: Values) -> Values:
+        """The results on operands that have rounding noise."""
+        return self.compute(part, operands)
 
     def walk(self, parts: Sequence[Part], values: Values, keep: Iterable[str], step: Step) -> dict[str, Any]:
         """The values to `keep`, after each part has gone through `step`. Weights need not be among `values`."""

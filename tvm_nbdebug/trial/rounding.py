@@ -111,7 +111,7 @@ class Noise:
             return self.reference.compute(part, operands)
         data = self._data(part, operands)
         shaken = {name: self._shaken(operands[name], terms, random, name == data[0] and terms > 2) for name in data}
-        results = self.reference.compute(part, {**operands, **shaken})
+        results = self.reference.sample(part, {**operands, **shaken})
         return {name: self._shaken(value, terms, random, terms > 2) for name, value in results.items()}
 
     def _shaken(self, value: Any, terms: float, random: Any, is_summed: bool) -> Any:

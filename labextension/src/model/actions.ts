@@ -31,11 +31,12 @@ export function offered(report: Report): Action[] {
     return report.origin === "live" && report.hints.some(({ id }) => SLOW.includes(id)) ? [PROFILE] : [];
   if (!report.replayable) return [];
   const fixes = report.hints.flatMap((hint) => hint.fix ?? []);
-  const notCompared = report.comparison?.verdict === "unchecked";
+  const hasFaults = Boolean(report.comparison?.faults?.length);
+  const notCompared = report.comparison?.verdict === "unchecked" && !hasFaults;
   const hasModel = Boolean(report.operator ?? report.ir ?? report.target) || report.passes.length > 0;
   return [
     fixes.some(isVerified) ? [] : [notCompared ? FIND_DIFFERENCE : INVESTIGATE],
     fixes.length ? [VERIFY] : [],
-    hasModel && !notCompared ? [REDUCE] : [],
+    hasModel && !notCompared && !hasFaults ? [REDUCE] : [],
   ].flat();
 }

@@ -1,38 +1,47 @@
-"""A scheduled TE or TIR function as a `Program`. Its parts are the schedule's primitives."""
+"""A TIR or TE kernel as a `Program`. Its parts are the primitives of its schedule, if it has a trace of those."""
 
-from collections.abc import Iterator
+import inspect
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.devices import is_for_gpu
+from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.dialects.perform import evaluate
 from tvm_nbdebug.dialects.program import Program, Selection
-from tvm_nbdebug.dialects.tir.schedules import buffers, scheduled
-from tvm_nbdebug.dialects.whole_reference import WholeReference
+from tvm_nbdebug.dialects.tir.emulation import QUICK_ACCESSES, NotEmulatedError
+from tvm_nbdebug.dialects.tir.interpreter import Interpreter, UnsupportedError
+from tvm_nbdebug.dialects.tir.reading import kind_of, parameters_of, uses_threads
+from tvm_nbdebug.dialects.tir.reference import LogicReference, PlainReference
+from tvm_nbdebug.dialects.tir.running import arguments_of, called, unscheduled, written_by
+from tvm_nbdebug.dialects.tir.schedules import scheduled
 from tvm_nbdebug.dialects.writing.arrays import ArrayWriter
 from tvm_nbdebug.trial import InapplicableError
-from tvm_nbdebug.trial.inputs import seeded_inputs
-from tvm_nbdebug.trial.job import Context, Job, Run, Scheduling, Written
-from tvm_nbdebug.trial.reference import Part, Reference, Type, Values
+from tvm_nbdebug.trial.job import Job, Run, Scheduling, Written
+from tvm_nbdebug.trial.reference import Part, Reference, Values
 
-_WORDS = "the unscheduled function on LLVM", "It cannot show a fault in the function itself.", None
+#: Of a function for which there is no other reference.
+_MOST_ACCESSES = 100_000_000
 
 
 class KernelProgram(Program):
     """A job that has a run with no inputs gets seeded ones."""
 
-    unit = "primitives"
+    noun, unit = "kernel", "primitives"
 
-    def __init__(self, job: Job, scheduling: Scheduling) -> None:
-        self.job, self._scheduling = job, scheduling
-        if job.build and job.run and not job.run.inputs:
-            with suppress(TypeError, ValueError, AttributeError):  # it takes a scalar, or has symbolic sizes
-                found = buffers(job.module, job.build.options.get("args"))
-                types = {f"{name} {index}": Type(dtype, shape) for index, (name, shape, dtype) in enumerate(found)}
-                *_, feed = (
-                    seeded_inputs(types) if any("int" in dtype for *_, dtype in found) else [next(seeded_inputs(types))]
-                )
-                self.job = replace(job, run=Run(inputs=feed, site=job.run.site))
+    def __init__(self, job: Job, scheduling: Scheduling | None = None) -> None:
+        self._scheduling = scheduling or job.schedule or Scheduling(job.module)
+        self.job = job = replace(job, schedule=self._scheduling)
+        if job.run and not job.run.inputs:
+            with suppress(NotEmulatedError, UnsupportedError):
+                inputs = dict(enumerate(Interpreter(called(unscheduled(job), job)[1]).seeded()))
+                self.job = replace(job, run=replace(job.run, inputs=inputs))
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -42,35 +51,95 @@ class KernelProgram(Program):
         ]
 
     @property
+    def size(self) -> int:
+        """A function with no schedule counts as one."""
+        return len(self.parts) or 1
+
+    @cached_property
     def feed(self) -> Values:
-        return self.job.run.inputs if self.job.run else {}
+        """Without the arrays that it only writes, since those may hold anything."""
+        return {name: self._arguments[position] for name, position in self._inputs.items()}
+
+    @property
+    def is_in_place(self) -> bool:
+        """Whether it overwrites an array that it reads."""
+        return not set(self._inputs.values()).isdisjoint(written_by(self.job))
+
+    @cached_property
+    def _arguments(self) -> list[Any]:
+        return arguments_of(self.job.run) if self.job.run else []
+
+    @cached_property
+    def _inputs(self) -> dict[str, int]:
+        function = called(unscheduled(self.job), self.job)[1]
+        unread: set[int] = set()
+        with suppress(UnsupportedError):
+            interpreter = Interpreter(function)
+            result = interpreter.check(self._arguments, most=QUICK_ACCESSES)
+            unread = set(interpreter.written) - result.in_place if not interpreter.function.calls else set()
+        names = [str(parameter.name) for parameter, _ in parameters_of(function)]
+        arrays = (at for at, item in enumerate(self._arguments) if hasattr(item, "shape") and at not in unread)
+        return {names[at] + f" ({at})" * (names.count(names[at]) > 1): at for at in arrays}
 
     def references(self, outputs: int) -> Iterator[Reference]:
-        plain = replace(self.job, module=self._scheduling.original).with_build(target="llvm", context=Context())
-        yield WholeReference(plain, self.feed, outputs, _WORDS)
+        job = self.job
+        assert job.build
+        is_as_given = unscheduled(job) is job.module and not job.steps
+        is_same_build = is_as_given and target_text(job.build.target or "llvm") == "llvm"
+        builds_for_cpu = not uses_threads(called(unscheduled(job), job)[1])
+        yield LogicReference(
+            job, self._inputs, QUICK_ACCESSES if builds_for_cpu and not is_same_build else _MOST_ACCESSES
+        )
+        if builds_for_cpu:
+            yield PlainReference(
+                job, self._inputs, "The only reference is the very same build." if is_same_build else None
+            )
 
-    def written(self) -> Written:
-        arrays = ArrayWriter()
-        keeps_values = bool(self.selection and self.selection.values)
-        texts = {n: arrays.kept(a, False) if keeps_values else arrays.stand_in(a) for n, a in self.feed.items()}
-        return replace(super().written(), arrays=tuple(arrays.needed), feeds=texts)
+    def selections(self, parts: Sequence[Part]) -> Iterator[Selection]:
+        yield Selection(tuple(parts))
+        yield Selection(tuple(parts), values=tuple(self._inputs) if self._arguments else ())
+
+    def piece(self, selection: Selection, job: Job | None = None, values: Values | None = None) -> Program:
+        lines = tuple(part.attributes["line"] for part in selection.parts)
+        job = rescheduled(replace(job or self.job, schedule=self._scheduling), lines)
+        if job.build and job.run:
+            writer = ArrayWriter()
+            feeds = {str(at): self._text(at, selection.values, writer) for at in range(len(self._arguments))}
+            written = replace(job.module, arrays=tuple(writer.needed), feeds=feeds)
+            inputs = evaluate("", f"[{', '.join(feeds.values())}]", arrays=written.arrays)
+            # Half a schedule for a GPU binds too few of its loops to be built.
+            lowered_by = -1 if is_for_gpu(job.build) and len(lines) < len(self.parts) else None
+            job = replace(job, module=written, run=Run(job.run.entry, dict(enumerate(inputs)), lowered_by=lowered_by))
+        piece = KernelProgram(job)
+        piece.selection = selection
+        return piece
+
+    def _text(self, position: int, kept: tuple[str, ...], writer: ArrayWriter) -> str:
+        argument = self._arguments[position]
+        if not hasattr(argument, "shape"):
+            return literal(argument)
+        if position not in self._inputs.values():
+            return writer.stand_in(np.ones_like(argument), is_seeded=False)
+        is_kept = any(self._inputs[name] == position for name in kept)
+        return writer.kept(argument, False) if is_kept else writer.stand_in(argument)
 
     def run_text(self, written: Written) -> list[str]:
         assert self.job.build
         dialect = dialects.current()
-        tensors = (
-            f"{dialect.tensor}({text}, tvm.{dialect.device_kind(self.job.build)}())" for text in written.feeds.values()
-        )
+        tensor = f"{dialect.tensor}({{}}, tvm.{dialect.device_kind(self.job.build)}())"
+        pairs = zip(written.feeds.values(), self._arguments, strict=True)
+        texts = (tensor.format(text) if hasattr(item, "shape") else text for text, item in pairs)
         return [
-            f"buffers = [{', '.join(tensors)}]",
-            "built(*buffers)",
-            "outputs = [buffer.numpy() for buffer in buffers]",
+            f"arguments = [{', '.join(texts)}]",
+            "built(*arguments)",
+            f"outputs = [{', '.join(f'arguments[{position}].numpy()' for position in written_by(self.job))}]",
         ]
 
-    def piece(self, selection: Selection, job: Job | None = None, values: Values | None = None) -> Program:
-        if not self.parts:
-            raise InapplicableError("a TE schedule keeps no trace")
-        original, lines = self._scheduling.original, tuple(part.attributes["line"] for part in selection.parts)
-        piece = KernelProgram(replace(job or self.job, module=scheduled(original, lines)), Scheduling(original, lines))
-        piece.selection = selection
-        return piece
+
+def rescheduled(job: Job, lines: Sequence[str]) -> Job:
+    """The job with these primitives in place of its own."""
+    original = unscheduled(job)
+    if kind_of(original) not in ("IRModule", "PrimFunc"):
+        raise InapplicableError("a TE schedule keeps no trace")
+    inspect.getmodule(inspect.currentframe(), "<none>")  # TVMScript needs this cache, which takes a trial seconds
+    return replace(job, module=scheduled(original, lines), schedule=Scheduling(original, tuple(lines)))

@@ -45,8 +45,19 @@ def is_scheduled(function: Any) -> bool:
     )
 
 
+def tir() -> Any:
+    """TVM's package of that name, or now `tirx`."""
+    return sys.modules.get("tvm.tirx") or sys.modules["tvm.tir"]
+
+
 def kind_of(node: Any) -> str:
     return type(node).__name__
+
+
+def dtype_name(node: Any) -> str:
+    """Of an expression or a buffer, on any TVM."""
+    dtype = node.dtype if hasattr(node, "dtype") else getattr(node.ty, "dtype", "handle")
+    return str(getattr(dtype, "dtype", dtype))
 
 
 def parameters_of(function: Any) -> list[tuple[Any, bool]]:
@@ -62,6 +73,5 @@ def nodes_in(root: Any, *kinds: str) -> list[Any]:
     if is_loaded("tvm_ffi.structural_walk"):
         sys.modules["tvm_ffi"].structural_walk(root, found.append)
     else:
-        package = sys.modules.get("tvm.tirx") or sys.modules["tvm.tir"]
-        package.stmt_functor.post_order_visit(root, found.append)
+        tir().stmt_functor.post_order_visit(root, found.append)
     return [node for node in found if type(node).__name__ in kinds]

@@ -7,7 +7,11 @@ from typing import Any
 
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.writing.printed import tvmscript
+from tvm_nbdebug.trial import InapplicableError
 from tvm_nbdebug.trial.job import Written
+
+#: A trace's name for a block, a loop or a sampled value, which is in no string.
+_VARIABLE = r"(?<![\w\"'])[blv]\d+(?![\w\"'])"
 
 
 def primitives(schedule: Any) -> tuple[str, ...]:
@@ -32,22 +36,13 @@ def call_text(schedule: Any, method: str, arguments: Mapping[str, Any]) -> str:
 
 
 def scheduled(original: Any, lines: Sequence[str]) -> Written:
-    """The module that these primitives make of the original."""
+    """The module that these primitives make of the original. Raises `InapplicableError` if one lacks its operand."""
+    made = {name for line in lines for name in re.findall(_VARIABLE, line.partition("sch.")[0])}
+    if any(name not in made for line in lines for name in re.findall(_VARIABLE, line.partition("sch.")[2])):
+        raise InapplicableError("a primitive needs the result of one that is left out")
     tvm = sys.modules["tvm"]
     module = original if isinstance(original, tvm.IRModule) else tvm.IRModule({"main": original})
     home = "s_tir" if hasattr(tvm, "s_tir") else "tir"
     script = tvmscript(module, [str(var.name_hint) for var in module.get_global_vars()])
-    return Written("\n".join([*script, f"sch = tvm.{home}.Schedule(Module)", *lines, "mod = sch.mod"]))
-
-
-def buffers(module: Any, arguments: Sequence[Any] | None) -> list[tuple[str, Any, str]]:
-    """The name, shape and dtype of what a kernel takes: a TE build's arguments, or a TIR function's buffers."""
-    if arguments is None:
-        functions = list(module.functions.values()) if hasattr(type(module), "get_global_vars") else [module]
-        (function,) = functions
-        known = getattr(function, "buffer_map", {})
-        arguments = [known.get(parameter, parameter) for parameter in function.params]
-    return [
-        (str(item.name), tuple(int(size) for size in item.shape), str(getattr(item.dtype, "dtype", item.dtype)))
-        for item in arguments
-    ]
+    steps = [f"sch = tvm.{home}.Schedule(Module)", *lines, "mod = sch.mod"] if lines else ["mod = Module"]
+    return Written("\n".join([*script, *steps]))

@@ -10,6 +10,7 @@ from tvm_nbdebug.dialects.torch import nodes, repairs, script
 from tvm_nbdebug.dialects.torch.draft import Draft, weights_of
 from tvm_nbdebug.trial.arrays import to_numpy
 from tvm_nbdebug.trial.reference import ModelError, Part, Type, Values
+from tvm_nbdebug.trial.shadow import is_in_trial
 
 
 class TorchModel(SourceModel):
@@ -18,6 +19,7 @@ class TorchModel(SourceModel):
     expected_text = ("expected = Model()(*map(torch.tensor, inputs))",)
 
     def __init__(self, native: Any) -> None:
+        native = _on_the_cpu(native)
         # A node that writes in place changes the values of others, so it could not be tried alone.
         mutates = any(getattr(getattr(n.target, "_schema", None), "is_mutable", False) for n in native.graph.nodes)
         super().__init__(native.run_decompositions({}) if mutates else native)
@@ -103,6 +105,16 @@ class TorchModel(SourceModel):
 
     def save(self, path: str) -> None:
         torch.export.save(self.native, path)
+
+
+def _on_the_cpu(native: Any) -> Any:
+    """Its references and pieces are computed there. Moving changes it in place, so only a trial's own copy is moved."""
+    values = nodes.tensors_in([node.meta.get("val") for node in native.graph.nodes])
+    if not is_in_trial() or all(value.device.type in ("cpu", "meta") for value in values):
+        return native
+    from torch.export.passes import move_to_device_pass
+
+    return move_to_device_pass(native, "cpu")
 
 
 def open_model(native: Any) -> SourceModel:

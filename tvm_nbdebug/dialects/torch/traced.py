@@ -12,6 +12,7 @@ NAME = f"PyTorch {torch.__version__}"
 
 
 def traced_outputs(model: Any, feed: Values) -> list[Any]:
+    """Only for a trial, since it moves the model to the CPU."""
     torch.set_num_threads(1)  # its thread pool does not survive a fork
     with torch.no_grad():
-        return list(arrays_in(model(*map(to_torch, feed.values()))))
+        return list(arrays_in(model.cpu()(*map(to_torch, feed.values()))))

@@ -4,6 +4,7 @@ import ast
 import re
 from typing import Any
 
+from tvm_nbdebug.dialects import has_relay
 from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.dialects.targets import GPU_KINDS
 from tvm_nbdebug.dialects.tir import reading
@@ -29,6 +30,12 @@ _BIND_STAGES = """
 _SCHEDULE_BY_DEFAULT = """
     with tvm.target.Target({target}):
         scheduled = {package}.transform.DefaultGPUSchedule()({module})
+"""
+_SCHEDULE_BY_DLIGHT = """
+    from tvm import dlight
+
+    with tvm.target.Target({target}):
+        scheduled = dlight.ApplyDefaultSchedule(dlight.gpu.Fallback())({module})
 """
 
 
@@ -90,5 +97,8 @@ def _schedule_by_default(scene: Scene, build: Call | None) -> Offer:
         module = f"tvm.IRModule.from_expr({module})"
     elif build.name == "relax.build" or _holds_relax(build.module):
         module = f"relax.transform.LegalizeOps()({module})"
-    scheduling = lines(_SCHEDULE_BY_DEFAULT).format(target=target, package=vocabulary().scheduling, module=module)
+    # In TVM 0.19 the default schedule passes over these targets.
+    is_skipped = has_relay() and (target_text(scene.target) or "").startswith(("opencl", "vulkan"))
+    template = _SCHEDULE_BY_DLIGHT if is_skipped else _SCHEDULE_BY_DEFAULT
+    scheduling = lines(template).format(target=target, package=vocabulary().scheduling, module=module)
     return offer(scene, call.source.insert_before(call.node, scheduling), call.source.replace(argument, "scheduled"))

@@ -2,6 +2,7 @@
 
 import re
 
+from tvm_nbdebug.dialects.devices import ILLEGAL_ADDRESS
 from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule, unless
 from tvm_nbdebug.hints.clues import line_of, user_statement
 from tvm_nbdebug.hints.phrases import code, listed, quoted
@@ -42,9 +43,10 @@ _DRIVER_ERRORS = {
         "The driver sees no such device. Check that the vendor's own tool lists it, the device's index, and that a "
         "container or a `*_VISIBLE_DEVICES` variable does not hide it."
     ),
-    r"(?i)illegal.(?:memory|address)|misaligned|launch.fail|DEVICE_LOST|device-side assert": (
-        "A kernel faulted, and maybe an earlier one than this call. Check index inputs and buffer sizes. Restart the "
-        "process, since the device context stays broken."
+    ILLEGAL_ADDRESS: (
+        "A kernel faulted, and maybe an earlier one than this call. Check index inputs and buffer sizes. This "
+        "process's GPU context is lost, so all that uses the GPU here will fail until it is restarted. Investigate "
+        "works in a fresh process, and checks the memory of your own kernels."
     ),
     r"OpenCL build error|BUILD_PROGRAM_FAILURE": (
         "The device's own compiler rejected the kernel, and its log follows the message. Check that the device has "

@@ -6,14 +6,20 @@ from tvm_nbdebug.dialects.module_program import ModuleProgram
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.dialects.tir.program import KernelProgram
-from tvm_nbdebug.search.experiments import builds, inputs, operators, passes, repairs, schedules
+from tvm_nbdebug.search.experiments import builds, inputs, kernels, operators, passes, repairs
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.trial.job import Change
 
 #: For each kind of program, the least invasive first. Those that keep the results come before those that do not.
 _EXPERIMENTS: dict[type[Program], tuple[Callable[[Inquiry], Iterator[Change]], ...]] = {
     SourceProgram: (repairs.of_the_node, repairs.of_what_is_lost_between_nodes),
-    KernelProgram: (schedules.without_the_last_primitive,),
+    KernelProgram: (
+        kernels.without_a_primitive,
+        kernels.without_a_te_schedule,
+        passes.without_a_step,
+        kernels.lowered_otherwise,
+        kernels.in_the_generated_code,
+    ),
     ModuleProgram: (
         inputs.as_declared,
         operators.respelt,

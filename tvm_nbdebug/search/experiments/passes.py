@@ -81,24 +81,24 @@ def without_a_pass(inquiry: Inquiry) -> Iterator[Change]:
     """The failing pass, the level of optimisation, and each pass that changed the graph."""
     passes = [seen for seen in _optional(inquiry) if not seen.name.startswith(("tir", "s_tir"))]
     failing = [seen for seen in passes if seen.name == inquiry.baseline.failed_pass]
-    yield from filter(inquiry.helps, (_disabling(inquiry, [seen]) for seen in failing))
+    yield from filter(inquiry.helps, (disabling(inquiry, [seen]) for seen in failing))
     passes = [seen for seen in passes if seen not in failing]
     lowest = _lowest_level(inquiry)
     level_helps = lowest is not None and inquiry.helps(lowest)
     gated = [seen for seen in passes if seen.opt_level > 0] if level_helps else passes
-    if len(gated) > _ONE_BY_ONE and inquiry.helps(_disabling(inquiry, gated)):
-        count = bisect(len(gated), lambda n: inquiry.helps(_disabling(inquiry, gated[:n])))
-        yield from filter(inquiry.helps, [_disabling(inquiry, gated[count - 1 : count])] * (count > 1))
-        yield _disabling(inquiry, gated[:count])
+    if len(gated) > _ONE_BY_ONE and inquiry.helps(disabling(inquiry, gated)):
+        count = bisect(len(gated), lambda n: inquiry.helps(disabling(inquiry, gated[:n])))
+        yield from filter(inquiry.helps, [disabling(inquiry, gated[count - 1 : count])] * (count > 1))
+        yield disabling(inquiry, gated[:count])
     else:
-        yield from filter(inquiry.helps, (_disabling(inquiry, [seen]) for seen in gated[:_MOST_ALONE]))
+        yield from filter(inquiry.helps, (disabling(inquiry, [seen]) for seen in gated[:_MOST_ALONE]))
     if lowest and level_helps:
         yield lowest
 
 
 def without_a_loop_pass(inquiry: Inquiry) -> Iterator[Change]:
     passes = [seen for seen in _optional(inquiry) if seen.name.startswith(("tir", "s_tir"))]
-    yield from filter(inquiry.helps, (_disabling(inquiry, [seen]) for seen in reversed(passes[-_MOST_ALONE:])))
+    yield from filter(inquiry.helps, (disabling(inquiry, [seen]) for seen in reversed(passes[-_MOST_ALONE:])))
 
 
 def _first_flaw(job: Job) -> tuple[int, str] | None:
@@ -142,7 +142,7 @@ def _passes_of_a_crash(inquiry: Inquiry) -> list[PassSeen]:
     return [PassSeen(name, 0, True, len(job.steps) - (not job.build))] if name else []
 
 
-def _disabling(inquiry: Inquiry, passes: Sequence[PassSeen]) -> Change:
+def disabling(inquiry: Inquiry, passes: Sequence[PassSeen]) -> Change:
     names, job = [seen.name for seen in passes], inquiry.job
     stages: list[Any] = [*job.steps, *filter(None, [job.build])]
     where = [stages[min(index, len(stages) - 1)] for index in sorted({seen.stage for seen in passes})]

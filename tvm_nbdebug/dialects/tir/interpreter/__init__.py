@@ -3,7 +3,9 @@
 It shares nothing with TVM's lowering. Threads run in step, and so do a loop's iterations where `plan` allows that.
 """
 
-from collections.abc import Collection, Sequence
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -43,11 +45,12 @@ class Interpreter:
     """Of one `PrimFunc`. It raises `UnsupportedError` for a function, or for arguments, that it cannot run at all.
 
     `inserts_barriers` says whether the build does, as TVM's `ThreadSync` pass does between uses of shared memory.
+    If `wide`, it takes and computes floats that are one size wider than the function's.
     """
 
-    def __init__(self, function: Any, *, inserts_barriers: bool = True) -> None:
-        with np.errstate(all="ignore"):
-            self.function = translate(function)
+    def __init__(self, function: Any, *, inserts_barriers: bool = True, wide: bool = False) -> None:
+        with _contained():
+            self.function = translate(function, wide=wide)
         self._plan, self._inserts_barriers = Plan(self.function), inserts_barriers
         written = {store.target.buffer.storage for store in self.function.stores}
         self._arrays = {
@@ -62,7 +65,13 @@ class Interpreter:
 
     def run(self, arguments: Sequence[Any], most: int) -> Result:
         """For its outputs: it looks for no races, and so takes little memory however long it runs."""
+        if self.cost(arguments) > most:
+            raise UnsupportedError(f"more than {most:,} accesses")
         return self._result(*self._attempt(arguments, (), most, finds_races=False))
+
+    def cost(self, arguments: Sequence[Any] | None) -> int:
+        """About how many accesses a run counts as."""
+        return self._machine(arguments, finds_races=False).estimate()
 
     def check(
         self, arguments: Sequence[Any] | None = None, empty: Collection[int] = (), most: int = MOST_ACCESSES
@@ -107,7 +116,7 @@ class Interpreter:
             if aim < most or machine.estimate() > most:
                 _shorten(machine, min(aim, MOST_ACCESSES // 10))
             try:
-                with np.errstate(all="ignore"):
+                with _contained():
                     machine.run(2 * most)
             except ReplanError:
                 continue
@@ -141,12 +150,24 @@ class Interpreter:
 
     def _drop_made_up(self, result: Result) -> None:
         """The caller may promise something of an integer argument, such as that no index comes twice."""
-        shapes = {source for storage in self._arrays.values() for source in tree.sources_of(*storage.shape)}
+        buffers = (parameter for parameter in self.function.parameters if isinstance(parameter, Buffer))
+        shapes = {source for buffer in buffers for source in tree.sources_of(*buffer.shape, *buffer.strides)}
         made_up: set[Any] = {storage for storage in self._arrays.values() if storage.dtype.kind in "iub"}
         made_up |= self.function.scalars.keys() - shapes
         result.faults = [fault for fault in result.faults if fault.is_update or made_up.isdisjoint(fault.causes)]
         steering = tree.origins({source for access in self.function.accesses for source in access.steering})
         result.unchecked += sorted(f"the accesses that depend on `{source.name}`" for source in made_up & steering)
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    """Arithmetic overflows in silence, as a kernel's does, and a fault of ours costs only this function."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        logging.getLogger(__name__).debug("cannot interpret a function", exc_info=True)
+        raise UnsupportedError(f"code that the interpreter does not understand ({type(error).__name__})") from error
 
 
 def _shorten(machine: Machine, most: int) -> None:

@@ -20,7 +20,7 @@ def bind_scalars(machine: Machine, function: tree.Function, arguments: Sequence[
         if isinstance(parameter, Var):
             values[parameter] = argument
             continue
-        values |= dict(zip(parameter.shape, getattr(argument, "shape", ()), strict=False)) | {parameter.offset: 0}
+        values |= dict(zip(parameter.shape, getattr(argument, "shape", ()), strict=False))
     for var, dtype in function.scalars.items():
         if values.get(var) is not None or arguments is None:
             machine.root[var] = dtype.type(SEEDED_SIZE if values.get(var) is None else values[var])

@@ -9,9 +9,9 @@ import numpy as np
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.tir.interpreter import arithmetic, tree
-from tvm_nbdebug.dialects.tir.interpreter.symbols import ZERO, Symbols, cast_like, dtype_name
+from tvm_nbdebug.dialects.tir.interpreter.symbols import ZERO, Symbols
 from tvm_nbdebug.dialects.tir.interpreter.tree import Access, Apply, Buffer, Choice, Const, Expr, UnsupportedError
-from tvm_nbdebug.dialects.tir.reading import kind_of, nodes_in
+from tvm_nbdebug.dialects.tir.reading import dtype_name, kind_of, nodes_in
 
 _TRUE, _FALSE = Const(np.True_), Const(np.False_)
 _LOADS = ("BufferLoad", "TensorLoad")
@@ -68,10 +68,14 @@ class Expressions:
         storage = self.storage_at(node.data if data is None else data)
         if storage is None:
             raise UnsupportedError(f"the buffer `{node.name}`, which is made from a pointer")
-        return self.view(node, storage, self.all(node.shape))
+        view = self.view(node, storage, self.all(node.shape))
+        if len(view.shape) == 1 and not (storage.is_argument or view.offset):
+            # A pass that makes an allocation larger may leave its flat view as it was.
+            view.shape = [Apply(operator.floordiv, storage.size, Const(np.int64(view.width)))]
+        return view
 
     def view(self, node: Any, storage: tree.Storage, shape: Any) -> Buffer:
-        dtype, width = arithmetic.numpy_dtype(dtype_name(node))
+        dtype, width = self._symbols.dtype(node)
         if dtype.itemsize != storage.dtype.itemsize:
             raise UnsupportedError(f"the view of `{storage.name}` as {dtype}")
         offset = None if node.elem_offset is None else self(node.elem_offset)
@@ -110,16 +114,16 @@ class Expressions:
         symbols, key = self._symbols, hash(node)
         if key not in symbols.variables:
             symbols.variables[key] = var = tree.Var(str(node.name))
-            symbols.function.scalars[var] = arithmetic.numpy_dtype(dtype_name(node))[0]
+            symbols.function.scalars[var] = self._symbols.dtype(node)[0]
         return symbols.variables[key]
 
     def _intimm(self, node: Any) -> Expr:
-        return Const(np.array(node.value).astype(arithmetic.numpy_dtype(dtype_name(node))[0])[()])
+        return Const(np.array(node.value).astype(self._symbols.dtype(node)[0])[()])
 
     _sizevar, _floatimm = _var, _intimm
 
     def _cast(self, node: Any) -> Expr:
-        return cast_like(node, self(node.value))
+        return self._symbols.cast_like(node, self(node.value))
 
     def _not(self, node: Any) -> Expr:
         return Apply(np.invert, self(node.a))
@@ -149,10 +153,10 @@ class Expressions:
         return tree.After([self._symbols.bind(node.var, self(node.value))], self(node.body))
 
     def _ramp(self, node: Any) -> Expr:
-        return Apply(partial(arithmetic.ramp, _width(node)), self(node.base), self(node.stride))
+        return Apply(partial(arithmetic.ramp, self._symbols.dtype(node)[1]), self(node.base), self(node.stride))
 
     def _broadcast(self, node: Any) -> Expr:
-        return Apply(partial(arithmetic.broadcast, _width(node)), self(node.value))
+        return Apply(partial(arithmetic.broadcast, self._symbols.dtype(node)[1]), self(node.value))
 
     def _shuffle(self, node: Any) -> Expr:
         return Apply(partial(arithmetic.shuffle, [int(index) for index in node.indices]), *self.all(node.vectors))
@@ -167,9 +171,9 @@ class Expressions:
         if name == "if_then_else":
             return self._choice(*args)
         if name == "reinterpret" and dtype_name(node) != "handle":
-            return Apply(partial(arithmetic.reinterpret, arithmetic.numpy_dtype(dtype_name(node))[0]), self(args[0]))
+            return Apply(partial(arithmetic.reinterpret, self._symbols.dtype(node)[0]), self(args[0]))
         if name in arithmetic.INTRINSICS:
-            return cast_like(node, Apply(arithmetic.INTRINSICS[name], *self.all(args)))
+            return self._symbols.cast_like(node, Apply(arithmetic.INTRINSICS[name], *self.all(args)))
         if name in _SHUFFLES:
             self._symbols.keep_order()
             return tree.Exchange(
@@ -179,8 +183,15 @@ class Expressions:
         if combine and len(args) == 2 and (place := self._pointed_at(args[0])):
             return self._atomic(node, combine, place, args[1])
         loads = [self(argument) for argument in args if kind_of(argument) in _LOADS]
-        unknown = Const(_zero_like(node), self.not_run(name, args))
+        unknown = Const(self._zero_like(node), self.not_run(name, args))
         return tree.After([tree.Bind(tree.Var(name), load) for load in loads], unknown)
+
+    def _zero_like(self, node: Any) -> Any:
+        try:
+            dtype, width = self._symbols.dtype(node)
+        except UnsupportedError:  # a pointer, or nothing
+            return ZERO.value
+        return np.zeros((width, 1) if width > 1 else (), dtype)[()]
 
     def _pointed_at(self, pointer: Any) -> tuple[Buffer, list[Expr]] | None:
         name = call_name(pointer) if kind_of(pointer) == "Call" else None
@@ -199,7 +210,7 @@ class Expressions:
         store = symbols.store(
             target, Apply(combine, load, operand), tree.Update(combine, load, operand), is_atomic=True
         )
-        return tree.After([store], Const(_zero_like(node), frozenset([tree.ATOMIC_RESULT])))
+        return tree.After([store], Const(self._zero_like(node), frozenset([tree.ATOMIC_RESULT])))
 
 
 def update_in(value: Expr, kind: str, target: Access, is_target: Any) -> tree.Update | None:
@@ -225,18 +236,6 @@ def _buffer_of(access: Any) -> Any:
 
 def _loads(expression: Expr) -> bool:
     return any(isinstance(source, tree.Storage) for source in expression.sources)
-
-
-def _width(vector: Any) -> int:
-    return arithmetic.numpy_dtype(dtype_name(vector))[1]
-
-
-def _zero_like(node: Any) -> Any:
-    try:
-        dtype, width = arithmetic.numpy_dtype(dtype_name(node))
-    except UnsupportedError:  # a pointer, or nothing
-        return ZERO.value
-    return np.zeros((width, 1) if width > 1 else (), dtype)[()]
 
 
 def _partner(pick: Any, thread: Any, operand: Any, width: Any = _WARP) -> Any:

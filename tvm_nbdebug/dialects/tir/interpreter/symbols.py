@@ -10,13 +10,14 @@ import numpy as np
 
 from tvm_nbdebug.dialects.tir.interpreter import arithmetic, tree
 from tvm_nbdebug.dialects.tir.interpreter.tree import Access, Apply, Buffer, Const, Expr, Loop, Storage, Store
+from tvm_nbdebug.dialects.tir.reading import dtype_name
 
 ZERO, ONE = Const(np.int64(0)), Const(np.int64(1))
 
 
 class Symbols:
-    def __init__(self) -> None:
-        self.function = tree.Function()
+    def __init__(self, *, wide: bool) -> None:
+        self.function, self._wide = tree.Function(), wide
         #: Each by the address of TVM's object, whose `==` makes an expression.
         self.variables: dict[int, Expr] = {}
         self.buffers: dict[int, Buffer] = {}
@@ -54,13 +55,22 @@ class Symbols:
         for loop in self.loops:
             loop.needs_order = True
 
+    def dtype(self, typed: Any) -> tuple[Any, int]:
+        """The dtype of the elements of an expression, of a buffer or of a dtype's name, and how many make one value."""
+        element, width = arithmetic.numpy_dtype(typed if isinstance(typed, str) else dtype_name(typed))
+        is_widened = self._wide and "float" in element.name
+        return np.dtype("float64" if element.itemsize >= 4 else "float32") if is_widened else element, width
+
+    def cast_like(self, node: Any, value: Expr) -> Expr:
+        return Apply(partial(arithmetic.cast, self.dtype(node)[0]), value)
+
     def bind(self, node: Any, value: Expr) -> tree.Bind:
         """Give one of TVM's variables a value."""
         self.variables[hash(node)] = var = tree.Var(str(node.name), value)
         return tree.Bind(var, value)
 
     def storage(self, name: str, dtype: str, shape: Sequence[Expr], scope: str) -> Storage:
-        element, width = arithmetic.numpy_dtype(dtype)
+        element, width = self.dtype(dtype)
         size = tree.folded(operator.mul, [Const(np.int64(width)), *shape])
         self.function.storages.append(storage := Storage(name, element, shape, size, scope, self.loops))
         return storage
@@ -101,13 +111,3 @@ class Symbols:
 
     def assign(self, scalar: Buffer, value: Expr) -> Store:
         return self.store(self.access(scalar, is_store=True), value)
-
-
-def dtype_name(node: Any) -> str:
-    """Of an expression or a buffer, on any TVM."""
-    dtype = node.dtype if hasattr(node, "dtype") else getattr(node.ty, "dtype", "handle")
-    return str(getattr(dtype, "dtype", dtype))
-
-
-def cast_like(node: Any, value: Expr) -> Expr:
-    return Apply(partial(arithmetic.cast, arithmetic.numpy_dtype(dtype_name(node))[0]), value)

@@ -7,9 +7,9 @@ import numpy as np
 
 from tvm_nbdebug.dialects.tir.interpreter import tree
 from tvm_nbdebug.dialects.tir.interpreter.expressions import Expressions, update_in
-from tvm_nbdebug.dialects.tir.interpreter.symbols import Symbols, cast_like, dtype_name
+from tvm_nbdebug.dialects.tir.interpreter.symbols import Symbols
 from tvm_nbdebug.dialects.tir.interpreter.tree import Apply, Body, Const, Expr, UnsupportedError
-from tvm_nbdebug.dialects.tir.reading import kind_of
+from tvm_nbdebug.dialects.tir.reading import dtype_name, kind_of
 
 #: TIRx's `ScopeBinding`s: a block in the grid, a thread in its block, a warp in its block, and a lane in its warp.
 _BLOCK_ID, _THREAD_ID, _WARP_ID, _LANE_ID = 1, 7, 4, 6
@@ -40,7 +40,10 @@ class Threads:
             values = [Apply(np.mod, tree.THREAD, _WARP)]
         else:
             raise UnsupportedError("the number of a cluster or a warp group")
-        return [self._symbols.bind(name, cast_like(name, value)) for name, value in zip(names, values, strict=True)]
+        return [
+            self._symbols.bind(name, self._symbols.cast_like(name, value))
+            for name, value in zip(names, values, strict=True)
+        ]
 
     def axes_in(self, *values: Expr) -> set[str]:
         """The axes of a block's threads that these depend on."""

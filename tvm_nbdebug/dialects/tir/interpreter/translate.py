@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tvm_nbdebug.dialects.tir.interpreter import arithmetic, tree
+from tvm_nbdebug.dialects.tir.interpreter import tree
 from tvm_nbdebug.dialects.tir.interpreter.expressions import Expressions, call_name
-from tvm_nbdebug.dialects.tir.interpreter.symbols import ONE, ZERO, Symbols, cast_like, dtype_name
+from tvm_nbdebug.dialects.tir.interpreter.symbols import ONE, ZERO, Symbols
 from tvm_nbdebug.dialects.tir.interpreter.threads import Threads
 from tvm_nbdebug.dialects.tir.interpreter.tree import Apply, Body, Buffer, Const, Expr, If, Loop, UnsupportedError
-from tvm_nbdebug.dialects.tir.reading import REDUCTION, kind_of, parameters_of
+from tvm_nbdebug.dialects.tir.reading import REDUCTION, dtype_name, kind_of, parameters_of
 
 _PARALLEL = 1
 _BARRIERS = ("tvm_storage_sync", "cta_sync", "warp_sync", "warpgroup_sync", "__syncthreads", "__syncwarp", "barrier")
@@ -20,14 +20,14 @@ _JUMPS = {"break_loop": "break", "continue_loop": "continue", "ret": "return", "
 _FOREVER = Const(np.int64(2**62))
 
 
-def translate(function: Any) -> tree.Function:
-    """Raises `UnsupportedError` for a function that cannot be run at all."""
-    return _Translator().function(function)
+def translate(function: Any, *, wide: bool = False) -> tree.Function:
+    """Raises `UnsupportedError` for a function that cannot be run at all. If `wide`, each float is one size wider."""
+    return _Translator(Symbols(wide=wide)).function(function)
 
 
 class _Translator:
-    def __init__(self) -> None:
-        self._symbols = Symbols()
+    def __init__(self, symbols: Symbols) -> None:
+        self._symbols = symbols
         self._expression = Expressions(self._symbols)
         self._threads = Threads(self._symbols, self._expression)
         #: The thread axes that the loops around this place are bound to, and the variables of the virtual ones.
@@ -41,6 +41,8 @@ class _Translator:
     def function(self, function: Any) -> tree.Function:
         made = self._symbols.function
         for parameter, is_buffer in parameters_of(function):
+            if is_buffer and _is_var(offset := parameter.elem_offset):  # an array starts at its first element
+                self._symbols.variables.setdefault(hash(offset), ZERO)
             made.parameters.append(self._declare(parameter) if is_buffer else self._scalar(parameter))
         for storage in made.storages:
             storage.is_argument = True
@@ -53,7 +55,8 @@ class _Translator:
 
     def _scalar(self, parameter: Any) -> tree.Var:
         var = self._expression(parameter)
-        assert isinstance(var, tree.Var)
+        if not isinstance(var, tree.Var):
+            raise UnsupportedError("a buffer's offset as a parameter")
         return var
 
     def _statement(self, node: Any) -> Body:
@@ -165,7 +168,7 @@ class _Translator:
         return self._loop(loop, node.loop_var, loop.var if step is ONE else Apply(np.multiply, loop.var, step), body)
 
     def _loop(self, loop: Loop, variable: Any, count: Expr, body: Callable[[], Body]) -> Body:
-        bind = self._symbols.bind(variable, cast_like(variable, _added(loop.start, count)))
+        bind = self._symbols.bind(variable, self._symbols.cast_like(variable, _added(loop.start, count)))
         loop.shown = bind.var
         return self._repeated(loop, lambda: [bind, *body()])
 
@@ -196,7 +199,7 @@ class _Translator:
 
     def _bound_loop(self, variable: Any, tag: str, start: Expr, extent: Expr, body: Callable[[], Body]) -> Body:
         if tag in self._virtual:
-            return [self._symbols.bind(variable, cast_like(variable, self._virtual[tag])), *body()]
+            return [self._symbols.bind(variable, self._symbols.cast_like(variable, self._virtual[tag])), *body()]
         if not tag.startswith(("blockIdx", "threadIdx")):
             loop = Loop("virtual", extent, str(variable.name), start)
             self._virtual |= {tag: loop.var} if "." in tag else {}
@@ -205,7 +208,9 @@ class _Translator:
             return made
 
         def bound() -> Body:
-            bind = self._symbols.bind(variable, cast_like(variable, _added(start, self._threads.axis(tag, extent))))
+            bind = self._symbols.bind(
+                variable, self._symbols.cast_like(variable, _added(start, self._threads.axis(tag, extent)))
+            )
             self._bound += (tag,)
             with self._symbols.steered_by(extent):
                 made = [bind, *body()]
@@ -317,7 +322,7 @@ class _Translator:
         body: Body = [symbols.bind(size, length) for size, length in fresh if hash(size) not in symbols.variables]
         for placing in filter(_is_var, (*node.strides, node.elem_offset)):  # they serve only calls that are not run
             symbols.variables[hash(placing)] = Const(ZERO.value, frozenset([tree.ADDRESS]))
-        shape, dtype = self._expression.all(sizes), arithmetic.numpy_dtype(dtype_name(node))[0]
+        shape, dtype = self._expression.all(sizes), self._symbols.dtype(node)[0]
         symbols.buffers[hash(node)] = Buffer(str(node.name), whole.storage, dtype, shape, window=(whole, starts))
         self._name(node, whole.storage)
         return body

@@ -1,0 +1,59 @@
+"""Says what checking the memory of the user's kernels has shown."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from tvm_nbdebug.dialects.tir.memory import MemoryCheck, check_memory, has_own_kernels
+from tvm_nbdebug.live.kernels import empty_arguments, memory_fault
+from tvm_nbdebug.report import Comparison
+from tvm_nbdebug.search.attempt import trial
+from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.findings import Cause, Compared, Finding, Limit, MemoryChecked
+from tvm_nbdebug.search.wording import code, listed
+from tvm_nbdebug.trial.budget import Budget
+
+_MOST_NAMED = 3
+
+
+def checked(case: Case, budget: Budget) -> MemoryCheck | None:
+    """None if the job has no kernel of the user's."""
+    job = case.job
+    if not job or not job.run or not has_own_kernels(job):
+        return None
+    budget.say("Checking the memory of your kernels")
+    empty = empty_arguments(case.scene.program, job.run.site) if job.run.inputs else set()
+    outcome = trial(partial(check_memory, job, empty), budget)
+    found: MemoryCheck | None = outcome.value
+    if outcome.has_stopped or outcome.kind == "timed-out":
+        budget.keep(Limit(f"The memory of your kernels could not be checked ({outcome.detail or 'it took too long'})."))
+    return found if found and (found.kernels or found.unchecked) else None
+
+
+def findings(case: Case, found: MemoryCheck) -> Iterator[Finding]:
+    for name, phrases in list(found.unchecked.items())[:_MOST_NAMED]:
+        yield Limit(f"Not checked in {code(name)}: {'; '.join(phrases)}.")
+    if more := list(found.unchecked)[_MOST_NAMED:]:
+        yield Limit(f"Parts of {len(more):,} more kernels were not checked.")
+    if found.kernels:
+        yield MemoryChecked([memory_fault(fault, case.scene.program) for fault in found.faults], _scope(found))
+    if not found.faults:
+        return
+    first, is_scheduled = found.faults[0], found.is_the_schedules
+    yield Compared(Comparison("differs" if case.is_about_numbers else "unchecked", "the kernel's logic, run in NumPy"))
+    yield Cause(
+        first.title,
+        "The function has no such fault before it is scheduled." if is_scheduled else first.advice,
+        "unknown" if is_scheduled else "user",
+        is_proven=True,
+        layer="tir" if is_scheduled else "user",
+    )
+
+
+def _scope(found: MemoryCheck) -> str:
+    names = [fault.kernel for fault in found.faults[:1]] or list(found.kernels)
+    kernels = listed(list(map(code, names))) if len(names) <= _MOST_NAMED else f"{len(names):,} kernels"
+    seeded = [sizes for name in names if (sizes := found.kernels[name]) is not None]
+    arrays = "your arrays" if not seeded else "seeded arrays" if len(seeded) == len(names) else "yours or seeded arrays"
+    made_up = ", ".join(dict.fromkeys(f"{name} = {size}" for sizes in seeded for name, size in sizes.items()))
+    extent = f"{kernels}, on {arrays}{f' with `{made_up}`' * bool(made_up)}"
+    return f"Each access was checked in {extent}." if found.faults else f"No memory fault was found in {extent}."
