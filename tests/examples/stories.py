@@ -37,7 +37,7 @@ MALI_HINTS = ["fallback-does-not-fit", "fallback-other-layout"]
 STORIES = {
     "01-mali-tile-sizes": {
         2: Expected("topi-schedule", MALI_HINTS, ["ValueError", "LowerTensorExpr", "nn.conv2d", "TVM defect"], goes_through_cpp_and_back),
-        3: Expected("topi-schedule", MALI_HINTS, [], lambda report: {hint.fix.status for hint in report.hints} == {"runs"}),
+        3: Expected("topi-schedule", MALI_HINTS, [], lambda report: {hint.fix.status for hint in report.hints} == {"matches"}),
     },
     "02-merge-composite": {
         2: Expected("te-compiler", ["composite-left-over"], ["primitive functions", "LowerTensorExpr", "PartitionGraph", "Nothing is offloaded"], shows_the_merge),
@@ -86,5 +86,10 @@ STORIES = {
     "13-wrong-numbers": {
         2: Expected("user", [], ["AssertionError"], lambda report: report.comparison.verdict == "unchecked"),
         3: Expected("graph-pass", ["finding"], ["cheap_silu changes the result", "first at `nn.silu`"]),
+    },
+    "14-kernels": {
+        3: Expected("user", ["finding"], ["Race on Counts", "seeded arrays"]),
+        5: Expected(None, ["finding"], ["No memory fault", "depend on `Levels`"], lambda report: report.comparison.faults == []),
+        7: Expected("user", ["finding"], ["`Shades[16]` when `pixel = 241`", "your arrays"], lambda report: report.comparison.faults[0].line == 5),
     },
 }  # fmt: skip
