@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from tvm_nbdebug.highlight import highlight
-from tvm_nbdebug.report import Code, Frame, OperatorGap, Pass, Report
+from tvm_nbdebug.report import CellEdit, Code, Frame, OperatorGap, Pass, Report
 
 #: In characters, by the field's name. Past it a text keeps both ends.
 _TEXTS = {
@@ -89,6 +89,8 @@ def _within(value: Any, name: str, notices: list[str]) -> Any:
         return value if name == "code" else _text(value, name)
     if isinstance(value, float) and not math.isfinite(value):  # JSON has no NaN, and a notebook with one does not open
         return None if name == "error" else 0.0
+    if name == "cell_edits":  # an edit that is cut would damage a cell
+        return value if sum(map(_size, value)) <= LONGEST_SCRIPT else []
     if isinstance(value, list):
         if name in _LISTS:
             value = [value[index] for index in _kept([*map(_is_vital, value)], name, notices)]
@@ -100,6 +102,10 @@ def _within(value: Any, name: str, notices: list[str]) -> Any:
     if dataclasses.is_dataclass(value):
         vars(value).update({field: _within(item, field, notices) for field, item in vars(value).items()})
     return value
+
+
+def _size(edit: CellEdit) -> int:
+    return sum(len(line) + 1 for line in [*edit.old, *edit.new])
 
 
 def _text(text: str, name: str) -> str:

@@ -94,6 +94,9 @@ class Frame:
     #: For a frame in a notebook cell: its execution count, and the frontend's id for it.
     cell: int | None = None
     cell_id: str | None = None
+    #: How many lines of that cell read as this one does, and which of them it is, counted from 1.
+    copies: int = 1
+    nth: int = 1
 
 
 @dataclass
@@ -148,6 +151,20 @@ class Operator:
 
 
 @dataclass
+class CellEdit:
+    """Whole lines of a notebook cell, as its editor shows them, and the lines to put in their place."""
+
+    cell: int
+    old: list[str]
+    new: list[str]
+    _: KW_ONLY
+    cell_id: str | None = None
+    #: How often the cell holds the old lines, and which of those places is meant, counted from 1.
+    copies: int = 1
+    nth: int = 1
+
+
+@dataclass
 class Fix:
     """A cell that, run next in the same kernel, finishes what the failed cell meant to do."""
 
@@ -168,6 +185,10 @@ class Fix:
     stopgap: bool = False
     #: The measured time of a run before, over the time after.
     speedup: float | None = None
+    #: The edit of `diff`, for a frontend to make. Empty if any of it is outside the notebook's cells.
+    cell_edits: list[CellEdit] = field(default_factory=list)
+    #: The execution counts of the cells to run again once that edit is made, in order.
+    rerun: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -186,6 +207,8 @@ class Hint:
     table: list[list[str]] = field(default_factory=list)
     #: Index into the report's frames: views repeat the hint there.
     frame: int | None = None
+    #: In place of a fix, where running one could lose something: its edit alone, with no `code`. `outcome` says why.
+    edit: Fix | None = None
 
 
 @dataclass
@@ -362,11 +385,22 @@ class Report:
     experiments: list[Experiment] = field(default_factory=list)
     comparison: Comparison | None = None
     profile: Profile | None = None
+    #: The error ended only some trials of a tuning run, and the program went on.
+    in_tuning_trials: bool = False
 
     @property
     def failed(self) -> bool:
-        """Whether it tells of an error or of wrong numbers. Any other report is a note."""
-        return self.error is not None or (self.comparison is not None and self.comparison.verdict == "differs")
+        """Whether it tells of an error, of wrong numbers, or of another fault that a comparison has found.
+
+        Any other report is a note.
+        """
+        return self.is_wrong or bool(self.comparison and self.layer)
+
+    @property
+    def is_wrong(self) -> bool:
+        """Whether it has an error, a difference or a memory fault, which a search can reproduce."""
+        comparison = self.comparison
+        return bool(self.error or (comparison and (comparison.verdict == "differs" or comparison.faults)))
 
     def to_json(self) -> dict[str, Any]:
         """The report as JSON-ready data."""

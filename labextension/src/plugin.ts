@@ -36,6 +36,7 @@ function activate(
         aside = new SideTab(services);
         if (labShell) labShell.add(aside, "main", { mode: "split-right" });
         else app.shell.add(aside, "right");
+        aside.toggleClass("tvm-side-panel", !labShell);
       }
       aside.follow(home);
       app.shell.activateById(aside.id);

@@ -87,6 +87,7 @@ def test_notebook_7_has_the_explorer_and_its_keys_and_actions(browser, server):
     expect(selected_row(notebook.explorers)).to_contain_text("Your code")
     assert len(notebook.cells()) == 1
     notebook.explorers.get_by_role("button", name="Open in a side tab").click()
+    notebook.page.wait_for_function("document.querySelector('.tvm-side-tab').offsetWidth > 500", timeout=20_000)
     notebook.page.locator(".tvm-side-tab").get_by_role("button", name="Insert fix").click()
     assert sources(notebook)[1] == samples.failure().hints[0].fix.code
     notebook.close()

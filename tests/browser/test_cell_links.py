@@ -45,7 +45,22 @@ def test_the_link_selects_the_reported_line(lab, cells, place):
 
 def test_a_line_that_is_gone_is_not_mistaken_for_its_double(lab):
     explorer = follow_link(lab, [saved_cell(REPORT, "".join([*LINES[:3], "y = fixed(x)\n", LINES[4]]), id="c3")])
-    expect(explorer).to_contain_text("That line is no longer in its cell.")
+    expect(explorer).to_contain_text("at least one of them has changed")
+
+
+def test_nor_for_a_double_that_has_the_same_neighbours_and_is_out_of_sight(lab):
+    block = ["a()\n", "b()\n", "c()\n", "y = step(x)\n", "a()\n", "b()\n", "c()\n"]
+    frame = dataclasses.replace(FRAME, source=highlight_around(block * 2, 4, "python"), copies=2)
+    source = "".join(block * 2).replace("step", "fixed", 1)
+    explorer = follow_link(lab, [saved_cell(dataclasses.replace(REPORT, frames=[frame]), source, id="c3")])
+    expect(explorer).to_contain_text("at least one of them has changed")
+
+
+def test_a_line_that_is_the_only_one_of_its_kind_is_found_among_new_neighbours(lab):
+    frame = dataclasses.replace(FRAME, source=highlight_around(["%%tvmdebug\n", "\n", "\n", LINES[3]], 4, "python"))
+    source = "%%tvmdebug --passes\n\n\nx = 1\ny = step(x)"
+    follow_link(lab, [saved_cell(dataclasses.replace(REPORT, frames=[frame]), source, id="c3")])
+    lab.page.wait_for_function("getSelection().toString() === 'y = step(x)'")
 
 
 def test_a_pasted_logs_cells_are_no_links(lab):

@@ -1,5 +1,7 @@
 """The explorer words and groups a report as Python does. The same reports hold both to the same result."""
 
+import dataclasses
+
 import nbformat
 import pytest
 
@@ -28,6 +30,9 @@ FAILURES = {
     "explained": samples.explained_assertion(),
     "profiled": samples.profiled(),
     "markup in a profile": samples.profiled(samples.MARKUP),
+    "edit alone": samples.edit_alone(),
+    "tuning": dataclasses.replace(samples.at_run_time(), in_tuning_trials=True),
+    "agrees, with a fault": samples.agreement_with_a_fault(),
     "private": samples.private(),
 }
 

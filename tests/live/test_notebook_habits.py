@@ -71,8 +71,8 @@ def test_a_loop_that_failed_makes_each_turn_once(kernel, earlier, header, body):
 def test_what_is_used_up_for_good_leaves_the_edit_to_the_user(kernel, earlier, cell, used):
     hint = hint_for(kernel, earlier, cell)
     assert hint.fix is None
-    assert f"No fix is offered, since it would need `{used}` as it was" in hint.explanation
-    assert '"x"' in hint.explanation.partition("By hand, make line")[2]
+    assert f"because it would need `{used}` as it was" in hint.edit.outcome
+    assert '"x"' in "".join(hint.edit.cell_edits[0].new)
 
 
 @pytest.mark.parametrize(

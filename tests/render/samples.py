@@ -327,3 +327,15 @@ def with_markup(make=failure):
     for mapping in (report.environment, report.operator.attributes, *(f.locals for f in report.frames[-1:])):
         mapping[MARKUP] = MARKUP
     return report
+
+
+def edit_alone():
+    report = failure()
+    hint = report.hints[0]
+    hint.fix, hint.edit = None, Fix("", diff=FIX_DIFF, outcome="It would lose `x`.")
+    return report
+
+
+def agreement_with_a_fault():
+    finding = Hint("finding", "experiment", "The input `x` was never set", "Set it.", "high")
+    return dataclasses.replace(agreement(), layer="user", hints=[finding])

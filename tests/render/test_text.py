@@ -69,3 +69,16 @@ def test_a_bare_error_is_one_line():
 
 def test_a_successful_cell_starts_with_its_note():
     assert to_text(samples.note()).startswith("Note: 2 workloads ran untuned\n")
+
+
+def test_a_fault_that_a_comparison_found_is_the_headline_although_the_numbers_agree():
+    report = samples.agreement_with_a_fault()
+    assert report.failed
+    assert to_text(report).startswith("The input x was never set\n")
+
+
+def test_an_edit_with_no_cell_shows_with_its_reason():
+    text = to_text(samples.edit_alone())
+    assert "It would lose" in text
+    assert "\n    +" in text
+    assert "The whole cell" not in text

@@ -26,7 +26,7 @@ def tuning_note(trials: Trials, scene: "Scene | None" = None) -> Report | None:
         return None
     main, total = causes[0], trials.total
     report = main.report()
-    report.target = main.target or report.target
+    report.target, report.in_tuning_trials = main.target or report.target, True
     own = [hint for hint in find_hints(Evidence(report, scene)) if hint.id != "measure-error"] if main.error else []
     count, failed = total.total(), sum(cause.count for cause in causes)
     share = f"All {count} tuning trials" if failed == count > 1 else f"{failed} of {count} tuning trials"

@@ -59,7 +59,7 @@ def leave_out_pass(scene: Scene, site: Site | None, which: str | int | None = No
     if which is None or not (isinstance(transform, ast.Call) and called_name(transform) == "Sequential"):
         name = plain(getattr(getattr(call.function, "info", None), "name", None))
         is_it = which in (None, 0) or _is_named(transform, str(which)) or name == which
-        return replace(call.replace(call.source.text_of(module)), suits_all=True) if is_it else None
+        return replace(_without_call(call, module), suits_all=True) if is_it else None
     given = [*transform.args, *(keyword.value for keyword in transform.keywords if keyword.arg == "passes")]
     source, passes = assigned(scene, source, given[0]) if given else (source, None)
     if not isinstance(passes, ast.List | ast.Tuple) or any(isinstance(item, ast.Starred) for item in passes.elts):
@@ -68,6 +68,16 @@ def leave_out_pass(scene: Scene, site: Site | None, which: str | int | None = No
         named = [i for i, item in enumerate(passes.elts) if _is_named(assigned(scene, source, item)[1], which)]
         which = named[0] if len(named) == 1 else len(passes.elts)
     return _without_item(source, passes, which) if which < len(passes.elts) else None
+
+
+def _without_call(call: UserCall, module: ast.expr) -> Edit:
+    """Put the module in the call's place. A line that would then read `mod = mod` becomes a comment."""
+    source, statement = call.source, call.source.statement_of(call.node)
+    name, text = source.text_of(module), source.text_of(statement)
+    is_whole_line = source.text.split("\n")[statement.lineno - 1].strip() == text
+    if is_whole_line and text == f"{name} = {source.text_of(call.node)}":
+        return source.rewrite(statement, f"{'pass  ' * bool(statement.col_offset)}# {text}")
+    return call.replace(name)
 
 
 def _without_item(source: Source, items: ast.List | ast.Tuple, index: int) -> Edit:

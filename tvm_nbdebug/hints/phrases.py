@@ -3,10 +3,6 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tvm_nbdebug.usercode.code import EditOnly
 
 _LONGEST_CODE = 160
 _LONGEST_QUOTE = 320
@@ -31,16 +27,6 @@ def listed(values: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(values))
     shown = ", ".join(map(code, distinct[:_LONGEST_LIST]))
     return shown if len(distinct) <= _LONGEST_LIST else f"{shown} and {len(distinct) - _LONGEST_LIST} more"
-
-
-def edit_in_words(edit: "EditOnly") -> str:
-    """The edit for the user to make, and why no fix makes it."""
-    steps = []
-    for source, line, removed, added in edit.hunks:
-        place = f"{f'lines {line} to {line + removed - 1}' if removed > 1 else f'line {line}'} of {source.name}"
-        new = " then ".join(code(text.strip()) for text in added if text.strip())
-        steps.append(f"add {new} above {place}" if not removed else f"make {place} {new}" if new else f"delete {place}")
-    return f"No fix is offered, since it would {edit.obstacle}. By hand, {'; '.join(steps)}."
 
 
 def choices(given: str, valid: Iterable[str]) -> str:

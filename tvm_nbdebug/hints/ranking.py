@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, get_args
 
 from tvm_nbdebug.dialects.vocabulary import vocabulary
-from tvm_nbdebug.hints.phrases import edit_in_words
 from tvm_nbdebug.hints.rules import FIXERS, RULES, Advice, Evidence, Rule, attempt
 from tvm_nbdebug.report import Confidence, Fix, Hint
 
@@ -61,7 +60,7 @@ def _hint(rule: Rule, advice: Advice, evidence: Evidence) -> Hint:
     if isinstance(offered, Fix):
         hint.fix = offered
     elif offered:
-        hint.explanation += f" {edit_in_words(offered)}"
+        hint.edit = offered.edit
     return hint
 
 

@@ -77,11 +77,11 @@ def frame_at(file: str, line: int, function: str, program: UserCode) -> Frame:
     """A Python frame. A notebook cell is named by its number: its file is a temporary name."""
     source = program.source_of(file)
     if source and source.cell is not None:
-        lines, line = (source.typed or source.text).split("\n"), line + source.shift
-        code = highlight_around([f"{text}\n" for text in lines], line, "python")
-        return Frame(
-            "python", function_name(function), None, line, "user", source=code, cell=source.cell, cell_id=source.cell_id
-        )
+        line += source.shift
+        frame = Frame("python", function_name(function), None, line, "user", cell=source.cell, cell_id=source.cell_id)
+        frame.source = highlight_around([f"{text}\n" for text in source.typed_lines], line, "python")
+        frame.nth, frame.copies = source.occurrence(line - 1)
+        return frame
     return Frame("python", function, file, line)
 
 

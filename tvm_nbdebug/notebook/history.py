@@ -93,9 +93,13 @@ def cell_source(file: str, text: str, number: int | None, typed: str | None = No
         shift = len(typed.rstrip().split("\n")) - len(body.strip("\n").rstrip().split("\n"))
         return Source(_TIMED[0], shell.transform_cell(body), number, typed=typed, shift=max(shift, 1))
     text = _TIMED_LINE.sub(lambda line: ast.literal_eval(line[1]), text)
-    if text.startswith("#%%tvmdebug"):
-        return Source(file, "\n" + text.partition("\n")[2], number, typed=text[1:])
-    return Source(file, text, number)
+    has_header = text.startswith("#%%tvmdebug")
+    # IPython drops blank lines at the start, and joins the lines of a magic that has several.
+    typed = re.sub(r"\A\s*\n", "", typed or "")
+    if not typed or typed.rstrip().count("\n") != text.rstrip().count("\n"):
+        typed = text
+    typed = typed.removeprefix("#" * typed.startswith("#%%tvmdebug"))
+    return Source(file, "\n" + text.partition("\n")[2] if has_header else text, number, typed=typed)
 
 
 def _cell_numbers(shell: Any) -> dict[str, int]:

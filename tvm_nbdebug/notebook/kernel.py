@@ -68,7 +68,7 @@ class Kernel(Host):
         return self._shown
 
     def source(self, file: str, cell: Cell) -> Source:
-        source = cell_source(file, self.shell.transform_cell(cell.text), cell.number)
+        source = cell_source(file, self.shell.transform_cell(cell.text), cell.number, cell.text)
         source.cell_id = cell.id
         return source
 

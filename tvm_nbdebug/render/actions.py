@@ -26,12 +26,12 @@ def offered(report: Report) -> list[Action]:
     """Investigate, where it is offered, is first and is the main action."""
     if not report.failed:
         return [_PROFILE] if report.origin == "live" and any(hint.id in _SLOW for hint in report.hints) else []
-    if not report.replayable:
+    if not (report.replayable and report.is_wrong):
         return []
     fixes = [hint.fix for hint in report.hints if hint.fix]
     has_faults = bool(memory_faults(report))
     not_compared = report.comparison is not None and report.comparison.verdict == "unchecked" and not has_faults
-    has_model = report.operator or report.ir or report.target or report.passes
+    has_model = report.operator or report.ir or report.target or report.passes or report.origin == "crash"
     wanted = {
         _FIND_DIFFERENCE if not_compared else _INVESTIGATE: not any(f.status in ("runs", "matches") for f in fixes),
         _VERIFY: bool(fixes),

@@ -7,7 +7,10 @@ from tvm_nbdebug.render import timings
 from tvm_nbdebug.render.wording import count, duration, named
 from tvm_nbdebug.report import Comparison, OperatorGap, Report
 
-CHART_CAPTION = "Each operator's largest difference, as a share of the reference's largest value, in the model's order."
+CHART_CAPTION = (
+    "Each operator's largest difference, as a share of the reference's largest value, in the model's order. "
+    "It is measured on the operands that TVM gave that operator, so an error does not carry over to later points."
+)
 _RESULTS = {
     "fails": "fails as before",
     "other-error": "another error",

@@ -66,8 +66,8 @@ def _hint(hint: Hint, kind: str, tried: findings.Table | None) -> Iterator[str]:
     if hint.table:
         yield _table(hint.table)
     yield from _titled(tried)
-    if hint.fix:
-        yield from _fix(hint.fix)
+    if fix := wording.fix_of(hint):
+        yield from _fix(fix)
 
 
 def _fix(fix: Fix) -> Iterator[str]:

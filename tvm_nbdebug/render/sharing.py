@@ -24,7 +24,7 @@ _HOMES = [
 ]
 _HOME = re.compile(f"{_PATH_START}(?:{'|'.join(_HOMES)})")
 #: Code that gets run, and source that is matched against a cell.
-_EXACT = ("code", "text")
+_EXACT = ("code", "text", "cell_edits")
 #: A name such as HF_TOKEN, then what assigns to it, as a variable, a keyword or a key. `token_ids` is a model's input.
 _SECRET = re.compile(
     r"((?:token|secret|passw(?:or)?d|passphrase|credentials?|authorization|(?:api|access|private|auth)[_-]?key)"
@@ -73,7 +73,7 @@ def _shared(value: Any) -> Any:
         text = scrubbed(value.text)
         return value if text == value.text else dataclasses.replace(value, text=text, tokens="")
     if isinstance(value, Fix):
-        value = dataclasses.replace(value, code="")
+        value = dataclasses.replace(value, code="", cell_edits=[])
     if isinstance(value, Frame):
         value = dataclasses.replace(value, locals=None, source=value.source if is_tvms(value) else _own_line(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):

@@ -57,13 +57,17 @@ def to_text(report: Report, *, color: bool = False, width: int = 100) -> str:
     return "\n".join([text, *page.recap(report)]) if text.count("\n") > _SCREEN_LINES else text
 
 
+def _alarm(report: Report) -> str:
+    return YELLOW if report.in_tuning_trials else RED
+
+
 class _Page(Terminal):
     """Each method gives the lines of one part of a report."""
 
     def summary(self, report: Report) -> Iterator[str]:
         if report.error:
             first, *rest = self.verbatim(report.error.message, _MESSAGE_LINES) or [""]
-            yield self.paint(wording.headline(report), RED) + (f": {first}" if first else "")
+            yield self.paint(wording.headline(report), _alarm(report)) + (f": {first}" if first else "")
             yield from indented(rest)
         elif report.comparison or report.profile or not report.hints:
             yield self.paint(wording.headline(report), RED if report.failed else BOLD)
@@ -88,8 +92,8 @@ class _Page(Terminal):
         yield from self.prose(hint.explanation, indent=2)
         yield from indented(self.table(hint.table), 4)
         yield from indented(self.titled(tried))
-        if hint.fix:
-            yield from ["", *self.fix(hint.fix)]
+        if fix := wording.fix_of(hint):
+            yield from ["", *self.fix(fix)]
 
     def fix(self, fix: Fix) -> Iterator[str]:
         style = {"suggested": BOLD, "failed": RED}.get(fix.status, f"{BOLD};{GREEN}")
@@ -172,7 +176,7 @@ class _Page(Terminal):
         if report.failed:
             whole = report.error.message if report.error else ""
             message = excerpts.shorten(whole.strip().partition("\n")[0], self.width)
-            yield "\n" + self.paint(wording.headline(report), RED) + self.paint(message and f": {message}")
+            yield "\n" + self.paint(wording.headline(report), _alarm(report)) + self.paint(message and f": {message}")
             for hint in report.hints[:1]:
                 yield from self.prose(f"{wording.hint_kind(report, 0)}, in full above: {hint.title}", YELLOW)
 

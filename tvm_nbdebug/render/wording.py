@@ -94,8 +94,12 @@ def headline(report: Report) -> str:
         return fault_title(faults[0]) + (faults[0].kernel and f" in {faults[0].kernel}") + more
     if comparison and comparison.verdict == "differs":
         return "Wrong numbers" + (layer and f" from {layer}") + _first_difference(report)
+    if report.error and report.in_tuning_trials:
+        return f"Tuning went on, but trials failed with {error_name(report.error)}"
     if report.error:
         return error_name(report.error) + (layer and f" in {layer}")
+    if report.failed and report.hints:
+        return report.hints[0].title.replace("`", "")
     if comparison and comparison.verdict == "agrees":
         return f"The numbers agree with {comparison.reference}"
     if comparison and comparison.faults is not None:
@@ -151,12 +155,12 @@ def environment(report: Report) -> tuple[list[tuple[str, str]], list[tuple[str, 
 
 
 def user_lines(report: Report) -> list[tuple[str, Frame]]:
-    """The user's line that failed, and the one that made the operator when that is another."""
+    """The user's line that failed or whose run was compared, and the one that made the operator, if another."""
     failed = next((frame for frame in reversed(report.frames) if frame.layer == "user"), None)
     made = report.operator and report.operator.made_at
     if made and failed and (made.file, made.cell, made.line) == (failed.file, failed.cell, failed.line):
         made = None
-    lines = [("Made at", made), ("Ran at" if report.profile else "Failed at", failed)]
+    lines = [("Made at", made), ("Failed at" if report.error else "Ran at", failed)]
     return [(label, frame) for label, frame in lines if frame]
 
 
@@ -203,6 +207,10 @@ def hint_tags(hint: Hint) -> list[str]:
 def hint_byline(hint: Hint) -> str:
     """Its tags, and a rule's id, which `tvm-nbdebug hints` takes."""
     return " · ".join([*hint_tags(hint), *[hint.id] * (hint.id != "finding")])
+
+
+def fix_of(hint: Hint) -> Fix | None:
+    return hint.fix or hint.edit
 
 
 def fix_title(fix: Fix) -> str:

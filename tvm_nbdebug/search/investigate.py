@@ -49,7 +49,7 @@ def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator
     if _has_faulted(case) and (checked := memory.checked(case, budget)) and checked.faults:
         yield from memory.findings(case, checked)
         return
-    is_compared = case.has_source_model and case.report.layer == "frontend" and case.report.failed and repairs
+    is_compared = case.has_source_model and case.report.layer == "frontend" and case.report.is_wrong and repairs
     if case.is_about_numbers and not is_compared and not (wrong := (yield from compare(case, budget))):
         return
     blocked: Cause | None = None
@@ -142,7 +142,7 @@ class Investigation:
             inquiry.narrow()
             self.inquiries.append(inquiry)
             yield causes.stated(self.inquiries)
-        if self.inquiries or not self._case.report.failed:
+        if self.inquiries or not self._case.report.is_wrong:
             limits = [f"These nodes could not be tried alone: {causes.named(blockers.unchecked)}."] * bool(
                 blockers.unchecked
             )

@@ -10,8 +10,9 @@ from types import ModuleType
 from typing import Any
 
 from tvm_nbdebug.report import Fix
+from tvm_nbdebug.usercode.cell_edits import cell_edits
 from tvm_nbdebug.usercode.definitions import definitions
-from tvm_nbdebug.usercode.editing import ConflictError, Hunk, diff, hunks
+from tvm_nbdebug.usercode.editing import ConflictError, diff
 from tvm_nbdebug.usercode.effects import EffectReader, Effects
 from tvm_nbdebug.usercode.imports import import_lines, importing, through_imports
 from tvm_nbdebug.usercode.library_calls import Risk
@@ -24,10 +25,9 @@ from tvm_nbdebug.usercode.statements import Statement, split
 
 @dataclass
 class EditOnly:
-    """An edit that is left to the user. `obstacle` is what a fix would lose, in words that follow "it would"."""
+    """An edit for which there is no cell to run, because one could lose something. `edit` has no code."""
 
-    hunks: list[Hunk]
-    obstacle: str
+    edit: Fix
 
 
 Offer = Fix | EditOnly | None
@@ -80,16 +80,32 @@ class UserCode:
                 return None
             in_modules = importing([edit for edit in edits if edit.source not in self.sources], {})
             replay = self._replay(through_imports([*in_modules, *edits], self.modules, self.sources))
-            code = replay.code
+            code, edit = replay.code, Fix("", caveat=caveat, alters_results=alters_results, diff=changes)
+            edit.cell_edits = cell_edits(shown)
         except ConflictError:
             return None
+        edit.rerun = self._cells_to_rerun(shown) if edit.cell_edits else []
         if obstacle := replay.obstacle:
-            return EditOnly(list(hunks(shown)), obstacle)
+            advice = "Make this edit in your own code, and run that again. There is no fix to insert"
+            return EditOnly(replace(edit, outcome=f"{advice}, because it would {obstacle}."))
         defined = self.namespace.keys() if self.kept_variables else self._scopes[self.sources[-1]].names
         bound = {name for statement in replay.chosen for name in statement.effects.binds}
         rebinds = sorted(name for name in bound & defined if type(self.namespace.get(name)) is not ModuleType)
         code = "\n".join([*import_lines(Names(ast.parse(code)).reads - defined), code])
-        return Fix(code, caveat=caveat, alters_results=alters_results, diff=changes, rebinds=rebinds)
+        return replace(edit, code=code, rebinds=rebinds)
+
+    def _cells_to_rerun(self, edits: Sequence[Edit]) -> list[int]:
+        """The edited cells, the last one, and those between them through which the edits reach it."""
+        cells = {self.sources[-1], *(edit.source for edit in edits)}
+        statements = self._since(min(cells, key=self.sources.index))
+        affected, needed = downstream(statements, {s for s in statements if s.is_edited_by(edits)}), set[str]()
+        for statement in reversed(statements):
+            if statement in affected and statement.effects.writes & needed:
+                cells.add(statement.source)
+            if statement.source in cells:
+                needed = needed - statement.effects.binds | statement.effects.reads
+        latest = {cell.cell_id or cell.text: cell.cell or 0 for cell in self.sources if cell in cells}
+        return sorted(latest.values())
 
     def definitions(self, names: Iterable[str], told: str = "") -> str:
         """The source of the user's own imports, functions and classes that these global names need, in their order.

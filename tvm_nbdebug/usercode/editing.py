@@ -3,8 +3,7 @@
 import ast
 import difflib
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from tvm_nbdebug.usercode.source import Edit, Source
 
@@ -51,30 +50,8 @@ def _around(outer: Edit, inner: list[Edit]) -> str:
 def diff(edits: Sequence[Edit]) -> str:
     """The changed lines alone, as a unified diff whose hunk headers end in the cell or the file."""
     lines = []
-    for source, old, new in _versions(edits):
+    for source in dict.fromkeys(edit.source for edit in edits):
+        old, new = ([""] * source.shift + text.split("\n") for text in (source.text, edited(source, edits)))
         hunks = list(difflib.unified_diff(old, new, n=0, lineterm=""))[2:]
         lines += [f"{line} {source.name}" if line.startswith("@@") else line for line in hunks]
     return "\n".join(lines)
-
-
-class Hunk(NamedTuple):
-    """Lines that take the place of `removed` old ones, from the one numbered `line`."""
-
-    source: Source
-    line: int
-    removed: int
-    added: list[str]
-
-
-def hunks(edits: Sequence[Edit]) -> Iterator[Hunk]:
-    for source, old, new in _versions(edits):
-        for kind, first, last, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes():
-            if kind != "equal":
-                yield Hunk(source, first + 1, last - first, new[start:end])
-
-
-def _versions(edits: Sequence[Edit]) -> Iterator[tuple[Source, list[str], list[str]]]:
-    """Each edited source, with its lines as its editor numbers them, before and after."""
-    for source in dict.fromkeys(edit.source for edit in edits):
-        above = [""] * source.shift
-        yield source, above + source.text.split("\n"), above + edited(source, edits).split("\n")

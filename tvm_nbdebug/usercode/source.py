@@ -49,6 +49,17 @@ class Source:
         return PurePath(self.file).name if self.cell is None else f"Cell [{self.cell}]"
 
     @cached_property
+    def typed_lines(self) -> list[str]:
+        return (self.typed or self.text).split("\n")
+
+    def occurrence(self, start: int, length: int = 1) -> tuple[int, int]:
+        """For `length` typed lines from index `start`: which of their copies they are, from 1, and how many exist."""
+        lines = [line.strip() for line in self.typed_lines]
+        wanted = lines[start : start + length]
+        places = [index for index in range(len(lines)) if lines[index : index + length] == wanted]
+        return sum(place <= start for place in places) or 1, len(places) or 1
+
+    @cached_property
     def tree(self) -> ast.Module:
         try:
             return ast.parse(self.text)

@@ -1,6 +1,6 @@
 /** The explorer of one output, with JupyterLab as its host. */
 
-import { Clipboard } from "@jupyterlab/apputils";
+import { Clipboard, Notification } from "@jupyterlab/apputils";
 import type { IEditorLanguageRegistry } from "@jupyterlab/codemirror";
 import type { IRenderMime } from "@jupyterlab/rendermime";
 import type { Widget } from "@lumino/widgets";
@@ -9,8 +9,10 @@ import { MIME_TYPE } from "../model/report";
 import { withoutColours } from "../model/wording";
 import { explorer } from "../view/explorer";
 import type { Host } from "../view/host";
-import { type Home, insertBelow, revealLine } from "./cells";
+import { applyEdits, type Home, insertBelow, revealLine } from "./cells";
 import { update } from "./update";
+
+const NOTICE_MS = 8000;
 
 export interface Services {
   languages: IEditorLanguageRegistry;
@@ -45,6 +47,12 @@ export function hostOf(services: Services, findHome: () => Home | null, { isAsid
   };
   return {
     insertCell: async (code) => insertBelow(shownHome(), code),
+    async applyEdits(edits, nextStep) {
+      const undo = await applyEdits(shownHome(), edits);
+      // The edited cell may be a screen away from the report.
+      Notification.info(nextStep, { autoClose: NOTICE_MS });
+      return undo;
+    },
     update: async (magic, onProgress) => update(home(), magic, onProgress),
     revealLine: async (frame, ranHere) => revealLine(shownHome(), frame, ranHere),
     // Unlike navigator.clipboard, this works on a server that is reached over plain HTTP.

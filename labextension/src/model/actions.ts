@@ -1,6 +1,6 @@
 /** The buttons that a report gets. tvm_nbdebug/render/actions.py is its twin. */
 
-import { failed, type Report } from "./report";
+import { failed, isWrong, type Report } from "./report";
 import { isVerified } from "./wording";
 
 export interface Action {
@@ -29,11 +29,12 @@ export function offered(report: Report): Action[] {
   if (!/^[0-9a-f]{8}$/.test(report.id)) return [];
   if (!failed(report))
     return report.origin === "live" && report.hints.some(({ id }) => SLOW.includes(id)) ? [PROFILE] : [];
-  if (!report.replayable) return [];
+  if (!report.replayable || !isWrong(report)) return [];
   const fixes = report.hints.flatMap((hint) => hint.fix ?? []);
   const hasFaults = Boolean(report.comparison?.faults?.length);
   const notCompared = report.comparison?.verdict === "unchecked" && !hasFaults;
-  const hasModel = Boolean(report.operator ?? report.ir ?? report.target) || report.passes.length > 0;
+  const hasModel =
+    Boolean(report.operator ?? report.ir ?? report.target) || report.passes.length > 0 || report.origin === "crash";
   return [
     fixes.some(isVerified) ? [] : [notCompared ? FIND_DIFFERENCE : INVESTIGATE],
     fixes.length ? [VERIFY] : [],

@@ -5,7 +5,8 @@ import * as timings from "./timings";
 import { count, digits, duration, joined, named } from "./wording";
 
 export const CHART_CAPTION =
-  "Each operator's largest difference, as a share of the reference's largest value, in the model's order.";
+  "Each operator's largest difference, as a share of the reference's largest value, in the model's order. " +
+  "It is measured on the operands that TVM gave that operator, so an error does not carry over to later points.";
 const RESULTS: Partial<Record<Experiment["outcome"], string>> = {
   fails: "fails as before",
   "other-error": "another error",

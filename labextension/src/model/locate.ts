@@ -35,8 +35,10 @@ export function locate(frame: Frame, cells: CellText[], own?: CellText): Pick<Ma
       ]
     : [known.filter((cell) => cell.count === frame.cell).map((cell) => ({ cell, line: asRun(frame, cell), score: 0 }))];
   const [best, second] = groups.find((group) => group.length)?.sort((a, b) => b.score - a.score) ?? [];
-  if (!best)
-    throw new Error(`That ${known.length ? "line is no longer in its cell" : "cell is no longer in this notebook"}.`);
+  if (!best && !known.length) throw new Error("That cell is no longer in this notebook.");
+  if (!best && known.some(({ source }) => source.includes(sourceLine(frame) || CUT)))
+    throw new Error("The cell had several lines like that one, and at least one of them has changed.");
+  if (!best) throw new Error("That line is no longer in its cell.");
   if (best.score === second?.score) throw new Error("The cell has changed, and several lines could be that one.");
   return best;
 }
@@ -58,10 +60,17 @@ function matches(frame: Frame, cell: CellText): Match[] {
   const [lines, excerpt] = [trimmed(cell.source), trimmed(frame.source?.text ?? "")];
   const [wanted, centre] = [sourceLine(frame), (frame.line ?? 1) - (frame.source?.first_line ?? 1)];
   const doubles = excerpt.flatMap((text, index) => (text === wanted && index !== centre ? [index] : []));
-  return lines.flatMap((candidate, line) => {
-    if (!same(wanted, candidate)) return [];
+  const candidates = lines.flatMap((candidate, line) => (same(wanted, candidate) ? [line] : []));
+  // An old report does not count the copies of its line, but may show some.
+  const copies = Math.max(frame.copies, doubles.length + 1);
+  const counted = candidates.length === copies && copies === frame.copies ? candidates[frame.nth - 1] : undefined;
+  // A copy is gone. If the frame does not show them all, nothing tells whether that was this one.
+  if (candidates.length < copies && copies > doubles.length + 1) return [];
+  return candidates.flatMap((line) => {
     const { score, intact } = agreement(excerpt, centre, lines, line);
-    const isDouble = doubles.some((double) => agreement(excerpt, double, lines, line).score > score);
+    if (counted !== undefined) return line === counted ? [{ cell, line, score, intact }] : [];
+    const isDouble = doubles.some((double) => agreement(excerpt, double, lines, line).score >= score);
+    if (candidates.length < copies && !intact) return [];
     const unmoved = line === asRun(frame, cell);
     return !isDouble && (score || intact || unmoved) ? [{ cell, line, score: score + Number(unmoved), intact }] : [];
   });

@@ -70,11 +70,12 @@ function* hintBlocks(hint: Hint, kind: string, trials: Table | null): Generator<
   yield* hint.explanation.split("\n").map(prose).filter(Boolean);
   if (hint.table.length) yield table(hint.table);
   yield* titled(trials);
-  if (!hint.fix) return;
-  yield [`**Fix (${wording.FIX_STATUSES[hint.fix.status]})**`, ...wording.fixTags(hint.fix)].join(" · ");
-  const edits = editLines(hint.fix.diff);
+  const fix = wording.fixOf(hint);
+  if (!fix) return;
+  yield [`**Fix (${wording.FIX_STATUSES[fix.status]})**`, ...wording.fixTags(fix)].join(" · ");
+  const edits = editLines(fix.diff);
   yield edits.length ? bothEnds(edits.join("\n"), "diff") : wording.NO_DIFF;
-  yield* wording.fixRemarks(hint.fix).map(prose);
+  yield* wording.fixRemarks(fix).map(prose);
 }
 
 function titled(content: Table | null): string[] {

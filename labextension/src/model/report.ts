@@ -28,6 +28,8 @@ const frame = record({
   locals: optional(pairs),
   cell: optional(number),
   cell_id: optional(text),
+  copies: withDefault(number, 1),
+  nth: withDefault(number, 1),
 });
 
 const cause = record({ error, frames: list(frame) });
@@ -57,6 +59,15 @@ const operator = record({
   graph: list(graphNode),
 });
 
+const cellEdit = record({
+  cell: number,
+  old: list(text),
+  new: list(text),
+  cell_id: optional(text),
+  copies: withDefault(number, 1),
+  nth: withDefault(number, 1),
+});
+
 const fix = record({
   code: text,
   status: withDefault(oneOf("suggested", "runs", "matches", "failed"), "suggested"),
@@ -67,6 +78,8 @@ const fix = record({
   alters_results: withDefault(flag, false),
   stopgap: withDefault(flag, false),
   speedup: optional(number),
+  cell_edits: list(cellEdit),
+  rerun: list(number),
 });
 
 const hint = record({
@@ -78,6 +91,7 @@ const hint = record({
   fault: withDefault(oneOf("user", "tvm", "environment", "unknown"), "unknown"),
   table: list(list(text)),
   frame: optional(number),
+  edit: optional(fix),
 });
 
 const pass = record({
@@ -170,6 +184,7 @@ const report = record({
   experiments: list(experiment),
   comparison: optional(comparison),
   profile: optional(profile),
+  in_tuning_trials: withDefault(flag, false),
 });
 
 export type Code = ReturnType<typeof code>;
@@ -179,6 +194,7 @@ export type Cause = ReturnType<typeof cause>;
 export type Tensor = ReturnType<typeof tensor>;
 export type GraphNode = ReturnType<typeof graphNode>;
 export type Operator = ReturnType<typeof operator>;
+export type CellEdit = ReturnType<typeof cellEdit>;
 export type Fix = ReturnType<typeof fix>;
 export type Hint = ReturnType<typeof hint>;
 export type Pass = ReturnType<typeof pass>;
@@ -203,7 +219,12 @@ export function tvmVersion(report: Report): string {
   return new Map(report.environment).get("tvm") ?? "";
 }
 
-/** Whether it tells of an error or of wrong numbers. Any other report is a note. */
-export function failed({ error, comparison }: Report): boolean {
-  return error !== null || comparison?.verdict === "differs";
+/** Whether it tells of an error, of wrong numbers, or of another fault that a comparison has found. */
+export function failed(report: Report): boolean {
+  return isWrong(report) || Boolean(report.comparison && report.layer);
+}
+
+/** Whether it has an error, a difference or a memory fault, which a search can reproduce. */
+export function isWrong({ error, comparison }: Report): boolean {
+  return error !== null || comparison?.verdict === "differs" || Boolean(comparison?.faults?.length);
 }

@@ -101,7 +101,9 @@ export function headlineParts(report: Report): [string, string] {
   }
   if (comparison?.verdict === "differs")
     return ["Wrong numbers", (layer && ` from ${layer}`) + firstDifference(report)];
+  if (error && report.in_tuning_trials) return ["Tuning went on, but trials failed", ` with ${errorName(error)}`];
   if (error) return [errorName(error), layer && ` in ${layer}`];
+  if (failed(report) && report.hints[0]) return [report.hints[0].title.replaceAll("`", ""), ""];
   if (comparison?.verdict === "agrees") return ["The numbers agree", ` with ${comparison.reference}`];
   if (comparison?.faults) return ["No memory fault was found", ", and the numbers were not checked"];
   if (comparison) return ["The numbers were not checked", comparison.summary && `: ${comparison.summary}`];
@@ -158,13 +160,13 @@ export function environment(report: Report): Record<"versions" | "flags", [strin
   return { versions: pairs.filter(([key]) => !key.startsWith("USE_")), flags };
 }
 
-/** The user's line that failed, and the one that made the operator when that is another. */
+/** The user's line that failed or whose run was compared, and the one that made the operator when that is another. */
 export function userLines(report: Report): [string, Frame][] {
   const failed = report.frames.findLast((frame) => frame.layer === "user");
   const made = report.operator?.made_at;
   const same = made?.file === failed?.file && made?.cell === failed?.cell && made?.line === failed?.line;
   const lines: [string, Frame][] = made && !same ? [["Made at", made]] : [];
-  return failed ? [...lines, [report.profile ? "Ran at" : "Failed at", failed]] : lines;
+  return failed ? [...lines, [report.error ? "Failed at" : "Ran at", failed]] : lines;
 }
 
 export function named(what: string, name: string | null): string {
@@ -201,6 +203,17 @@ export function hintKind(report: Report, index: number): string {
 export function hintTags(hint: Hint): string[] {
   const fault = FAULTS[hint.fault];
   return [...(fault ? [fault] : []), `${hint.confidence} confidence`];
+}
+
+export function fixOf(hint: Hint): Fix | null {
+  return hint.fix ?? hint.edit;
+}
+
+/** What to do once a fix's edit has been made in the notebook. */
+export function afterEdit({ cell_edits, rerun }: Fix): string {
+  const cells = (counts: number[]) => [...new Set(counts)].map((count) => `Cell [${count}]`);
+  const edited = cells(cell_edits.map(({ cell }) => cell)).join(" and ");
+  return `Edited ${edited}. Nothing has run yet: run ${cells(rerun).join(", then ")}.`;
 }
 
 export function isVerified({ status }: Fix): boolean {

@@ -3,10 +3,10 @@
 import { type Action, offered } from "../model/actions";
 import { toMarkdown } from "../model/markdown";
 import { location } from "../model/places";
-import type { Frame } from "../model/report";
-import { reasonOf, visible } from "../model/wording";
+import type { Fix, Frame } from "../model/report";
+import { afterEdit, reasonOf, visible } from "../model/wording";
 import { button } from "./controls";
-import { type Child, element, icon } from "./dom";
+import { all, type Child, element, icon } from "./dom";
 import type { Context, Host, Progress } from "./host";
 
 const FEEDBACK_MS = 4000;
@@ -36,6 +36,30 @@ export function copyButton(label: string, title: string, text: () => string, hos
 export function insertButton(label: string, code: string, host: Host, primary: boolean): HTMLElement {
   const title = "Add this code as a new cell below, without running it";
   return action(primary ? "button.primary" : "button", title, () => host.insertCell(code), "", icon("insert"), label);
+}
+
+/** The button, and the line that then says what to run, or why nothing was changed. */
+export function applyButton(fix: Fix, host: Host, primary: boolean): { apply: HTMLElement; status: HTMLElement } {
+  const status = element("div.progress", { role: "status" });
+  const say = (text: string, undo?: HTMLElement) =>
+    status.replaceChildren(all([icon("note"), element("span", text), undo]));
+  const undoButton = (undo: () => void) =>
+    button(
+      "button",
+      () =>
+        attempt(() =>
+          Promise.resolve()
+            .then(undo)
+            .then(() => status.replaceChildren()),
+        ),
+      "Undo",
+    );
+  const attempt = (step: () => Promise<void>) => void step().catch((error: unknown) => say(reasonOf(error)));
+  const onClick = () =>
+    attempt(async () => say(afterEdit(fix), undoButton(await host.applyEdits(fix.cell_edits, afterEdit(fix)))));
+  const apply = button(primary ? "button.primary" : "button", onClick, icon("edit"), "Apply edit");
+  apply.title = "Make this edit in your own cell, without running anything";
+  return { apply, status };
 }
 
 /** A frame's place, which is a link when the frame is in a cell. A log's cells are those of someone else's notebook. */

@@ -5,10 +5,10 @@ import { editLines } from "../model/diffs";
 import { tried } from "../model/findings";
 import type { Fix, Hint, Reduced, Report } from "../model/report";
 import * as wording from "../model/wording";
-import { copyButton, insertButton } from "./actions";
+import { applyButton, copyButton, insertButton } from "./actions";
 import { changeSize, editsView, scriptView } from "./code";
 import { disclosure } from "./controls";
-import { all, type Child, element, icon, prose } from "./dom";
+import { all, centredOn, type Child, element, icon, prose } from "./dom";
 import type { Context, Host } from "./host";
 import { tableView, titledTable } from "./table";
 
@@ -32,11 +32,16 @@ export function adviceView(context: Context): HTMLElement | null {
 function trialsView(report: Report): Child {
   // In a profile, a build that only works is no faster.
   const kinds = report.experiments.map(({ outcome }) => (report.profile && outcome === "works" ? "invalid" : outcome));
-  return titledTable(tried(report), kinds);
+  const view = titledTable(tried(report), kinds);
+  // The trials that worked are usually the last, past the table's lower edge.
+  const rows = view?.querySelector<HTMLElement>(".tvm-table");
+  if (rows) centredOn("tr:nth-last-child(1 of .tvm-works, .tvm-agrees)", rows);
+  return view;
 }
 
 function hintView(hint: Hint, index: number, { report, host }: Context): HTMLElement {
   const [first, isFinding] = [index === 0, index === 0 && wording.hasFinding(report)];
+  const fix = wording.fixOf(hint);
   const tags = wording.hintTags(hint).map((tag) => element("span.tag", { title: `Hint id: ${hint.id}` }, tag));
   const status = !first && hint.fix && hint.fix.status !== "suggested" && statusTag(hint.fix);
   // One button stands out: Investigate where it is offered, and otherwise a fix that has not failed.
@@ -53,7 +58,7 @@ function hintView(hint: Hint, index: number, { report, host }: Context): HTMLEle
         tableView(hint.table),
         isFinding && trialsView(report),
       ),
-      hint.fix && fixView(hint.fix, host, primary),
+      fix && fixView(fix, host, primary),
     ],
   });
 }
@@ -68,11 +73,13 @@ function fixView(fix: Fix, host: Host, primary: boolean): Node {
   const warnings = wording
     .fixTags(fix)
     .map((words, index) => element(fix.speedup && !index ? "span.tag.matches" : "span.tag.warning", words));
-  const aside = [
-    statusTag(fix),
-    ...warnings,
-    scriptActions(fix.code, host, insertButton("Insert fix", fix.code, host, primary)),
+  const { apply, status } = applyButton(fix, host, primary && !fix.code);
+  const buttons = [
+    fix.code && copyButton("Copy", "Copy this code", () => fix.code, host),
+    fix.cell_edits.length > 0 && apply,
+    fix.code && insertButton("Insert fix", fix.code, host, primary),
   ];
+  const aside = [statusTag(fix), ...warnings, element("div.actions", ...buttons)];
   const remarks = all(wording.fixRemarks(fix).map((remark) => element("div.remark", prose(remark))));
   const body = () => [scriptView(fix.code, host)];
   const { diff } = fix;
@@ -85,24 +92,23 @@ function fixView(fix: Fix, host: Host, primary: boolean): Node {
     open: shown <= LINES_AT_ONCE,
     label: [element("b", "Fix"), changeSize(diff)],
     aside,
-    body: () => [editsView(diff), disclosure("whole-cell", { label: [`Whole cell, to run next (${size})`], body })],
+    body: () => [
+      editsView(diff),
+      fix.code && disclosure("whole-cell", { label: [`Whole cell, to run next (${size})`], body }),
+    ],
   });
-  return all([edit, remarks]);
+  return all([edit, status, remarks]);
 }
 
 function reducedView(reduced: Reduced, { report, host }: Context): HTMLElement {
   // Run as an ordinary cell, a script that crashes would take the kernel with it.
   const cell = (report.origin === "crash" ? "%%tvmdebug --isolate\n" : "") + reduced.code;
-  const actions = scriptActions(reduced.code, host, insertButton("Insert script", cell, host, false));
+  const copy = copyButton("Copy", "Copy this code", () => reduced.code, host);
+  const actions = element("div.actions", copy, insertButton("Insert script", cell, host, false));
   return disclosure("card.reduced", {
     open: !wording.hasFinding(report),
     label: [element("b", wording.reducedTitle(reduced))],
     aside: [element("span.dim", "fails the same way on its own"), actions],
     body: () => [scriptView(reduced.code, host)],
   });
-}
-
-function scriptActions(code: string, host: Host, insert: HTMLElement): HTMLElement {
-  const copy = copyButton("Copy", "Copy this code", () => code, host);
-  return element("div.actions", copy, insert);
 }

@@ -8,6 +8,9 @@ import type { Context } from "./host";
 import { userLine } from "./summary";
 import { titledTable } from "./table";
 
+/** With more operators than this, only the selected point has room for its name. */
+const MOST_NAMES = 16;
+
 export function comparisonView(comparison: Comparison, context: Context): Node {
   const gaps = comparison.operators;
   const facts = element("div.gap-facts", { role: "group", "aria-label": "Selected operator" });
@@ -48,12 +51,16 @@ function chart(gaps: Gap[], onSelect: (gap: Gap, index: number) => void): HTMLEl
     svg("text.tick", { x: -8, y: down(up) }, label),
   ]);
   const ring = svg("circle.ring", { r: 8 });
-  const plot = svg("svg.plot", all(axis), all(points), ring);
+  const names =
+    gaps.length <= MOST_NAMES ? gaps.map((gap) => element("span", { title: findings.gapName(gap) }, gap.operator)) : [];
+  const label = svg("text.point-name", { dy: -8 });
+  const plot = svg("svg.plot", all(axis), all(points), ring, label);
   const bounds = { "aria-valuemin": 1, "aria-valuemax": gaps.length };
   const view = element(
     "div.chart",
     { tabindex: 0, role: "slider", "aria-label": "Error by operator", ...bounds },
     plot,
+    names.length > 0 && element("div.point-names", { "aria-hidden": true }, all(names)),
   );
 
   let selected = 0;
@@ -62,6 +69,10 @@ function chart(gaps: Gap[], onSelect: (gap: Gap, index: number) => void): HTMLEl
     if (!gap) return;
     selected = index;
     for (const [name, value] of Object.entries(place(gap, index))) ring.setAttribute(name, value);
+    const side = across(index) > 0.5 ? { dx: "-8", "text-anchor": "end" } : { dx: "8", "text-anchor": "start" };
+    const { cx: x, cy: y } = place(gap, index);
+    for (const [name, value] of Object.entries({ x, y, ...side })) label.setAttribute(name, value);
+    label.replaceChildren(all([findings.gapName(gap)]));
     view.setAttribute("aria-valuenow", String(index + 1));
     view.setAttribute("aria-valuetext", joined(", ", findings.gapName(gap), findings.gapResult(gap)));
     onSelect(gap, index);

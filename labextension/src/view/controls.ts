@@ -34,6 +34,8 @@ export function disclosure(selector: string, { label, body, open = false, aside 
 export interface Tab {
   title: string;
   count?: number;
+  /** It is for looking up, so it is never the one that starts open. */
+  isReference?: boolean;
   /** Called when it is first chosen. */
   body: () => Child;
 }
@@ -56,17 +58,17 @@ export function tabs(all: Tab[]): HTMLElement {
       choose(next % all.length);
       list.querySelector<HTMLElement>("[aria-selected=true]")?.focus();
     });
-    return (chosen: boolean) => {
+    return (chosen: boolean, isTabStop: boolean) => {
       tab.setAttribute("aria-selected", String(chosen));
-      tab.tabIndex = chosen ? 0 : -1;
+      tab.tabIndex = isTabStop ? 0 : -1;
       panel.hidden = !chosen;
       if (chosen && !panel.firstChild) panel.append(element("div", body()));
     };
   });
   function choose(chosen: number): void {
-    choosers.forEach((show, index) => show(index === chosen));
+    choosers.forEach((show, index) => show(index === chosen, index === Math.max(chosen, 0)));
   }
-  choose(0);
+  choose(all.findIndex((tab) => !tab.isReference));
   return root;
 }
 

@@ -79,6 +79,7 @@ export function uniqueId(): string {
 const ICONS = {
   chevron: "M6 3.5 10.5 8 6 12.5",
   copy: "M5.5 5.5h8v8h-8zM10.5 3.5v-1h-8v8h1",
+  edit: "M2.5 13.5v-3l8-8 3 3-8 8zM8.5 4.5l3 3",
   insert: "M8 3v10M3 8h10",
   investigate: "M7 2.25a4.75 4.75 0 1 0 .01 0zM10.5 10.5 14 14",
   verify: "m3 8.5 3.5 3.5L13 4.5",

@@ -89,8 +89,13 @@ function tabsOf(context: Context): Tab[] {
     passes.length > 0 && { title: "Passes", count: passes.length, body: () => passesView(report) },
     ir && { title: "IR", body: () => irView(ir, report.failed_pass) },
     output.trim() && { title: "TVM's output", body: () => textView(output, "TVM's output") },
-    failed(report) && report.environment.length > 0 && { title: "Environment", body: () => environmentView(report) },
-    traceback.trim() && { title: "Raw traceback", body: () => textView(traceback, "Raw traceback") },
+    failed(report) &&
+      report.environment.length > 0 && { title: "Environment", isReference: true, body: () => environmentView(report) },
+    traceback.trim() && {
+      title: "Raw traceback",
+      isReference: report.in_tuning_trials,
+      body: () => textView(traceback, "Raw traceback"),
+    },
   ];
   return candidates.filter((tab): tab is Tab => Boolean(tab));
 }

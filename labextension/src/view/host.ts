@@ -1,4 +1,4 @@
-import type { Frame, Report } from "../model/report";
+import type { CellEdit, Frame, Report } from "../model/report";
 
 export interface Progress {
   text: string;
@@ -10,6 +10,8 @@ export interface Progress {
 export interface Host {
   /** Add a cell below the report's own, without running it. */
   insertCell(code: string): Promise<void>;
+  /** Edit the notebook's cells, run nothing, and tell the user `nextStep`. It gives a function that undoes that. */
+  applyEdits(edits: CellEdit[], nextStep: string): Promise<() => void>;
   /** Run a magic in the kernel, with no cell. The report that it shows takes this one's place. */
   update(magic: string, onProgress: (progress: Progress) => void): Promise<void>;
   /** `ranHere`: the frame is of the cell that failed. */

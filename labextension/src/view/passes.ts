@@ -39,7 +39,8 @@ export function passesView(report: Report): HTMLElement {
     const shown = filtered ? steps.filter(wanted).map((step) => ({ ...step, children: [] })) : steps;
     const kept = shown.find(({ pass }) => pass === (tree.chosen as Step | undefined)?.pass);
     const failing = search.value ? undefined : shown.findLast(({ pass }) => pass.failed);
-    tally.textContent = search.value ? `${digits(shown.length)} of ${count(steps.length, "pass")}` : totals;
+    const skipped = onlyChanges.checked ? "; unchanged ones are not searched" : "";
+    tally.textContent = search.value ? `${digits(shown.length)} of ${count(steps.length, "pass")}${skipped}` : totals;
     tree.show(filtered ? shown : roots, kept ?? failing ?? shown.find(({ pass }) => changing.has(pass)) ?? shown[0]);
   }
 

@@ -19,7 +19,7 @@ export function failureView(context: Context): HTMLElement {
   const isSuperseded = report.comparison?.verdict === "differs";
   const { buttons, status } = reportActions(context);
   return element(
-    report.profile ? "header.failure.profile" : "header.failure",
+    `header.failure${report.profile ? ".profile" : report.in_tuning_trials ? ".survived" : ""}`,
     element("div.bar", element("div.headline", element("b", what), where), idView(context), buttons),
     status,
     report.error && (isSuperseded ? assertionView : messageView)(report.error.message),

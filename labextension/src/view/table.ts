@@ -11,6 +11,6 @@ export function tableView([header, ...rows]: string[][], kinds: string[] = []): 
   return header && element("div.table", { tabindex: 0 }, element("table", element("thead", row("th", header)), body));
 }
 
-export function titledTable(table: Table | null, kinds?: string[]): Child {
+export function titledTable(table: Table | null, kinds?: string[]): HTMLElement | null {
   return table && element("div.titled-table", element("b", table.title), tableView(table.rows, kinds));
 }

@@ -29,7 +29,7 @@ def _failure(report: Report, limits: Limits) -> Html:
     name = tag("span", f"report {report.id}", style=f"color:{GREY};font-size:12px;white-space:nowrap")
     if not (report.failed or report.profile):
         return join(facts, tag("div", name))
-    colour = RED if report.failed else markup.BLUE
+    colour = GREY if report.in_tuning_trials else RED if report.failed else markup.BLUE
     headline = f"color:{colour};font-size:15px;font-weight:bold;margin-right:12px"
     return tag(
         "div",
@@ -75,7 +75,7 @@ def _advice(hint: Hint, tried: findings.Table | None, limits: Limits) -> Html:
         tag("div", prose(hint.explanation), style="white-space:pre-wrap;margin:4px 0"),
         markup.table(hint.table),
         markup.titled_table(tried),
-        _fix(hint.fix, limits) if hint.fix else None,
+        _fix(fix, limits) if (fix := wording.fix_of(hint)) else None,
     )
 
 

@@ -696,6 +696,10 @@
   font-variant-numeric: tabular-nums;
 }
 
+.tvm-fix + .tvm-progress {
+  margin-top: 6px;
+}
+
 .tvm-progress:empty {
   display: none;
 }
@@ -795,6 +799,30 @@ span.tvm-differs {
 .tvm-point.tvm-unchecked {
   fill: var(--tvm-paper);
   stroke: var(--tvm-dim);
+}
+
+.tvm-point-name {
+  fill: var(--tvm-ink);
+  font-size: 11px;
+  paint-order: stroke;
+  stroke: var(--tvm-paper);
+  stroke-width: 4px;
+}
+
+.tvm-point-names {
+  display: flex;
+  margin-top: 10px;
+  color: var(--tvm-dim);
+  font-size: 11px;
+}
+
+.tvm-point-names span {
+  flex: 1 1 0;
+  overflow: hidden;
+  padding: 0 2px;
+  text-align: center;
+  text-overflow: ellipsis;
+  white-space: nowrap;
 }
 
 .tvm-ring {
@@ -958,6 +986,14 @@ span.tvm-differs {
 
 .tvm-headline b {
   color: var(--tvm-red);
+}
+
+.tvm-failure.tvm-survived {
+  border-top-color: var(--tvm-dim);
+}
+
+.tvm-survived .tvm-headline b {
+  color: var(--tvm-ink);
 }
 
 .tvm-message {
@@ -1219,6 +1255,11 @@ span.tvm-differs {
   color: var(--tvm-dim);
 }
 
+/* Notebook 7 gives its side panel the least width that the content asks for. */
+#jp-right-stack:has(.tvm-side-panel:not(.lm-mod-hidden)) {
+  min-width: min(560px, 45vw);
+}
+
 .tvm-side-tab {
   overflow: auto;
   padding: 4px 8px;
@@ -1295,4 +1336,4 @@ span.tvm-differs {
 .tvm-nbdebug-explorer [data-layer="rpc"] {
   --tvm-layer: #7fa629;
 }
-`,""]),r.d(e,{},{A:i})},314(t){t.exports=function(t){var e=[];return e.toString=function(){return this.map(function(e){var r="",a=void 0!==e[5];return e[4]&&(r+="@supports (".concat(e[4],") {")),e[2]&&(r+="@media ".concat(e[2]," {")),a&&(r+="@layer".concat(e[5].length>0?" ".concat(e[5]):""," {")),r+=t(e),a&&(r+="}"),e[2]&&(r+="}"),e[4]&&(r+="}"),r}).join("")},e.i=function(t,r,a,o,n){"string"==typeof t&&(t=[[null,t,void 0]]);var i={};if(a)for(var m=0;m<this.length;m++){var v=this[m][0];null!=v&&(i[v]=!0)}for(var p=0;p<t.length;p++){var l=[].concat(t[p]);a&&i[l[0]]||(void 0!==n&&(void 0===l[5]||(l[1]="@layer".concat(l[5].length>0?" ".concat(l[5]):""," {").concat(l[1],"}")),l[5]=n),r&&(l[2]&&(l[1]="@media ".concat(l[2]," {").concat(l[1],"}")),l[2]=r),o&&(l[4]?(l[1]="@supports (".concat(l[4],") {").concat(l[1],"}"),l[4]=o):l[4]="".concat(o)),e.push(l))}},e}},601(t){t.exports=function(t){return t[1]}},665(t,e,r){r.r(e);var a=r(72),o=r.n(a),n=r(825),i=r.n(n),m=r(659),v=r.n(m),p=r(56),l=r.n(p),d=r(540),c=r.n(d),s=r(113),x=r.n(s),g=r(646),u={};u.styleTagTransform=x(),u.setAttributes=l(),u.insert=v().bind(null,"head"),u.domAPI=i(),u.insertStyleElement=c(),o()(g.A,u);let f=g.A&&g.A.locals?g.A.locals:void 0;r.d(e,{},{default:f})},72(t){var e=[];function r(t){for(var r=-1,a=0;a<e.length;a++)if(e[a].identifier===t){r=a;break}return r}function a(t,a){for(var o={},n=[],i=0;i<t.length;i++){var m=t[i],v=a.base?m[0]+a.base:m[0],p=o[v]||0,l="".concat(v," ").concat(p);o[v]=p+1;var d=r(l),c={css:m[1],media:m[2],sourceMap:m[3],supports:m[4],layer:m[5]};if(-1!==d)e[d].references++,e[d].updater(c);else{var s=function(t,e){var r=e.domAPI(e);return r.update(t),function(e){e?(e.css!==t.css||e.media!==t.media||e.sourceMap!==t.sourceMap||e.supports!==t.supports||e.layer!==t.layer)&&r.update(t=e):r.remove()}}(c,a);a.byIndex=i,e.splice(i,0,{identifier:l,updater:s,references:1})}n.push(l)}return n}t.exports=function(t,o){var n=a(t=t||[],o=o||{});return function(t){t=t||[];for(var i=0;i<n.length;i++){var m=r(n[i]);e[m].references--}for(var v=a(t,o),p=0;p<n.length;p++){var l=r(n[p]);0===e[l].references&&(e[l].updater(),e.splice(l,1))}n=v}}},659(t){var e={};t.exports=function(t,r){var a=function(t){if(void 0===e[t]){var r=document.querySelector(t);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(t){r=null}e[t]=r}return e[t]}(t);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},540(t){t.exports=function(t){var e=document.createElement("style");return t.setAttributes(e,t.attributes),t.insert(e,t.options),e}},56(t,e,r){t.exports=function(t){var e=r.nc;e&&t.setAttribute("nonce",e)}},825(t){t.exports=function(t){if("u"<typeof document)return{update:function(){},remove:function(){}};var e=t.insertStyleElement(t);return{update:function(r){var a,o,n;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(o=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,o&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),t.styleTagTransform(a,e,t.options)},remove:function(){var t;null===(t=e).parentNode||t.parentNode.removeChild(t)}}}},113(t){t.exports=function(t,e){if(e.styleSheet)e.styleSheet.cssText=t;else{for(;e.firstChild;)e.removeChild(e.firstChild);e.appendChild(document.createTextNode(t))}}}}]);
+`,""]),r.d(e,{},{A:i})},314(t){t.exports=function(t){var e=[];return e.toString=function(){return this.map(function(e){var r="",a=void 0!==e[5];return e[4]&&(r+="@supports (".concat(e[4],") {")),e[2]&&(r+="@media ".concat(e[2]," {")),a&&(r+="@layer".concat(e[5].length>0?" ".concat(e[5]):""," {")),r+=t(e),a&&(r+="}"),e[2]&&(r+="}"),e[4]&&(r+="}"),r}).join("")},e.i=function(t,r,a,o,n){"string"==typeof t&&(t=[[null,t,void 0]]);var i={};if(a)for(var m=0;m<this.length;m++){var v=this[m][0];null!=v&&(i[v]=!0)}for(var p=0;p<t.length;p++){var l=[].concat(t[p]);a&&i[l[0]]||(void 0!==n&&(void 0===l[5]||(l[1]="@layer".concat(l[5].length>0?" ".concat(l[5]):""," {").concat(l[1],"}")),l[5]=n),r&&(l[2]&&(l[1]="@media ".concat(l[2]," {").concat(l[1],"}")),l[2]=r),o&&(l[4]?(l[1]="@supports (".concat(l[4],") {").concat(l[1],"}"),l[4]=o):l[4]="".concat(o)),e.push(l))}},e}},601(t){t.exports=function(t){return t[1]}},665(t,e,r){r.r(e);var a=r(72),o=r.n(a),n=r(825),i=r.n(n),m=r(659),v=r.n(m),p=r(56),l=r.n(p),d=r(540),c=r.n(d),s=r(113),x=r.n(s),g=r(646),f={};f.styleTagTransform=x(),f.setAttributes=l(),f.insert=v().bind(null,"head"),f.domAPI=i(),f.insertStyleElement=c(),o()(g.A,f);let u=g.A&&g.A.locals?g.A.locals:void 0;r.d(e,{},{default:u})},72(t){var e=[];function r(t){for(var r=-1,a=0;a<e.length;a++)if(e[a].identifier===t){r=a;break}return r}function a(t,a){for(var o={},n=[],i=0;i<t.length;i++){var m=t[i],v=a.base?m[0]+a.base:m[0],p=o[v]||0,l="".concat(v," ").concat(p);o[v]=p+1;var d=r(l),c={css:m[1],media:m[2],sourceMap:m[3],supports:m[4],layer:m[5]};if(-1!==d)e[d].references++,e[d].updater(c);else{var s=function(t,e){var r=e.domAPI(e);return r.update(t),function(e){e?(e.css!==t.css||e.media!==t.media||e.sourceMap!==t.sourceMap||e.supports!==t.supports||e.layer!==t.layer)&&r.update(t=e):r.remove()}}(c,a);a.byIndex=i,e.splice(i,0,{identifier:l,updater:s,references:1})}n.push(l)}return n}t.exports=function(t,o){var n=a(t=t||[],o=o||{});return function(t){t=t||[];for(var i=0;i<n.length;i++){var m=r(n[i]);e[m].references--}for(var v=a(t,o),p=0;p<n.length;p++){var l=r(n[p]);0===e[l].references&&(e[l].updater(),e.splice(l,1))}n=v}}},659(t){var e={};t.exports=function(t,r){var a=function(t){if(void 0===e[t]){var r=document.querySelector(t);if(window.HTMLIFrameElement&&r instanceof window.HTMLIFrameElement)try{r=r.contentDocument.head}catch(t){r=null}e[t]=r}return e[t]}(t);if(!a)throw Error("Couldn't find a style target. This probably means that the value for the 'insert' parameter is invalid.");a.appendChild(r)}},540(t){t.exports=function(t){var e=document.createElement("style");return t.setAttributes(e,t.attributes),t.insert(e,t.options),e}},56(t,e,r){t.exports=function(t){var e=r.nc;e&&t.setAttribute("nonce",e)}},825(t){t.exports=function(t){if("u"<typeof document)return{update:function(){},remove:function(){}};var e=t.insertStyleElement(t);return{update:function(r){var a,o,n;a="",r.supports&&(a+="@supports (".concat(r.supports,") {")),r.media&&(a+="@media ".concat(r.media," {")),(o=void 0!==r.layer)&&(a+="@layer".concat(r.layer.length>0?" ".concat(r.layer):""," {")),a+=r.css,o&&(a+="}"),r.media&&(a+="}"),r.supports&&(a+="}"),(n=r.sourceMap)&&"u">typeof btoa&&(a+="\n/*# sourceMappingURL=data:application/json;base64,".concat(btoa(unescape(encodeURIComponent(JSON.stringify(n))))," */")),t.styleTagTransform(a,e,t.options)},remove:function(){var t;null===(t=e).parentNode||t.parentNode.removeChild(t)}}}},113(t){t.exports=function(t,e){if(e.styleSheet)e.styleSheet.cssText=t;else{for(;e.firstChild;)e.removeChild(e.firstChild);e.appendChild(document.createTextNode(t))}}}}]);
