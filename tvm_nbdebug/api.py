@@ -148,14 +148,22 @@ def replace_operator(module: Any, label: str, replacement: Replacement, at: Iter
     If it has a parameter `original`, that is a function which makes the same call on the operands that it is given,
     with any attributes changed by keyword.
     """
-    return dialects.current().replace_operator(module, label, replacement, at)
+    return dialects.of(module).replace_operator(module, label, replacement, at)
 
 
-def fix_shapes(module: Any, shapes: Mapping[str, Sequence[int]]) -> Any:
-    """A new Relay module whose inputs of these names have these shapes. The given one stays as it was."""
-    from tvm_nbdebug.dialects.relay import rewrite
+def fix_shapes(module: Any, shapes: Mapping[str, Sequence[int | str]]) -> Any:
+    """A new module whose inputs of these names have these shapes. The given one stays as it was.
 
-    return rewrite.fix_shapes(module, shapes)
+    In Relax a size may also be the name of a symbolic one, and a symbol that is replaced is replaced everywhere.
+    """
+    return dialects.of(module).fix_shapes(module, shapes)
+
+
+def name_sizes(module: Any) -> Any:
+    """A new Relax module with symbolic sizes for each tensor that has only a rank. The given one stays as it was."""
+    from tvm_nbdebug.dialects.relax import rewrite
+
+    return rewrite.name_sizes(module)
 
 
 def truncating_division(kernel: Any) -> Any:

@@ -6,7 +6,6 @@ import re
 import sys
 from contextlib import redirect_stdout
 from functools import partial
-from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,8 +72,10 @@ def _check(options: argparse.Namespace) -> int:
     def keep(found: Any) -> None:
         (repairs.append if isinstance(found, Repairs) else conclusion.add)(found)
 
-    with redirect_stdout(sys.stderr if sys.stderr.isatty() else StringIO()):  # the line of progress
-        is_over = supervise(partial(_search, model, options, report), options.timeout, keep)
+    with redirect_stdout(sys.stderr):  # the line of progress
+        is_over = supervise(
+            partial(_search, model, options, report), options.timeout, keep, to_file=not sys.stderr.isatty()
+        )
     if not is_over and not report.hints:
         raise TrialError(f"nothing was found out in {options.timeout:g} s: raise --timeout")
     if not is_over:

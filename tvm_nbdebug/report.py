@@ -209,6 +209,8 @@ class Hint:
     frame: int | None = None
     #: In place of a fix, where running one could lose something: its edit alone, with no `code`. `outcome` says why.
     edit: Fix | None = None
+    #: The last sentences of `explanation`, by the trial that each advises. A trial that disproves one removes it.
+    to_try: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -387,6 +389,8 @@ class Report:
     profile: Profile | None = None
     #: The error ended only some trials of a tuning run, and the program went on.
     in_tuning_trials: bool = False
+    #: For a failure that is only too long a wait: the seconds for which its pass, build or run had gone on.
+    stopped_after: float | None = None
 
     @property
     def failed(self) -> bool:

@@ -26,6 +26,7 @@ FAILURES = {
     "memory faults": samples.memory_faults(),
     "markup in faults": samples.with_markup(samples.memory_faults),
     "investigated": samples.investigated(),
+    "swept": samples.swept(),
     "assertion": samples.failed_assertion(),
     "explained": samples.explained_assertion(),
     "profiled": samples.profiled(),

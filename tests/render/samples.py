@@ -339,3 +339,10 @@ def edit_alone():
 def agreement_with_a_fault():
     finding = Hint("finding", "experiment", "The input `x` was never set", "Set it.", "high")
     return dataclasses.replace(agreement(), layer="user", hints=[finding])
+
+
+def swept():
+    report = investigated()
+    spent = [Experiment(f"Without `Pass{n}`", "other-error" if n % 4 else "fails", detail="why") for n in range(20)]
+    report.experiments = [*spent[:2], Experiment("Cut down", "works"), *spent[2:], Experiment("The cure", "works")]
+    return report

@@ -7,6 +7,7 @@ from tests.render.test_html import Document
 from tests.render.test_widget import html_of
 from tvm_nbdebug.render.actions import offered
 from tvm_nbdebug.render.diffs import changing_passes, edit_lines
+from tvm_nbdebug.render.findings import tried
 from tvm_nbdebug.render.html import to_html, to_page
 from tvm_nbdebug.render.markdown import to_markdown
 from tvm_nbdebug.render.text import to_text
@@ -101,3 +102,16 @@ def test_memory_faults_come_before_the_finding_each_with_its_lines(view):
     ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
+
+
+def test_a_sweep_shares_one_row_which_names_each_of_its_trials():
+    table = tried(samples.swept())
+    assert table.title.startswith("Tried (22 trials")
+    assert [row[1] for row in table.rows[1:]] == [
+        "fails as before: why",
+        "another error: why",
+        "works",
+        "another error (14), fails as before (4)",
+        "works",
+    ]
+    assert all(f"`Pass{number}`" in table.rows[4][0] for number in range(2, 20))

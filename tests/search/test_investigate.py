@@ -143,7 +143,7 @@ def test_a_run_is_reduced_with_its_inputs_and_they_are_varied(kernel):
         out = vm["main"](data)
     """
     report, finding = investigated(kernel, RELAX, code)
-    assert (finding.title, finding.fix.status) == ("The input x is float64, and the model takes float32", "runs")
+    assert (finding.title, finding.fix.status) == ("The input x is float64, and the model takes float32", "matches")
     assert (report.reduced.operators, '"float64"' in report.reduced.code) == (1, True)
 
 

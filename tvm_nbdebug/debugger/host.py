@@ -1,8 +1,11 @@
 """Where the user's code runs, and how to run a cell in a copy of that."""
 
 import linecache
+import sys
+import threading
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,18 +15,24 @@ from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.probe import Watch, forget_watches
 from tvm_nbdebug.probe.crash import Record
 from tvm_nbdebug.probe.sandbox import redirect_libraries
+from tvm_nbdebug.probe.watcher import LONG_SECONDS
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.trial import TrialError, confine
 from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.crash.reading import Crash
 from tvm_nbdebug.trial.crash.record import Cell
 from tvm_nbdebug.trial.ending import Ending, Thrown
+from tvm_nbdebug.trial.fork import ForkedChild
 from tvm_nbdebug.trial.harmless import tvm_calls_alone
 from tvm_nbdebug.trial.limits import UNCONFINED, Limits, limit_behind_crash
 from tvm_nbdebug.trial.messages import Send, ignore
 from tvm_nbdebug.trial.shadow import is_in_trial
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.source import Source
+
+#: The user's own cell is asked to stop by a file with one of these names, and has this long to say where it was.
+_STOPS = (TimeoutError, KeyboardInterrupt)
+_GRACE_SECONDS, _POLL_SECONDS = 20, 0.1
 
 
 class EndOfTrial(BaseException):
@@ -34,6 +43,31 @@ class _Limit(NamedTuple):
     """Sent before the cell runs, since it may crash."""
 
     words: str | None
+
+
+class _Stopped(NamedTuple):
+    """The answer to a request to stop. It has no ending unless TVM was what took long."""
+
+    ending: Ending | None
+
+
+def _until_stopped(child: ForkedChild) -> Iterator[Any]:
+    """Its messages. When its time is up, or at Ctrl-C, it is asked for its ending. A second Ctrl-C does not wait."""
+
+    def last_words(kind: type[BaseException]) -> list[Ending]:
+        (child.folder / kind.__name__).touch()
+        child.allow(_GRACE_SECONDS)
+        answer = next((message for message in child if isinstance(message, _Stopped)), None)
+        return [answer.ending] if answer and answer.ending else []
+
+    try:
+        yield from child
+    except KeyboardInterrupt:
+        if not (endings := last_words(KeyboardInterrupt)):
+            raise
+        yield from endings
+    else:
+        yield from last_words(TimeoutError) if child.status is None else ()
 
 
 @dataclass
@@ -65,6 +99,9 @@ class Host:
             part = cell if visible else self._runnable(cell)
             send(_Limit(None if part is cell else UNCONFINED))
             watch = Record(folder / "record", part).watch(keep_ir=keep_ir)
+            if visible:
+                arguments = watch, threading.get_ident(), folder, send
+                threading.Thread(target=self._stop_when_asked, args=arguments, daemon=True).start()
             ending, scene = self.execute(part, watch, send if visible else ignore, with_locals)
             send(ending)
             if not ending.raised or ending.limit or part is not cell:
@@ -72,7 +109,7 @@ class Host:
 
         ending, limit = None, None
         with start_child(work, seconds, visible=visible, overlay=True, spoils=True) as child:
-            for message in child:
+            for message in _until_stopped(child) if visible and isinstance(child, ForkedChild) else child:
                 if ending:
                     ending.findings.append(message)
                 elif isinstance(message, Ending):
@@ -87,6 +124,19 @@ class Host:
                 crash = Crash.read(child.folder / "record", child.status)
                 ending, limit = self._died(crash, seconds), limit or (None if visible else limit_behind_crash(crash))
         return replace(ending, limit=ending.limit or limit)
+
+    def _stop_when_asked(self, watch: Watch, thread: int, folder: Path, send: Send) -> None:
+        """In a second thread of the copy, since the first may be inside one native call: report on where that is."""
+        while not (kind := next((kind for kind in _STOPS if (folder / kind.__name__).exists()), None)):
+            time.sleep(_POLL_SECONDS)
+        found = None
+        if watch.hold(0 if kind is TimeoutError else LONG_SECONDS, sys._current_frames()[thread]):
+            error = kind()
+            found = conclude(watch, error, lambda _: replace(self.program(error), kept_variables=False))
+        if found and found[0].error and (stall := watch.recording.stall):
+            raised = Thrown(kind.__name__, found[0].error.message, [])
+            send(_Stopped(Ending(raised, found[0], timed_out=kind is TimeoutError, stage=stall.stage)))
+        send(_Stopped(None))
 
     def run_again(self, cell: Cell, watch: Watch) -> Scene:
         """In a trial: the scene of a cell that failed elsewhere, at its error or where the watch interrupts it."""

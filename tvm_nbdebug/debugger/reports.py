@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.bounds import bounded
+from tvm_nbdebug.debugger import stalls
 from tvm_nbdebug.debugger.first_look import name_in_model
 from tvm_nbdebug.debugger.tuning import tuning_note
 from tvm_nbdebug.dialects.devices import ILLEGAL_ADDRESS
@@ -44,6 +46,8 @@ def conclude(
     watch.stop()  # making a report runs passes of its own
     with unwatched(), _optional("contents, so the traceback stands"):
         if error:
+            if watch.recording.stall and isinstance(error, KeyboardInterrupt | TimeoutError):
+                stalls.blame(error, watch.recording)
             hide_our_frames(error)
             return diagnose(error, watch.recording, program_of(error), output=watch.output(), with_locals=with_locals)
         if watch.recording.tuning and (found := _tuned(watch.recording, program_of(None))):
@@ -58,11 +62,17 @@ def diagnose(
     error: BaseException, recording: Recording, program: UserCode, *, output: str = "", with_locals: bool = False
 ) -> tuple[Report, Scene] | None:
     """The report of a failure and the scene behind it, or None if the failure is not TVM's."""
-    found = _read(error, recording, program)
-    if not found:
+    if not (found := _read(error, recording, program)):
         return None
     report, scene = found
     report.output, report.traceback, scene.output = output, raw_traceback(error), output
+    with dialects.using(scene.dialect):
+        _describe(report, scene, with_locals)
+    return bounded(report), scene
+
+
+def _describe(report: Report, scene: Scene, with_locals: bool) -> None:
+    recording, program = scene.recording, scene.program
     running = [run.name for run in recording.failed_passes] if scene.call else _passes_on_stack(scene)
     report.failed_pass = innermost_pass(running)
     assign_layers(report)
@@ -78,7 +88,10 @@ def diagnose(
         find_culprit(scene, report)
         report.operator = describe_operator(scene, scene.culprit) if scene.culprit else None
     known = scene.culprit, scene.origin
-    report.hints = [] if scene.expectation else find_hints(Evidence(report, scene))
+    if recording.stall and scene.error is recording.job_error:
+        report.hints = [stalls.describe_stall(report, scene, recording.stall)]
+    elif not scene.expectation:
+        report.hints = find_hints(Evidence(report, scene))
     with _optional("tuning trials"):
         if tuned := recording.tuning and _tuned(recording, program):
             report.hints += tuned[0].hints
@@ -91,7 +104,6 @@ def diagnose(
         add_passes(report, scene)
     with _optional("IR"):
         report.ir = failing_ir(scene)
-    return bounded(report), scene
 
 
 def crash_report(crash: Crash, program: UserCode) -> Report:
@@ -143,16 +155,17 @@ def _tuned(recording: Recording, program: UserCode) -> tuple[Report, Scene] | No
 def _review(recording: Recording, program: UserCode, output: str) -> tuple[Report, Scene] | None:
     """The report of a program that worked, or None if there is nothing to say."""
     report, scene = Report(None, origin="live", output=output), Scene(None, recording, program)
-    report.hints = find_hints(Evidence(report, scene))
-    with _optional("passes"):
-        add_passes(report, scene)
+    with dialects.using(scene.dialect):
+        report.hints = find_hints(Evidence(report, scene))
+        with _optional("passes"):
+            add_passes(report, scene)
     report.output = ""
     return (bounded(report), scene) if report.hints or report.passes else None
 
 
 def _read(error: BaseException, recording: Recording, program: UserCode) -> tuple[Report, Scene] | None:
     """The first exception that is TVM's, among this one and those that it was raised `from`."""
-    if not isinstance(error, Exception) or isinstance(error, SyntaxError):
+    if not (isinstance(error, Exception) or error is recording.job_error) or isinstance(error, SyntaxError):
         return None
     chain = chain_of(error)
     stacks = [read_stack(link, recording, program) for link in chain]

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.debugger.host import EndOfTrial, Host
 from tvm_nbdebug.debugger.report_store import Isolated, Live, report_store
 from tvm_nbdebug.debugger.reports import run_report
@@ -62,7 +63,7 @@ def investigate(report: Report, seconds: float | None = None, *, repairs: bool =
     origin = report_store.origin(report)
     job = origin.scene.job if isinstance(origin, Live) else None
     is_imported = not isinstance(origin, Live) or bool(job and job.source and is_model(job.source.model))
-    seconds = seconds or (investigating.MODEL_SECONDS if is_imported else investigating.SECONDS)
+    seconds = seconds or (investigating.MODEL_SECONDS if is_imported or report.stopped_after else investigating.SECONDS)
     conclusion = Conclusion(report, report_store.first_hints(report), anew=True)
     return _to_the_end(conclusion, partial(investigating.investigate, repairs=repairs), seconds)
 
@@ -194,8 +195,9 @@ def _work(search: Search, report: Report, hints: list[Hint], origin: Live | Isol
         origin = unpacked(origin)
     origin.host.cut_off()
     scene = _restored(origin) if isinstance(origin, Live) else _run_again(origin, report)
-    for finding in search(Case(report, scene, scene.job, origin.host, scene.expectation, deepcopy(hints)), budget):
-        budget.keep(finding)
+    with dialects.using(scene.dialect):
+        for finding in search(Case(report, scene, scene.job, origin.host, scene.expectation, deepcopy(hints)), budget):
+            budget.keep(finding)
 
 
 def _restored(live: Live) -> Scene:

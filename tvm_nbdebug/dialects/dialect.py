@@ -1,11 +1,13 @@
 """What differs between the generations of TVM. `relay/dialect.py` and `relax/dialect.py` each fill it in."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.trial.job import Build, Context
 
 if TYPE_CHECKING:
@@ -27,8 +29,13 @@ class Dialect:
     #: As templates for an operand: a cast to `{dtype}`, and a barrier to fusion where there is one.
     cast: str
     stop_fusion: str | None = None
-    #: As templates for a module: passes that tidy it and keep its results, each with what it does away with.
-    preparing_passes: Mapping[str, str]
+    #: The passes that tidy a module and are known to keep its results.
+    tidying_passes: tuple[str, ...]
+    #: As templates for a module: one that a pass can take, and one with sizes for tensors that have only a rank.
+    typed = "{}"
+    with_named_sizes: str | None = None
+    #: As a template for a number: an operand that is no tensor, where there are such.
+    scalar: str | None = None
     #: By source framework, its importer's full name. And whether a module can call back into Python.
     importers: Mapping[str, str]
     calls_python: bool = False
@@ -84,7 +91,23 @@ class Dialect:
 
     def attribute_notes(self, attrs: Any) -> dict[str, str]:
         """TVM's description of each of an operator's attributes."""
-        raise NotImplementedError
+        if dialects.has_relay():  # not every kind has a Python class there
+            fields = self.tvm.get_global_func("ir.AttrsListFieldInfo")(attrs)
+            return {str(field.name): str(field.description) for field in fields}
+        described = getattr(type(attrs), "__tvm_ffi_type_info__", None)
+        return {field.name: field.doc or "" for field in described.fields} if described else {}
+
+    def passes_without_arguments(self) -> list[str]:
+        """The names of those of TVM's graph passes that can be made so."""
+
+        def is_one(make: Any) -> bool:
+            with suppress(Exception), warnings.catch_warnings():  # it needs one, or has been renamed
+                warnings.simplefilter("error")
+                return isinstance(make(), self.tvm.transform.Pass)
+            return False
+
+        home = getattr(self.tvm, self.package).transform
+        return [name for name, make in sorted(vars(home).items()) if name[0].isupper() and is_one(make)]
 
     # Rewriting and writing
 
@@ -98,8 +121,7 @@ class Dialect:
     def writer(self, model: "ModuleGraph", selection: "Selection", taken: Iterable[str]) -> "Writer":
         raise NotImplementedError
 
-    def with_fixed_sizes(self, inputs: "list[Node]", known: "Mapping[Node, Sequence[int]]") -> str | None:
-        """A template for a module, with each symbolic size as in the `known` shapes or else 1. None if it has none."""
+    def fix_shapes(self, module: Any, shapes: Mapping[str, Sequence[Any]]) -> Any:
         raise NotImplementedError
 
     def convert_layout(self, label: str, data: str, kernel: str) -> str:
@@ -117,14 +139,18 @@ class Dialect:
         return Context(int(current.opt_level), next(passes), next(passes), config, target, tuple(self._records()))
 
     @contextmanager
-    def entered(self, context: Context, *instruments: Any) -> Iterator[None]:
+    def entered(self, context: Context) -> Iterator[None]:
         passes = list(context.required_pass), list(context.disabled_pass)
         with ExitStack() as stack:
             for manager in (*context.records, *[context.target] * (context.target is not None)):
                 stack.enter_context(manager)
-            settings = context.opt_level, *passes, list(instruments), dict(context.config)
+            settings = context.opt_level, *passes, list(context.instruments), dict(context.config)
             stack.enter_context(self.tvm.transform.PassContext(*settings))
             yield
+
+    def other_pipelines(self, build: Build) -> dict[str, str]:
+        """Code for each of TVM's default pipelines, for the option `relax_pipeline`, by what it does."""
+        return {}
 
     def build(self, module: Any, build: Build) -> Any:
         """Inside its context."""

@@ -15,7 +15,7 @@ def job_for(model: Any, inputs: Mapping[str, Any] | Sequence[Any], target: Any, 
     from tvm_nbdebug.trial.arrays import to_numpy
 
     import_module("tvm.relay" if import_module("tvm") and dialects.has_relay() else "tvm.relax")
-    dialect = dialects.current()
+    dialect = dialects.of(model)
     pairs = (
         inputs.items() if isinstance(inputs, Mapping) else enumerate([inputs] if hasattr(inputs, "shape") else inputs)
     )

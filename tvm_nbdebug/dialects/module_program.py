@@ -1,5 +1,6 @@
 """A Relay or Relax module as a `Program`. A piece of one is written as the Python that makes it."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -133,3 +134,10 @@ def input_types(module: Any, build: Build) -> dict[Any, Type] | None:
     names = [node.name for node in free]
     keys = names if len(set(names)) == len(free) else range(len(free))
     return {key: Type(node.dtype or "", node.shape) for key, node in zip(keys, free, strict=True)}
+
+
+def reads_sizes(module: Any) -> bool:
+    """Whether it takes a shape from a tensor's values, or asserts something of them. Seeded ones may then stop it."""
+    graph = dialects.current().graph()
+    graph.read_module(module)
+    return any(re.match(r"tensor_to_shape|dynamic_|dyn\.|assert_op", node.label) for node in graph.operators())

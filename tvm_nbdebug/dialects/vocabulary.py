@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Literal
 
+from tvm_nbdebug import dialects
+
 Dialect = Literal["relay", "relax"]
 
 
@@ -17,8 +19,6 @@ class Vocabulary:
     global_pool: str
     #: What an importer takes each input's shape as.
     importer_shape: type[tuple[object, ...]] | type[list[object]]
-    #: The module that lists the global functions.
-    registry: str
 
     def constant(self, value: str, dtype: str | None = None) -> str:
         """The source of a constant expression, from that of its value."""
@@ -48,18 +48,23 @@ class Vocabulary:
         return _earliest("tvm.register_func", "tvm.register_global_func")
 
     @property
+    def registry(self) -> str:
+        """The module that lists the global functions."""
+        return "tvm._ffi.registry" if dialects.has_relay() else "tvm_ffi.registry"
+
+    @property
     def scheduling(self) -> str:
         """The package of TIR's schedules."""
         return _earliest("tvm.tir", "tvm.s_tir")
 
 
-_RELAY = Vocabulary("relay", "transpose", "global_avg_pool2d", tuple, "tvm._ffi.registry")
-_RELAX = Vocabulary("relax", "permute_dims", "adaptive_avg_pool2d", list, "tvm_ffi.registry")
+_RELAY = Vocabulary("relay", "transpose", "global_avg_pool2d", tuple)
+_RELAX = Vocabulary("relax", "permute_dims", "adaptive_avg_pool2d", list)
 
 
 def vocabulary() -> Vocabulary:
     """Relax's, until a TVM is imported."""
-    return _RELAY if is_loaded("tvm") and not is_loaded("tvm.compile") else _RELAX
+    return _RELAY if dialects.current().package == "relay" else _RELAX
 
 
 def is_loaded(name: str) -> bool:

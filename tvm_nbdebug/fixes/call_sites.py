@@ -60,10 +60,9 @@ def leave_out_pass(scene: Scene, site: Site | None, which: str | int | None = No
         name = plain(getattr(getattr(call.function, "info", None), "name", None))
         is_it = which in (None, 0) or _is_named(transform, str(which)) or name == which
         return replace(_without_call(call, module), suits_all=True) if is_it else None
-    given = [*transform.args, *(keyword.value for keyword in transform.keywords if keyword.arg == "passes")]
-    source, passes = assigned(scene, source, given[0]) if given else (source, None)
-    if not isinstance(passes, ast.List | ast.Tuple) or any(isinstance(item, ast.Starred) for item in passes.elts):
+    if not (held := _held_passes(scene, source, transform)):
         return None
+    source, passes = held
     if isinstance(which, str):
         named = [i for i, item in enumerate(passes.elts) if _is_named(assigned(scene, source, item)[1], which)]
         which = named[0] if len(named) == 1 else len(passes.elts)
@@ -78,6 +77,28 @@ def _without_call(call: UserCall, module: ast.expr) -> Edit:
     if is_whole_line and text == f"{name} = {source.text_of(call.node)}":
         return source.rewrite(statement, f"{'pass  ' * bool(statement.col_offset)}# {text}")
     return call.replace(name)
+
+
+def add_pass(scene: Scene, site: Site | None, position: int | None, text: str) -> Edit | None:
+    """Run a pass just before the one that is called there, or before that at this position of its `Sequential`."""
+    if position is None or not (call := call_at(scene.program, site)):
+        return wrap_module(scene, site, f"{text}({{}})")
+    held = _held_passes(scene, *assigned(scene, call.source, call.node.func))
+    if not held or position >= len(held[1].elts):
+        return None
+    start, _ = held[0].span(held[1].elts[position])
+    return Edit(held[0], start, start, f"{text}, ", suits_all=True)
+
+
+def _held_passes(scene: Scene, source: Source, transform: ast.expr) -> tuple[Source, ast.List | ast.Tuple] | None:
+    """The list that a `Sequential` is given, if it is written out."""
+    if not (isinstance(transform, ast.Call) and called_name(transform) == "Sequential"):
+        return None
+    given = [*transform.args, *(keyword.value for keyword in transform.keywords if keyword.arg == "passes")]
+    source, passes = assigned(scene, source, given[0]) if given else (source, None)
+    if not isinstance(passes, ast.List | ast.Tuple) or any(isinstance(item, ast.Starred) for item in passes.elts):
+        return None
+    return source, passes
 
 
 def _without_item(source: Source, items: ast.List | ast.Tuple, index: int) -> Edit:

@@ -55,8 +55,9 @@ def _rank(found: tuple[Rule, Advice]) -> tuple[object, ...]:
 def _hint(rule: Rule, advice: Advice, evidence: Evidence) -> Hint:
     report, offered = evidence.report, advice.fix or _offer(advice.retells or rule.id, advice, evidence)
     index = next((i for i, frame in enumerate(report.frames) if frame is advice.frame), report.failing_frame)
-    words = advice.title, advice.explanation
+    words = advice.title, " ".join([advice.explanation, *advice.to_try.values()])
     hint = Hint(rule.id, rule.family, *words, advice.confidence, fault=advice.fault, table=advice.table, frame=index)
+    hint.to_try = advice.to_try
     if isinstance(offered, Fix):
         hint.fix = offered
     elif offered:

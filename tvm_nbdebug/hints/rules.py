@@ -90,6 +90,8 @@ class Advice:
     origin: "Node | None" = None
     #: The id of a rule whose advice this one retells, and so replaces.
     retells: str | None = None
+    #: Further sentences, each advising a trial that Investigate makes, by that trial's `Change.tests`.
+    to_try: dict[str, str] = field(default_factory=dict)
 
 
 Check = Callable[[Evidence], Advice | None]

@@ -7,8 +7,9 @@ from typing import Any
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import plain
+from tvm_nbdebug.live.failing_kernel import failing_kernel
 from tvm_nbdebug.live.importer import imported_operator
-from tvm_nbdebug.live.mentions import mentioned_operator
+from tvm_nbdebug.live.mentions import mentioned_operator, operator_of_kernel
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Report
 
@@ -25,7 +26,18 @@ def find_culprit(scene: Scene, report: Report) -> None:
         scene.graph.read_module(scene.module)
         if report.layer not in ("runtime", "rpc", "ffi"):
             scene.graph.infer_types()
-    for finder in (imported_operator, _being_made, _being_typed, _being_lowered, _in_user_pass, mentioned_operator):
+    if scene.recording.stall:  # there is no message to go by
+        scene.culprit = _being_lowered(scene, report) or _in_user_pass(scene, report)
+        return
+    for finder in (
+        imported_operator,
+        _being_made,
+        _being_typed,
+        _being_lowered,
+        _in_user_pass,
+        mentioned_operator,
+        _in_kernel,
+    ):
         if culprit := finder(scene, report):
             scene.culprit = culprit
             return
@@ -90,6 +102,15 @@ def _in_user_pass(scene: Scene, _: Report) -> Node | None:
     """A Python visitor, the user's or TVM's, raised while it was at a call."""
     call = scene.local("call", r":visit_call_?$")
     return _in_model(scene, call) if isinstance(getattr(call, "op", None), scene.tvm.ir.Op) else None
+
+
+def _in_kernel(scene: Scene, report: Report) -> Node | None:
+    """Of several calls to the operator, any may be the kernel's, unless they are alike."""
+    is_particular = report.layer in ("tir", "codegen") and report.error and "is not enabled" not in report.error.message
+    kernel = failing_kernel(scene) if is_particular and scene.graph.operators() else None
+    node = operator_of_kernel(kernel, scene.graph.operators()) if kernel else None
+    peers = scene.graph.operators(node.label) if node else []
+    return node if node and all(_input_types(peer) == _input_types(node) for peer in peers) else None
 
 
 def _in_model(scene: Scene, call: Any) -> Node:

@@ -28,6 +28,13 @@ def mentioned_operator(scene: Scene, report: Report) -> Node | None:
     return next((node for node in found if node.shape is None), next(iter(found), None))
 
 
+def operator_of_kernel(name: str, operators: list[Node]) -> Node | None:
+    """TVM names a kernel after its operators. None if it has several, since any of them may be meant."""
+    found = _spelt_in(name, operators)
+    rest = name.replace(found[0].label.rpartition(".")[2], "", 1) if found else ""
+    return found[0] if found and not _spelt_in(rest, operators) else None
+
+
 def _candidates(operators: list[Node], report: Report) -> Iterator[list[Node]]:
     """The operators that each clue points to, the surest clue first."""
     message = report.error.message[:4000] if report.error else ""
@@ -44,7 +51,7 @@ def _candidates(operators: list[Node], report: Report) -> Iterator[list[Node]]:
     for kernel in re.findall(r"fused_(\w+)", message):
         yield _spelt_in(kernel, operators)
     for frame in reversed([frame for frame in report.frames if not frame.plumbing][-_INNERMOST_FRAMES:]):
-        if frame.layer != "user":
+        if frame.layer not in ("user", "tir", "codegen"):  # there, "Add" is any addition inside a kernel
             yield _spelt_in(frame.function.partition("(")[0], operators)
     if len(operators) == 1 and report.layer not in ("graph-pass", "te-compiler"):
         yield operators

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.dialect import Dialect
 from tvm_nbdebug.dialects.graph import Graph, Node
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.live.own_passes import Broken, first_broken
@@ -46,6 +47,13 @@ class Scene:
     def tvm(self) -> Any:
         """The `tvm` module, or None if the program has not imported it."""
         return sys.modules.get("tvm")
+
+    @property
+    def dialect(self) -> Dialect:
+        """That of the module in hand; else of the code that raised; else of the cell's latest build or pass."""
+        latest = self.recording.job
+        places = (live.module for live in self.stack)
+        return dialects.of(self.job and self.job.module, self.module, *places, latest and latest.module)
 
     def blame(self, culprit: Node | None = None, origin: Node | None = None) -> None:
         """Record what a rule found out. What is known already stands."""

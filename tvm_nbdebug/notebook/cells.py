@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug.debugger.report_store import Live, report_store
 from tvm_nbdebug.notebook import identity
+from tvm_nbdebug.notebook.live_line import LiveLine
 from tvm_nbdebug.notebook.options import Options, drop_header, header_options, with_headers
 from tvm_nbdebug.probe import Watch, stay_patched
 from tvm_nbdebug.trial.crash.store import Store
@@ -42,6 +43,7 @@ class CellWatcher:
         self._record: Record | None = None
         self._cell: tuple[str | None, Options, Watch] | None = None
         self._undo = ExitStack()
+        self._line = LiveLine(shell)
 
     def attach(self) -> None:
         self.shell.input_transformers_cleanup.append(drop_header)
@@ -96,7 +98,8 @@ class CellWatcher:
 
     def show_new(self, report: "Report", options: Options) -> None:
         """A report that has just been kept, after Investigate if its cell asked for that."""
-        if options.investigate and report.replayable:
+        is_interrupted = report.error and report.error.type == "KeyboardInterrupt"
+        if options.investigate and report.replayable and not is_interrupted:
             self._act("investigate_at_once", report, None if options.isolate else options.timeout)
         self.show(report, options)
 
@@ -142,6 +145,7 @@ class CellWatcher:
             watch = self._start_watch(info, options)
             self._cell = info.raw_cell, options, watch
             self._undo.callback(watch.stop)
+            self._undo.enter_context(self._line.following(watch))
             self._intercept_tracebacks(options, watch)
 
     def _start_watch(self, info: "ExecutionInfo", options: Options) -> Watch:

@@ -1,11 +1,16 @@
 """An IPython shell as a host: its forked copy runs a cell as IPython does, and its output crosses over."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from tvm_nbdebug.debugger.host import Host
+from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.notebook.history import cell_source
+from tvm_nbdebug.notebook.live_line import ID_PREFIX, LiveLine
+from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.trial.crash.record import Cell
+from tvm_nbdebug.trial.ending import Ending
 from tvm_nbdebug.trial.messages import Send, ignore
 from tvm_nbdebug.trial.shadow import is_in_trial
 from tvm_nbdebug.usercode.code import UserCode
@@ -26,6 +31,17 @@ class Kernel(Host):
     def __init__(self, shell: Any, program: Callable[[BaseException | None], UserCode]) -> None:
         super().__init__(shell.user_ns, program)
         self.shell, self._shown = shell, list[str]()
+        self._line = LiveLine(shell, "Ctrl-C stops it at once.")
+
+    def try_cell(self, cell: Cell, seconds: float, **how: Any) -> Ending:
+        try:
+            return super().try_cell(cell, seconds, **how)
+        finally:
+            self._line.remove()  # a copy that is stopped, or crashes, cannot
+
+    def execute(self, cell: Cell, watch: Watch, send: Send = ignore, with_locals: bool = False) -> tuple[Ending, Scene]:
+        with nullcontext() if send is ignore else self._line.following(watch):
+            return super().execute(cell, watch, send, with_locals)
 
     def cut_off(self, send: Send = ignore) -> None:
         """The kernel's sockets and its history database are the parent's."""
@@ -75,6 +91,8 @@ class Kernel(Host):
     def publish(self, output: _Output, cell: Cell) -> None:
         if "execution_count" in output.content:
             output.content["execution_count"] = cell.number
+        if (name := str((output.content.get("transient") or {}).get("display_id"))).startswith(ID_PREFIX):
+            self._line.shown = name
         self.shell.display_pub._flush_streams()
         kernel = self.shell.kernel
         parts = {"parent": self.shell.get_parent(), "metadata": output.metadata, "buffers": output.buffers}

@@ -32,7 +32,8 @@ def isolate(cells: "CellWatcher", body: str, options: Options) -> None:
         report_store.add(report, Isolated(host, cell, ending.stage) if ending.raised else None)
         cells.show_new(report, options)
     if raised := ending.raised:
-        error = type(raised.name, (Exception,), {})(raised.text)
+        kind = KeyboardInterrupt if raised.name == "KeyboardInterrupt" else Exception
+        error = type(raised.name, (kind,), {})(raised.text)
         lines = [one_line(error, report)] if report else raised.traceback
         error._render_traceback_ = lambda: lines
         raise error

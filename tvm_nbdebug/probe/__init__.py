@@ -8,10 +8,12 @@ import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 from tvm_nbdebug.dialects import has_relay
 from tvm_nbdebug.probe import kernels, relax, relay, tuning
+from tvm_nbdebug.probe.activity import Activity
 from tvm_nbdebug.probe.calls import Probe
 from tvm_nbdebug.probe.instrument import join_instruments
 from tvm_nbdebug.probe.observer import Observer
@@ -34,6 +36,22 @@ class Watch:
         self._stack.append(self._watcher)
         self._hooks = _Hooks.join(self._watcher, stderr_file)
         self._start = self._hooks.stderr_length()
+
+    def activity(self) -> Activity | None:
+        """The import, pass, build or run that is going on. Another thread may ask."""
+        watcher, job = self._watcher, self.recording.job
+        seconds = watcher.seconds_in_stage
+        return (
+            Activity.of(job, self.recording.running.copy(), watcher.passes.kernels, seconds)
+            if job and seconds
+            else None
+        )
+
+    def hold(self, at_least: float, frame: FrameType) -> bool:
+        """From another thread: if a stage has taken so long, note that, and let the watched thread get no further."""
+        self._watcher.passes.gate.acquire()
+        self._watcher.passes.interrupted = True
+        return bool(self._watcher.note_stall(frame, at_least))
 
     def output(self) -> str:
         """The end of what native code has written to stderr. All of it has been shown when this returns."""
@@ -101,7 +119,8 @@ class _Hooks:
         probe.compiles("relax.build", "tvm.relax.vm_build", "build")
         for module in ("tvm.tir.schedule.schedule", "tvm.s_tir.schedule.schedule"):
             probe.patches.after_import(module, lambda found: probe.makes_schedules(found.Schedule))
-        (relay if has_relay() else relax).install(probe)
+        for install in (relay.install, relax.install_beside_relay) if has_relay() else (relax.install,):
+            install(probe)
         kernels.install(probe)
         tuning.install(probe)
         self._is_installed = True

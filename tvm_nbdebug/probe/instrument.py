@@ -42,6 +42,10 @@ class PassTracker:
         self.interrupted = False
         #: The user has called a pass, as opposed to a build.
         self.is_in_step = False
+        #: The names of the current build's kernels, once they have been lowered.
+        self.kernels: tuple[str, ...] = ()
+        #: While another thread holds it, the watched one stops at its next pass.
+        self.gate = threading.Lock()
 
     @contextmanager
     def tracking(self) -> Iterator[Any]:
@@ -67,7 +71,8 @@ class PassTracker:
     def stop_if_interrupted(self) -> None:
         """With an ordinary exception, which TVM carries out of C++ intact."""
         if self.interrupted:
-            raise RuntimeError("interrupted")
+            with self.gate:
+                raise RuntimeError("interrupted")
 
     def before_pass(self, module: Any, info: Any) -> None:
         self.stop_if_interrupted()
@@ -86,7 +91,8 @@ class PassTracker:
     def after_pass(self, module: Any, name: str) -> None:
         running = self._recording.running
         if name.endswith(".SplitHostDevice"):
-            self._recording.kernels |= _by_name(module)
+            self._recording.kernels |= (kernels := _by_name(module))
+            self.kernels = tuple(kernels)
         elif name == "MetaScheduleApplyDatabase" and (package := meta_schedule()):
             self._recording.applied_database = package.Database.current(), _by_name(module)
         while running:  # C++ may have caught the failure of an inner pass

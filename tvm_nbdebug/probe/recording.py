@@ -116,6 +116,19 @@ class NativeStack(NamedTuple):
     text: str
 
 
+class Stall(NamedTuple):
+    """An import, pass, build or run that was stopped after a long time."""
+
+    #: Its number, as `Observer.stage_changed` counts.
+    stage: int
+    started: float
+    seconds: float
+    #: The names of its kernels, once it has got as far as generating their code.
+    kernels: tuple[str, ...]
+    #: The whole Python stack then, unless the interrupt's own traceback has it.
+    stack: TracebackType | None
+
+
 class Lookup(NamedTuple):
     """A build looked for a workload in the records from these logs."""
 
@@ -140,6 +153,7 @@ class Recording:
     #: The job as of the latest import, pass, build or run, and what that stage raised.
     job: Job | None = None
     job_error: BaseException | None = None
+    stall: Stall | None = None
     #: Operator calls that the user's code made, with where.
     made: list[tuple[Any, Site]] = field(default_factory=list)
     #: Relay's lowered calls, one list for each fused function.

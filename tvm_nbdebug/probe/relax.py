@@ -1,4 +1,4 @@
-"""Hooks for TVM 0.20 and newer: Relax and tvm-ffi."""
+"""Hooks for Relax, and for the tvm-ffi of TVM 0.20 and newer."""
 
 import sys
 from collections.abc import Callable
@@ -29,17 +29,27 @@ def install(probe: Probe) -> None:
     probe.wrap("tvm.relax.frontend.onnx.onnx_frontend", "ONNXGraphImporter.from_onnx", _convert)
     translator = "tvm.relax.frontend.torch.exported_program_translator"
     probe.wrap(translator, "ExportedProgramImporter.from_exported_program", _convert)
-    probe.wrap("tvm.relax.frontend.common", "detach_params", _detach_params)
     probe.wrap("tvm.runtime.executable", "Executable.export_library", runs.export_library)
     probe.wrap("tvm.runtime.module", "load_module", runs.load_module)
-    probe.wrap("tvm.runtime.vm", "VirtualMachine.__init__", runs.make_executor)
-    probe.wrap("tvm.runtime.vm", "VirtualMachine.__getitem__", _function_of)
-    probe.wrap("tvm.runtime.vm", "VirtualMachine.set_input", _set_input)
-    probe.wrap("tvm.runtime.vm", "VirtualMachine.invoke_stateful", _invoke_stateful)
+    probe.patches.after_import("tvm_ffi.core", partial(_keep_callback_tracebacks, probe))
+    _watch_models(probe, "tvm.runtime.vm")
+
+
+def install_beside_relay(probe: Probe) -> None:
+    """For the Relax that TVM 0.19 has too."""
+    probe.wrap("tvm.relax.vm_build", "Executable.export_library", runs.export_library)
+    _watch_models(probe, "tvm.runtime.relax_vm")
+
+
+def _watch_models(probe: Probe, machines: str) -> None:
+    probe.wrap("tvm.relax.frontend.common", "detach_params", _detach_params)
+    probe.wrap(machines, "VirtualMachine.__init__", runs.make_executor)
+    probe.wrap(machines, "VirtualMachine.__getitem__", _function_of)
+    probe.wrap(machines, "VirtualMachine.set_input", _set_input)
+    probe.wrap(machines, "VirtualMachine.invoke_stateful", _invoke_stateful)
     probe.notes("relax.ConvertLayout", "tvm.relax.transform.transform", "ConvertLayout")
     probe.makes_operator("tvm.relax.expr", "_binary_op_helper")  # `a + b`
     probe.patches.after_import("tvm.relax", lambda _: _watch_operators(probe))
-    probe.patches.after_import("tvm_ffi.core", partial(_keep_callback_tracebacks, probe))
 
 
 def _convert(original: Callable[..., Any], importer: Any, model: Any, *args: Any, **kwargs: Any) -> Any:
@@ -61,11 +71,14 @@ def _detach_params(original: Callable[..., Any], mod: Any) -> Any:
 def _function_of(original: Callable[..., Any], vm: Any, key: str) -> Any:
     """The same function, of a subclass that records its calls while a watch runs."""
     function = original(vm, key)
-    if not ledger.job_of(vm) or not hasattr(function, "__move_handle_from__"):
+    if not ledger.job_of(vm) or not (hasattr(function, "__move_handle_from__") or hasattr(function, "is_global")):
         return function
     kind = _recorded(function.__class__)
     twin = kind.__new__(kind)
-    twin.__move_handle_from__(function)
+    if hasattr(function, "is_global"):  # 0.19, where a global function does not free its handle
+        twin.handle, twin.is_global, function.is_global = function.handle, function.is_global, True
+    else:
+        twin.__move_handle_from__(function)
     twin.entry = key
     ledger.hand(twin, ledger.job_of(vm))
     return twin

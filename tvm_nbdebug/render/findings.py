@@ -1,11 +1,13 @@
 """What Investigate and Compare found, as tables and a scale. labextension/src/model/findings.ts is its twin."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from itertools import groupby
 
 from tvm_nbdebug.render import timings
 from tvm_nbdebug.render.wording import count, duration, named
-from tvm_nbdebug.report import Comparison, OperatorGap, Report
+from tvm_nbdebug.report import Comparison, Experiment, OperatorGap, Report
 
 CHART_CAPTION = (
     "Each operator's largest difference, as a share of the reference's largest value, in the model's order. "
@@ -17,6 +19,7 @@ _RESULTS = {
     "timed-out": "timed out",
     "invalid": "not valid",
 }
+_LONG_TABLE, _SHORTEST_FOLD = 12, 3
 #: Errors are shares of the reference's largest value. Past these powers of ten a point sits on the chart's edge.
 _LOWEST_POWER, _HIGHEST_POWER = -12, 6
 _MOST_TICKS = 5
@@ -33,8 +36,26 @@ def tried(report: Report) -> Table | None:
     if not (trials := report.experiments):
         return None
     title = f"Tried ({count(len(trials), 'trial')}, {duration(1000 * sum(trial.seconds for trial in trials))})"
-    results = (": ".join(filter(None, [_RESULTS.get(t.outcome, t.outcome), t.detail])) for t in trials)
-    return Table(title, [["Change", "Result"], *([t.change, r] for t, r in zip(trials, results, strict=True))])
+    return Table(title, [["Change", "Result"], *map(_row, _folded(trials))])
+
+
+def _folded(trials: list[Experiment]) -> list[list[Experiment]]:
+    """The trials of each row. In a long table, a run of those that did not help shares one."""
+    rows: list[list[Experiment]] = []
+    for is_spent, group in groupby(trials, lambda trial: trial.outcome in _RESULTS):
+        run = list(group)
+        is_folded = is_spent and len(trials) > _LONG_TABLE and len(run) >= _SHORTEST_FOLD
+        rows += [run] if is_folded else [[trial] for trial in run]
+    return rows
+
+
+def _row(trials: list[Experiment]) -> list[str]:
+    first, *others = trials
+    if not others:
+        return [first.change, ": ".join(filter(None, [_RESULTS.get(first.outcome, first.outcome), first.detail]))]
+    outcomes = Counter(_RESULTS[trial.outcome] for trial in trials)
+    results = ", ".join(f"{words} ({number:,})" for words, number in outcomes.items())
+    return [f"{len(trials):,} trials: {' · '.join(trial.change for trial in trials)}", results]
 
 
 def worst_elements(comparison: Comparison) -> Table | None:

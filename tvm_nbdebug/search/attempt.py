@@ -1,8 +1,9 @@
 """One trial: some work with TVM in a confined copy of this process, and how it ended."""
 
+import json
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ from tvm_nbdebug.dialects.perform import perform
 from tvm_nbdebug.live.stack import read_stack
 from tvm_nbdebug.probe import forget_watches
 from tvm_nbdebug.probe.crash import Record
-from tvm_nbdebug.probe.recording import ATTRIBUTES, PassRun, Recording
+from tvm_nbdebug.probe.recording import ATTRIBUTES, PassRun
 from tvm_nbdebug.report import Experiment, Report, Result
 from tvm_nbdebug.search.findings import Limit
 from tvm_nbdebug.trace.exception import first_line, hide_our_frames, is_raised_by_us
@@ -39,8 +40,12 @@ class Goal:
     failure: Failure | None = None
     #: An importer's error may list several operators, where a piece has one, so its words need not be the same.
     is_loose: bool = False
+    #: In place of a failure: taking longer than this.
+    seconds: float = FOREVER
 
     def __call__(self, outcome: Outcome) -> bool:
+        if self.seconds < FOREVER:
+            return outcome.kind == "timed-out"
         if not outcome.failure or not self.failure:
             return bool(outcome.failure)
         return outcome.failure[:2] == self.failure[:2] if self.is_loose else outcome.failure == self.failure
@@ -59,7 +64,8 @@ def attempt(
 ) -> Outcome:
     """Perform a job, with a change if one is given, and give that a row in the table. `value` is its outputs."""
     prepare = partial(change.apply, job) if change else lambda: job
-    outcome = trial(perform, budget, prepare=prepare, at_most=at_most, steps=len(job.steps) if with_passes else None)
+    steps = len(job.steps) if with_passes else None
+    outcome = trial(perform, budget, prepare=prepare, at_most=min(at_most, goal.seconds), steps=steps)
     outcome = judge(outcome, change) if judge and outcome.passed and outcome.value is not None else outcome
     if outcome.kind != "invalid":
         note(budget, label, outcome, goal)
@@ -96,12 +102,13 @@ def trial(
         except Exception as error:
             send(_not_tvms(error) or Outcome("invalid", detail=first_line(error)))
             return
-        with closing(Record(folder / "record", Cell(""))) as record:
+        with closing(Record(folder / "record", Cell("")) if steps is None else _Listing(folder, steps)) as record:
             send(_watched(partial(work, *arguments), record, steps))
 
     started = time.monotonic()
     with start_child(in_child, budget.spend(at_most), fresh=fresh) as child:
         outcome: Outcome = next(iter(child), None) or _died(child)
+        outcome.passes = [] if steps is None else _listed(child.folder)
     outcome.seconds = time.monotonic() - started
     if outcome.kind == "timed-out":
         budget.check()
@@ -134,7 +141,6 @@ def _watched(work: Callable[[], Any], record: Record, steps: int | None) -> Outc
         outcome = Outcome("failed", Failure.of(report), first_line(f"{root.error.type}: {root.error.message}"))
         outcome.failed_pass = innermost_pass([run.name for run in watch.recording.failed_passes])
     watch.stop()
-    outcome.passes = [] if steps is None else list(_passes(watch.recording, steps))
     return outcome
 
 
@@ -143,18 +149,37 @@ def _died(child: Child) -> Outcome:
         raise TrialError(f"a trial could not be made ({child.fault})")
     crash = Crash.read(child.folder / "record", child.status)
     if child.status is None or not crash.error:
-        return Outcome("timed-out")
+        return Outcome("timed-out", failed_pass=crash.failed_pass)
     failure = Failure.of(Report(crash.error, failed_pass=crash.failed_pass, origin="crash"))
     detail = first_line(f"{crash.error.type}: {crash.error.message}")
     return Outcome("crashed", failure, detail, failed_pass=crash.failed_pass)
 
 
-def _passes(recording: Recording, steps: int) -> Iterator[PassSeen]:
-    """Each step is one outermost pass."""
-    stage = -1
-    for run in recording.passes:
-        stage = min(stage + (run.depth == 0), steps)
-        yield PassSeen(run.name, int(run.opt_level), run in recording.failed_passes or _changed(run), stage)
+class _Listing(Record):
+    """Also writes down each pass as it starts and ends, so that a crash or a hang leaves the list."""
+
+    def __init__(self, folder: Path, steps: int) -> None:
+        super().__init__(folder / "record", Cell(""))
+        self._file, self._steps, self._stage = (folder / "passes").open("w", buffering=1), steps, -1
+        self._open, self._count = dict[PassRun, int](), 0
+
+    def passes_changed(self, running: list[PassRun]) -> None:
+        super().passes_changed(running)
+        for run in [run for run in self._open if run not in running]:
+            self._list(self._open.pop(run), run, mattered=run.after is None or _changed(run))
+        for run in [run for run in running if run not in self._open]:
+            self._stage = min(self._stage + (run.depth == 0), self._steps)  # each step is one outermost pass
+            self._open[run] = self._count = self._count + 1
+            self._list(self._count, run, mattered=True)
+
+    def _list(self, number: int, run: PassRun, *, mattered: bool) -> None:
+        if run.depth and run.name != "sequential":  # only a pass that a `Sequential` holds can be switched off
+            print(json.dumps([number, run.name, int(run.opt_level), mattered, self._stage]), file=self._file)
+
+
+def _listed(folder: Path) -> list[PassSeen]:
+    lines = (folder / "passes").read_text().split("\n")[:-1] if (folder / "passes").exists() else []
+    return list({number: PassSeen(*seen) for number, *seen in map(json.loads, lines)}.values())
 
 
 def _changed(run: PassRun) -> bool:

@@ -20,6 +20,9 @@ from tvm_nbdebug.trial.job import Expectation, Job
 from tvm_nbdebug.trial.judge import Tolerance
 from tvm_nbdebug.trial.reference import Part
 
+#: In seconds. A trial that takes too long costs this much, so a longer wait would leave time for few.
+_LONGEST_WAIT = 10
+
 
 @dataclass
 class Case:
@@ -50,6 +53,8 @@ class Case:
         return (self.expectation.rtol, self.expectation.atol) if self.expectation else None
 
     def goal(self, program: Program) -> Goal:
+        if self.report.stopped_after:
+            return Goal(seconds=min(self.report.stopped_after, _LONGEST_WAIT))
         failure = DIFFERS if self.is_about_numbers else Failure.of(self.report) if self.report.error else None
         return Goal(failure, is_loose=program.is_valid)
 

@@ -7,6 +7,7 @@ from tvm_nbdebug.report import Comparison, Experiment, Hint, Operator, Report
 from tvm_nbdebug.search.findings import (
     Cause,
     Compared,
+    Disproved,
     Failed,
     Finding,
     FixTried,
@@ -69,6 +70,8 @@ class Conclusion:
                 report.reduced = finding.reduced
                 self._notices = [notice for notice in self._notices if notice not in (_UNCHECKED, _NEEDS_ARRAYS)]
                 self._notices += [_NEEDS_ARRAYS] * bool(finding.arrays) + [_UNCHECKED] * (not finding.is_checked)
+            case Disproved():
+                self.hints = [_without_advice(hint, finding.key) for hint in self.hints]
             case Limit():
                 self._notices.append(finding.text)
         report.hints, withdrawn = self._ranked()
@@ -94,7 +97,7 @@ class Conclusion:
             if index in self._disproved or (first and is_proven and _is_overruled(hint, first)):
                 withdrawn.append(hint.title)
             elif not (isinstance(finding, HintConfirmed) and index == finding.index):
-                kept.append(hint)
+                kept.append(_without_advice(hint, *hint.to_try) if is_proven else hint)
         kept.sort(key=_has_failed)
         useful = [hint for hint in kept if isinstance(finding, NoCause) and hint.confidence != "low"]
         return [*useful, *filter(None, [first]), *(hint for hint in kept if hint not in useful)], withdrawn
@@ -132,6 +135,13 @@ class Conclusion:
             if earlier and is_same and not operator.model_name
             else operator
         )
+
+
+def _without_advice(hint: Hint, *keys: str) -> Hint:
+    explanation = hint.explanation
+    for key in hint.to_try.keys() & keys:
+        explanation = explanation.replace(f" {hint.to_try[key]}", "")
+    return replace(hint, explanation=explanation, to_try={k: v for k, v in hint.to_try.items() if k not in keys})
 
 
 def _has_failed(hint: Hint) -> bool:

@@ -3,16 +3,19 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
+from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.module_program import ModuleProgram
+from tvm_nbdebug.dialects.perform import loaded
 from tvm_nbdebug.dialects.program import Program, Selection
-from tvm_nbdebug.search.attempt import FOREVER, Goal, attempt
+from tvm_nbdebug.search.attempt import FOREVER, Goal, attempt, trial
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.trial import InapplicableError
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import DIFFERS
-from tvm_nbdebug.trial.job import Context, Job, Written
+from tvm_nbdebug.trial.job import Change, Context, Job, Written
 from tvm_nbdebug.trial.judge import Tolerance
 from tvm_nbdebug.trial.messages import ignore
 from tvm_nbdebug.trial.reference import Part
@@ -109,12 +112,21 @@ class Cutter:
             )
             label = self._label(piece, job)
             self._budget.say(label)
-            outcome = attempt(piece.job, self._budget, label, self._goal, judge=judge, at_most=self.patience)
+            check = Change(label, _well_formed) if isinstance(module, Written) and self._is_well_formed else None
+            outcome = attempt(
+                piece.job, self._budget, label, self._goal, change=check, judge=judge, at_most=self.patience
+            )
             self._verdicts[key] = self._goal(outcome)
         if self._verdicts[key]:
             self.best, self._selection, self.job = piece, selection, job
             self._improved(piece)
         return self._verdicts[key]
+
+    @cached_property
+    def _is_well_formed(self) -> bool:
+        job = self._program.job
+        is_module = isinstance(self._program, ModuleProgram) and job.module is not None
+        return is_module and trial(ignore, self._budget, prepare=partial(_well_formed, job)).passed
 
     def _label(self, piece: Program, job: Job) -> str:
         program, steps = self._program, len(self._program.job.steps)
@@ -163,6 +175,14 @@ class Cutter:
         constants = tuple(item for item in self._selection.constants if item in used.constants)
         values = tuple(item for item in self._selection.values if item in used.values)
         self._selection = replace(self._selection, constants=constants, values=values)
+
+
+def _well_formed(job: Job) -> Job:
+    """A cut that is ill-formed, where the whole was not, has another failure even if its error is the same."""
+    job, dialect = loaded(job), dialects.current()
+    if dialect.is_model(job.module) and (flaw := dialect.flaw_in(job.module)):
+        raise InapplicableError(flaw)
+    return job
 
 
 def _around(culprit: Part, parts: Sequence[Part], radius: int, also: set[Part]) -> list[Part]:

@@ -106,6 +106,13 @@ class Limit:
     text: str
 
 
+@dataclass
+class Disproved:
+    """A trial has followed the advice that hints keep under this key, and it did not help."""
+
+    key: str
+
+
 Finding = (
     Cause
     | HintConfirmed
@@ -117,6 +124,7 @@ Finding = (
     | NextStep
     | Failed
     | Reproducer
+    | Disproved
     | Limit
     | Experiment
 )

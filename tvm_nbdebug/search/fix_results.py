@@ -9,7 +9,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import needs_emulation, runs_here
 from tvm_nbdebug.dialects.environment import builds_model
 from tvm_nbdebug.dialects.model import is_model, open_model
-from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types
+from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types, reads_sizes
 from tvm_nbdebug.dialects.perform import inputs_of, is_kernel, modules_of, outputs_of, perform
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_inputs import run_inputs
@@ -166,7 +166,8 @@ def _against_the_original(
         judge = Judge(program, budget, asked)
         if not (measured := judge.measure(*[ran.value] * ran.passed)):
             continue
-        if not measured.expected or (is_seeded and (measured.not_finite or measured.stray_index)):
+        is_refused = ran.kind == "failed" and not program.is_valid and reads_sizes(program.job.module)
+        if not measured.expected or (is_seeded and (measured.not_finite or measured.stray_index or is_refused)):
             words = _UNSUITED
             continue
         name = f"the {'source model in' if program.is_valid else 'original model, computed from'} {measured.name}"

@@ -1,6 +1,6 @@
 """One failure under experiment: a small piece of the program that has it, and the trials made on that piece."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,20 +9,21 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import runs_here
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.module_graph import ModuleGraph
-from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types
+from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types, reads_sizes
 from tvm_nbdebug.dialects.perform import loaded
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.search.attempt import FOREVER, Goal, attempt, trial
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.cutting import Cutter
+from tvm_nbdebug.search.findings import Disproved, Limit
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import DIFFERS
 from tvm_nbdebug.trial.inputs import seeded_inputs
 from tvm_nbdebug.trial.job import Change, Job, Run, Stage
 from tvm_nbdebug.trial.outcome import Outcome
-from tvm_nbdebug.trial.reference import Part
+from tvm_nbdebug.trial.reference import Part, Type
 
 #: Of a piece's operators, so many are varied.
 _MOST_SUSPECTS = 3
@@ -81,16 +82,37 @@ class Inquiry:
         outcomes = ((s, attempt(self.job.until(s), self.budget, f"Only its {s}", self.goal)) for s in earlier)
         return next((stage for stage, outcome in outcomes if not outcome.passed), "run")
 
-    def outcome_with(self, change: Change) -> Outcome:
-        """Try a change. A build that it lets through must also run, where it can: a missing pass may show only then."""
+    def outcome_with(self, change: Change, *, judged: bool = False) -> Outcome:
+        """Try a change. A build that it lets through must also run, where it can: a missing pass may show only then.
+
+        If `judged`, it must also give the piece's own results, where those can be computed.
+        """
         self.budget.say(f"Trying: {change.label.replace('`', '')}")
         is_module = isinstance(self.program, ModuleProgram)
-        outcome = self._attempt(change.label, replace(change, apply=_then_run(change.apply)) if is_module else change)
+        tried = replace(change, apply=_then_run(change.apply)) if is_module else change
+        outcome = self._attempt(change.label, tried, judged=judged)
         self.ruled_out += [change] * self.goal(outcome)
+        if change.tests and not outcome.passed:
+            self.budget.keep(Disproved(change.tests))
         return outcome
 
-    def helps(self, change: Change) -> bool:
-        return self.outcome_with(change).passed
+    def helps(self, change: Change, *, judged: bool = False) -> bool:
+        """Against taking too long, it must at least halve the time."""
+        outcome = self.outcome_with(change, judged=judged)
+        is_shown = not (judged and self._may_hide_a_fault) or (outcome.is_compared and self._inputs_fit)
+        return outcome.passed and is_shown and outcome.seconds < self.goal.seconds / 2
+
+    def sweep(self, changes: Iterable[Change], subject: str) -> Iterator[Change]:
+        """Those of many changes that help and keep the results. It leaves half of the time to later experiments."""
+        spent, reserve = 0.0, self.budget.left / 2
+        for change in changes:
+            if spent > reserve:
+                self.budget.keep(Limit(f"There was no time to try all {subject}. --timeout=SECONDS allows longer."))
+                return
+            before = self.budget.left
+            helps = self.helps(change, judged=True)
+            spent += before - self.budget.left
+            yield from [change] * helps
 
     def narrow(self) -> None:
         """For a program that fails whole: find the first part at which it does, and go on with those up to there."""
@@ -103,8 +125,12 @@ class Inquiry:
         self.piece = self.program.piece(self.cutter.best.selection)
         vars(self).pop("_judge", None)
 
-    def _attempt(self, label: str, change: Change | None, *, with_passes: bool = False) -> Outcome:
-        judge = partial(self._judge, quick=not self.program.is_valid) if self.differs or self.program.is_valid else None
+    def _attempt(
+        self, label: str, change: Change | None, *, with_passes: bool = False, judged: bool = False
+    ) -> Outcome:
+        judge: Callable[[Outcome, Change | None], Outcome] | None = self._if_known if judged else None
+        if self.differs or self.program.is_valid:
+            judge = partial(self._judge, quick=not self.program.is_valid)
         at_most = self.cutter.patience if self.cutter else FOREVER
         return attempt(
             self.job,
@@ -122,6 +148,38 @@ class Inquiry:
         return Judge(self.piece, self.budget, self.case.tolerance)
 
     # The rest is for a module.
+
+    @cached_property
+    def _may_hide_a_fault(self) -> bool:
+        """Whether other passes could drop the check that stopped a run, or make a stray index harmless."""
+        if not self.job.run or self.differs or self.is_slow:
+            return False
+        arrays = (self.model.flowing or {}).values()
+        return self.baseline.kind != "crashed" or any(array.dtype.kind in "iu" for array in arrays)
+
+    @cached_property
+    def _inputs_fit(self) -> bool:
+        """Whether the run's inputs are known to be what the model declares. No reference checks that."""
+        given = ((node, array) for node, array in (self.model.flowing or {}).items() if node.kind == "input")
+        fit = all(Type(n.dtype or "", n.shape).admits(array) and n.dtype == str(array.dtype) for n, array in given)
+        return fit and not reads_sizes(self.model.module)
+
+    def _if_known(self, outcome: Outcome, change: Change | None) -> Outcome:
+        """The judge's verdict, if there is a reference. The user's own passes may be meant to change the results."""
+        judged = self._running_judge(outcome, change, quick=True) if self._running_judge else outcome
+        return outcome if judged.kind == "invalid" else judged
+
+    @cached_property
+    def _running_judge(self) -> Judge | None:
+        if self.job.steps or self.is_slow:  # its reference would be as slow
+            return None
+        job = _then_run(lambda job: job)(self.job)
+        return Judge(ModuleProgram(job), self.budget) if job.run else None
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the failure is that it takes too long."""
+        return self.goal.seconds < FOREVER
 
     @property
     def model(self) -> ModuleGraph:
@@ -178,7 +236,7 @@ def _then_run(apply: Callable[[Job], Job]) -> Callable[[Job], Job]:
         job, dialect = loaded(apply(loaded(job))), dialects.current()
         if job.run or not job.build or job.build.params or not runs_here(job.build) or not dialect.is_model(job.module):
             return job
-        types = input_types(job.module, job.build)
+        types = None if reads_sizes(job.module) else input_types(job.module, job.build)
         if not types or not all(isinstance(size, int) for kind in types.values() for size in kind.shape or ()):
             return job
         *_, feed = seeded_inputs(types)  # the last suit any operator

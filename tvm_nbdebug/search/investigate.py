@@ -83,7 +83,7 @@ def _has_faulted(case: Case) -> bool:
 
 def _source_program(case: Case, budget: Budget, wrong: Wrong | None) -> Generator[Finding, None, SourceProgram | None]:
     job = case.job
-    if not job or not case.has_source_model or (wrong and not wrong.program.is_valid):
+    if not job or not case.has_source_model or case.report.stopped_after or (wrong and not wrong.program.is_valid):
         return None
     # The import worked, and the failure is a known mistake or comes from a target that cannot run here.
     is_known = any(hint.fault == "user" and hint.confidence == "high" for hint in case.hints[:1])
@@ -170,7 +170,7 @@ class Investigation:
             self.whole = inquiry.baseline
         if not goal(inquiry.baseline):
             return None
-        inquiry.goal = Goal(inquiry.baseline.failure)
+        inquiry.goal = Goal(inquiry.baseline.failure, seconds=goal.seconds)
         return inquiry
 
     def _cure(self, pending: list[Inquiry], rounds: int) -> Findings:

@@ -129,7 +129,7 @@ def _wrong_elements(case: Case, piece: Program, budget: Budget) -> list[tuple[in
 
 def _fails_on_its_own(script: str, arrays: tuple[Any, ...], goal: Goal, budget: Budget) -> bool:
     budget.say("Checking the script in a fresh process")
-    outcome = trial(partial(_run, script, arrays), budget, fresh=True)
+    outcome = trial(partial(_run, script, arrays), budget, at_most=goal.seconds * 1.5, fresh=True)
     if outcome.failure and outcome.failure.place == "assert_array_compare":
         outcome = replace(outcome, kind="differs", failure=DIFFERS, detail="")
     note(budget, "The reproducer, in a fresh process", outcome, goal)

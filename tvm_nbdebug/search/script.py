@@ -35,7 +35,7 @@ def script_of(
     job, written = piece.job, piece.written()
     steps = _steps(job, scene)
     if job.build:
-        call = f"{'built = ' * bool(job.run)}{build_text(job.build)}"
+        call = f"{'built = ' * bool(job.run)}{build_text(job.build, _pipelines(job, scene))}"
         steps += _inside(contexts_text(job.build.context), call)
         steps += piece.run_text(written) if job.run else []
     steps += [] if wrong is None else written.check or [_assertion(*pair) for pair in wrong]
@@ -71,7 +71,16 @@ def _assertion(output: int, element: Element) -> str:
 
 
 def _definitions(job: Job, scene: Scene) -> str:
-    return scene.program.definitions(Names(ast.parse("\n".join(_steps(job, scene)))).reads - _OURS)
+    lines = [*_steps(job, scene), *_pipelines(job, scene).values()]
+    return scene.program.definitions(Names(ast.parse("\n".join(lines))).reads - _OURS)
+
+
+def _pipelines(job: Job, scene: Scene) -> dict[str, str]:
+    """The user's text for each of the build's options that is a pass."""
+    call = call_at(scene.program, job.build.site) if job.build else None
+    options = job.build.options if job.build else {}
+    passes = [name for name, value in options.items() if isinstance(value, scene.tvm.transform.Pass)]
+    return {name: text for name in passes if call and (text := call.text(name))}
 
 
 def _steps(job: Job, scene: Scene) -> list[str]:

@@ -12,6 +12,7 @@ from tvm_nbdebug.trial.messages import Send, ignore
 
 #: A search whose time is up still has to say what it found.
 _GRACE_SECONDS = 5
+_LOG_SECONDS = 10
 
 
 class OutOfTimeError(Exception):
@@ -56,13 +57,16 @@ class Budget:
         self._send(_Kept(result))
 
 
-def supervise(search: Callable[[Budget], None], seconds: float, keep: Callable[[Any], None]) -> bool:
+def supervise(
+    search: Callable[[Budget], None], seconds: float, keep: Callable[[Any], None], *, to_file: bool = False
+) -> bool:
     """Run a search in a confined copy of this process, and give `keep` each result. True if it ran to its end.
 
-    Where this process cannot fork, the search is pickled, and runs in a fresh one.
+    Where this process cannot fork, the search is pickled, and runs in a fresh one. `to_file` is for progress that
+    cannot be rewritten in place.
     """
     with (
-        _Progress() as progress,
+        _Log() if to_file else _Progress() as progress,
         start_child(
             partial(_work, search, seconds), seconds + _GRACE_SECONDS, overlay=True, tick=progress.tick
         ) as child,
@@ -119,3 +123,14 @@ class _Progress:
         if self._doing and line != self._shown:
             print(f"\r{line}", end="", flush=True)
             self._shown = line
+
+
+class _Log(_Progress):
+    """Prints a line at the start, and then one every few seconds."""
+
+    _due = 0.0
+
+    def tick(self) -> None:
+        if self._doing and (seconds := time.monotonic() - self._started) >= self._due:
+            print(f"{self._doing} · {seconds:.0f} s", flush=True)
+            self._due = seconds + _LOG_SECONDS

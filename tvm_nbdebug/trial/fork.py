@@ -87,6 +87,10 @@ class ForkedChild(Child):
                 return
             self.status = self._exit_status()
 
+    def allow(self, seconds: float) -> None:
+        """Give it this long from now, in place of the time that it had left."""
+        self._deadline = time.monotonic() + seconds
+
     def _exit_status(self) -> int | None:
         if not self._guardian:
             pid, status = os.waitpid(self._pid, os.WNOHANG)

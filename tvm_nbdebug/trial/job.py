@@ -19,6 +19,8 @@ class Context:
     target: Any = None
     #: Context managers, such as AutoTVM's `apply_history_best`, which have read their files already.
     records: tuple[Any, ...] = ()
+    #: Ours, for one trial. The user's are not replayed.
+    instruments: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,6 +190,8 @@ class Change:
     keeps_operators: bool = True
     #: In place of `write`, for a source model: its repairs, which a fix joins into one call.
     repairs: Any = None
+    #: The key of the advice that it puts to the test, in a hint's `to_try`.
+    tests: str | None = None
 
     @property
     def is_fix(self) -> bool:

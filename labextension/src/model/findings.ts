@@ -13,6 +13,7 @@ const RESULTS: Partial<Record<Experiment["outcome"], string>> = {
   "timed-out": "timed out",
   invalid: "not valid",
 };
+const [LONG_TABLE, SHORTEST_FOLD] = [12, 3];
 /** Errors are shares of the reference's largest value. Past these powers of ten a point sits on the chart's edge. */
 const [LOWEST_POWER, HIGHEST_POWER] = [-12, 6];
 const MOST_TICKS = 5;
@@ -26,12 +27,29 @@ export interface Table {
 export function tried({ experiments }: Report): Table | null {
   if (!experiments.length) return null;
   const seconds = experiments.reduce((sum, trial) => sum + trial.seconds, 0);
-  const rows = experiments.map(({ change, outcome, detail }) => [
-    change,
-    joined(": ", RESULTS[outcome] ?? outcome, detail),
-  ]);
+  const rows = folded(experiments).map(row);
   const title = `Tried (${count(experiments.length, "trial")}, ${duration(1000 * seconds)})`;
   return { title, rows: [["Change", "Result"], ...rows] };
+}
+
+/** The trials of each row. In a long table, a run of those that did not help shares one. */
+export function folded(trials: Experiment[]): Experiment[][] {
+  const runs: Experiment[][] = [];
+  for (const trial of trials) {
+    const last = runs[runs.length - 1];
+    if (last?.every(({ outcome }) => outcome in RESULTS) && trial.outcome in RESULTS) last.push(trial);
+    else runs.push([trial]);
+  }
+  const isFolded = (run: Experiment[]) => trials.length > LONG_TABLE && run.length >= SHORTEST_FOLD;
+  return runs.flatMap((run) => (isFolded(run) ? [run] : run.map((trial) => [trial])));
+}
+
+function row(trials: Experiment[]): string[] {
+  const words = trials.map(({ outcome }) => RESULTS[outcome] ?? outcome);
+  const changes = trials.map(({ change }) => change).join(" · ");
+  if (trials.length === 1) return [changes, joined(": ", ...words, ...trials.map(({ detail }) => detail))];
+  const results = [...new Set(words)].map((one) => `${one} (${digits(words.filter((word) => word === one).length)})`);
+  return [`${digits(trials.length)} trials: ${changes}`, results.join(", ")];
 }
 
 export function worstElements({ worst }: Comparison): Table | null {

@@ -2,7 +2,7 @@
 
 import { offered } from "../model/actions";
 import { editLines } from "../model/diffs";
-import { tried } from "../model/findings";
+import { folded, tried } from "../model/findings";
 import type { Fix, Hint, Reduced, Report } from "../model/report";
 import * as wording from "../model/wording";
 import { applyButton, copyButton, insertButton } from "./actions";
@@ -31,7 +31,9 @@ export function adviceView(context: Context): HTMLElement | null {
 
 function trialsView(report: Report): Child {
   // In a profile, a build that only works is no faster.
-  const kinds = report.experiments.map(({ outcome }) => (report.profile && outcome === "works" ? "invalid" : outcome));
+  const kinds = folded(report.experiments)
+    .map((trials) => trials[0]?.outcome ?? "fails")
+    .map((outcome) => (report.profile && outcome === "works" ? "invalid" : outcome));
   const view = titledTable(tried(report), kinds);
   // The trials that worked are usually the last, past the table's lower edge.
   const rows = view?.querySelector<HTMLElement>(".tvm-table");

@@ -1,16 +1,15 @@
-"""TVM 0.20 and newer."""
+"""Relax, as TVM 0.19 and newer have it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import repeat
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug.dialects.dialect import Dialect
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.trial.job import Build
 
 if TYPE_CHECKING:
-    from tvm_nbdebug.dialects.graph import Graph, Node
+    from tvm_nbdebug.dialects.graph import Graph
     from tvm_nbdebug.dialects.module_graph import ModuleGraph
     from tvm_nbdebug.dialects.program import Selection
     from tvm_nbdebug.dialects.replacement import Replacement
@@ -25,13 +24,14 @@ class Relax(Dialect):
     )
     calls_python = True
     cast = 'relax.op.astype({}, "{dtype}")'
-    preparing_passes: ClassVar[Mapping[str, str]] = {  # type: ignore[misc]
-        "relax.transform.DecomposeOpsForInference()({})": "operators that are made of simpler ones",
-        "relax.transform.FoldConstant()({})": "arithmetic on constants",
-        "relax.transform.CanonicalizeBindings()({})": "variables that only rename others",
-        "relax.transform.DeadCodeElimination()({})": "values that nothing uses",
-    }
-    plain_builds = (Build("tvm.compile", "llvm"),)
+    tidying_passes = (
+        "DecomposeOpsForInference",
+        "FoldConstant",
+        "CanonicalizeBindings",
+        "DeadCodeElimination",
+        "InlinePrivateFunctions",
+    )
+    with_named_sizes = "tvm_nbdebug.name_sizes({})"
 
     def graph(self, look_up: Callable[[Any], Any] | None = None) -> "Graph":
         from tvm_nbdebug.dialects.relax.graph import RelaxGraph
@@ -50,10 +50,6 @@ class Relax(Dialect):
         except Exception as error:
             return str(error).strip().partition("\n")[0]
 
-    def attribute_notes(self, attrs: Any) -> dict[str, str]:
-        described = getattr(type(attrs), "__tvm_ffi_type_info__", None)
-        return {field.name: field.doc or "" for field in described.fields} if described else {}
-
     def copy(self, module: Any) -> Any:
         return module.clone() if isinstance(module, self.tvm.IRModule) else module
 
@@ -67,10 +63,22 @@ class Relax(Dialect):
 
         return RelaxWriter(model, selection, taken)
 
-    def with_fixed_sizes(self, inputs: "list[Node]", known: "Mapping[Node, Sequence[int]]") -> str | None:
-        sizes = (pair for node in inputs for pair in zip(node.shape or (), known.get(node) or repeat(1), strict=False))
-        symbols = {name: int(size) for name, size in sizes if isinstance(name, str) and name.isidentifier()}
-        return f"relax.transform.BindSymbolicVars({literal(symbols)})({{}})" if symbols else None
+    def fix_shapes(self, module: Any, shapes: Mapping[str, Sequence[Any]]) -> Any:
+        from tvm_nbdebug.dialects.relax.rewrite import fix_shapes
+
+        return fix_shapes(module, shapes)
+
+    def other_pipelines(self, build: Build) -> dict[str, str]:
+        if not hasattr(self.tvm.relax, "get_default_pipeline") or build.target is None:
+            return {}
+        own = (
+            f"relax.get_default_pipeline(tvm.target.Target({literal(self.tvm.target.Target(build.target).kind.name)}))"
+        )
+        plain = {"the plain pipeline, which fuses nothing": 'relax.get_pipeline("default_build")'}
+        is_cpu = self.device_kind(build) == "cpu"  # a GPU's is its default, and schedules for its very target
+        return (plain if "relax_pipeline" in build.options else {}) | (
+            {"the target's own pipeline": own} if is_cpu else {}
+        )
 
     def convert_layout(self, label: str, data: str, kernel: str) -> str:
         return f"relax.transform.ConvertLayout({literal({f'relax.{label}': [data, kernel]})})({{}})"
@@ -86,6 +94,14 @@ class Relax(Dialect):
             f'result = relax.VirtualMachine(built, device)["main"]({values})',
             'outputs = [item.numpy() for item in ([result] if hasattr(result, "numpy") else result)]',
         ]
+
+    @property
+    def plain_builds(self) -> tuple[Build, ...]:  # type: ignore[override]
+        return (Build("tvm.compile" if hasattr(self.tvm, "compile") else "relax.build", "llvm"),)
+
+    @property
+    def scalar(self) -> str:  # type: ignore[override]
+        return "relax.prim_value({})" if hasattr(self.tvm.relax, "prim_value") else "relax.PrimValue({})"
 
     @property
     def tensor(self) -> str:  # type: ignore[override]

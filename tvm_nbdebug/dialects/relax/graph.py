@@ -49,7 +49,7 @@ class RelaxGraph(Graph):
         return []
 
     def _node(self, expr: Any, inputs: list[Node]) -> Node:
-        inferred = _type_of(expr)
+        inferred = type_of(expr)
         match expr:
             case relax.Var() | relax.SeqExpr() if inputs:
                 return inputs[-1]
@@ -62,7 +62,8 @@ class RelaxGraph(Graph):
         return Node("other", type(expr).__name__.lower(), expr, inputs, getattr(expr, "name_hint", None), inferred)
 
 
-def _type_of(expr: Any) -> Any:
+def type_of(expr: Any) -> Any:
+    """None if it has not been inferred."""
     if hasattr(expr, "struct_info_"):  # before 0.26
         return expr.struct_info_
     return None if expr.ty.is_missing() else expr.ty

@@ -1,16 +1,16 @@
-"""TVM 0.19 and older."""
+"""Relay, which TVM 0.19 and older have."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from tvm_nbdebug.dialects.dialect import Dialect
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.trial.job import Build, Context
 
 if TYPE_CHECKING:
-    from tvm_nbdebug.dialects.graph import Graph, Node
+    from tvm_nbdebug.dialects.graph import Graph
     from tvm_nbdebug.dialects.module_graph import ModuleGraph
     from tvm_nbdebug.dialects.program import Selection
     from tvm_nbdebug.dialects.replacement import Replacement
@@ -26,11 +26,8 @@ class Relay(Dialect):
     importers = MappingProxyType({"ONNX": "tvm.relay.frontend.from_onnx"})
     cast = 'relay.cast({}, "{dtype}")'
     stop_fusion = "relay.annotation.stop_fusion({})"
-    preparing_passes: ClassVar[Mapping[str, str]] = {  # type: ignore[misc]
-        f"relay.transform.DynamicToStatic()({_TYPED})": "operators that take their sizes at run time",
-        f"relay.transform.DefuseOps()({_TYPED})": "functions inside the model",
-        f"relay.transform.FoldConstant()({_TYPED})": "arithmetic on constants",
-    }
+    tidying_passes = ("DynamicToStatic", "DefuseOps", "FoldConstant", "Inline", "SimplifyInference")
+    typed = _TYPED
     # The virtual machine also takes control flow and dynamic shapes, but needs an `opt_level` of 1.
     plain_builds = (
         Build("relay.build", "llvm", context=Context(0, **_UNOPTIMISED)),  # type: ignore[arg-type]
@@ -49,10 +46,6 @@ class Relay(Dialect):
         from tvm_nbdebug.dialects.relay.graph import flaw_in
 
         return flaw_in(self.copy(module))
-
-    def attribute_notes(self, attrs: Any) -> dict[str, str]:
-        fields = self.tvm.get_global_func("ir.AttrsListFieldInfo")(attrs)  # not every kind has a Python class
-        return {str(field.name): str(field.description) for field in fields}
 
     def copy(self, module: Any) -> Any:
         if not isinstance(module, self.tvm.IRModule):
@@ -75,13 +68,10 @@ class Relay(Dialect):
         infer = self.tvm.relay.transform.InferType()
         return super().changes_nothing(lambda typed: infer(transform(typed)), infer(module))
 
-    def with_fixed_sizes(self, inputs: "list[Node]", known: "Mapping[Node, Sequence[int]]") -> str | None:
-        shapes = {
-            node.name: tuple(known.get(node) or (size if isinstance(size, int) else 1 for size in node.shape))
-            for node in inputs
-            if node.shape and not all(isinstance(size, int) for size in node.shape)
-        }
-        return f"tvm_nbdebug.fix_shapes({{}}, {literal(shapes)})" if shapes else None
+    def fix_shapes(self, module: Any, shapes: Mapping[str, Sequence[Any]]) -> Any:
+        from tvm_nbdebug.dialects.relay.rewrite import fix_shapes
+
+        return fix_shapes(module, shapes)
 
     def convert_layout(self, label: str, data: str, kernel: str) -> str:
         return f"relay.transform.ConvertLayout({literal({label: [data, 'default']})})({_TYPED})"

@@ -1,6 +1,7 @@
 """A build, its target and its context as Python."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -10,10 +11,12 @@ from tvm_nbdebug.dialects.plain import plain
 from tvm_nbdebug.trial.job import Build, Context
 
 
-def build_text(build: Build) -> str:
-    """The call, on `mod`."""
+def build_text(build: Build, written: Mapping[str, str] | None = None) -> str:
+    """The call, on `mod`. `written` is the code of those options that are no plain data."""
     given = {"target": build.target, **build.options}
-    arguments = [f"{name}={value_text(value)}" for name, value in given.items() if value is not None]
+    arguments = [
+        f"{name}={(written or {}).get(name) or value_text(value)}" for name, value in given.items() if value is not None
+    ]
     if build.function == "relay.create_executor":
         return f"relay.create_executor(mod=mod, {', '.join(arguments)}).evaluate()"
     return f"{build.function}({', '.join(['mod', *arguments])})"

@@ -3,7 +3,7 @@
 import re
 
 from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
-from tvm_nbdebug.hints.clues import error_type, failing_frame, message, statement
+from tvm_nbdebug.hints.clues import error_type, failing_frame, message, raised_in, statement
 from tvm_nbdebug.hints.phrases import choices, code, quoted
 
 _LAYOUTS = (
@@ -94,18 +94,21 @@ table(
         r"Cannot convert type (\w+) to (\w+) type",
         fault="tvm",
     ),
-    row(
-        "generator-failed",
-        "The code generator failed in $place",
-        "It said: $message Build for plain `llvm` to see whether the target is the cause. If so, look for an unusual "
-        "dtype or vector width in the operator.",
-        raised_in=r"codegen::(?!Build$)|(?:target|codegen)/(?:llvm|source|spirv)/|codegen/codegen_",
-        when=message,
+)
+
+
+@rule("generator-failed", "codegen-failure", last_resort=True)
+def generator_failed(evidence: Evidence) -> Advice | None:
+    """A code generator failed for a reason that no other rule knows."""
+    place = need(raised_in(evidence, r"codegen::(?!Build$)|(?:target|codegen)/(?:llvm|source|spirv)/|codegen/codegen_"))
+    control = {"target llvm": "Build for plain `llvm` to see whether the target is the cause."}
+    return Advice(
+        f"The code generator failed in {code(place)}",
+        f"It said: {quoted(need(message(evidence)))} Look for an unusual dtype or vector width in the operator.",
         fault="tvm",
         confidence="low",
-        last_resort=True,
-    ),
-)
+        to_try={} if evidence.report.target == "llvm" else control,
+    )
 
 
 @rule("layout-not-implemented", "op-strategy-gap")
@@ -180,11 +183,14 @@ def llvm_rejected(evidence: Evidence, match: Match) -> Advice | None:
         if instruction
         else "TVM's generator and this LLVM version disagree. Try a TVM built with another LLVM, and report both."
     )
+    to_try = {}
     if "dbg_declare" in match[1]:
-        remedy = "This TVM writes debug information that is not valid in new LLVM releases. " + (
-            "Investigate looks for a pass to switch off, or else use a TVM built with an older LLVM."
-            if evidence.scene
-            else 'In some models `PassContext(config={"tir.disable_cse_tir": True})` avoids it.'
-        )
+        remedy = "This TVM writes debug information that new LLVM releases reject: use one built with an older LLVM."
+        config = 'In some models `PassContext(config={"tir.disable_cse_tir": True})` avoids it.'
+        to_try = {
+            "without tir.CommonSubexprElimTIR": "Investigate looks for a way round it." if evidence.scene else config
+        }
     words = re.search(r'&& "([^"]{1,200})"', match[1]) or match
-    return Advice("LLVM rejected the generated code", f"It said: {quoted(words[1])} {remedy}", fault="tvm")
+    return Advice(
+        "LLVM rejected the generated code", f"It said: {quoted(words[1])} {remedy}", fault="tvm", to_try=to_try
+    )

@@ -84,12 +84,14 @@ def internal_check(evidence: Evidence) -> Advice | None:
     if name and re.search(r"\b(?:must|requires?|expects?|only supports?)\b", words := quoted(message(evidence))):
         explanation = f"It said: {words} Change the program so that this holds. If it does already, report it."
         return Advice(f"{code(name)} does not take this program", explanation, fault="unknown", confidence="low")
-    disable = f"`disabled_pass=[...]` with {code(report.failed_pass)}" if report.failed_pass else "a lower `opt_level`"
+    failed = report.failed_pass
+    disable = f"`disabled_pass=[...]` with {code(failed)}" if failed else "a lower `opt_level`"
     return Advice(
         f"An internal check failed in {code(name) if name else 'a pass'}",
         f"TVM did not expect this IR: {quoted(message(evidence))} If you run passes yourself, put them in a "
-        "`Sequential` under `opt_level=3` so that their prerequisites run. Otherwise it is probably TVM's defect: try "
-        f"{disable} in the `PassContext`, and report it with a reduced model.",
+        "`Sequential` under `opt_level=3` so that their prerequisites run. Otherwise it is probably TVM's defect, and "
+        "worth a report with a reduced model.",
+        to_try={f"without {failed}" if failed else "opt_level": f"Try {disable} in the `PassContext`."},
         fault="tvm",
         confidence="low",
     )

@@ -35,6 +35,7 @@ table(
         "The target's `mcpu` or `mattr` enables instructions that this machine lacks. Compile for the CPU that runs "
         "the model, or for plain `llvm`. If it happens on import, TVM itself was built for a newer CPU.",
         _SIGNALS["SIGILL"],
+        when=lambda evidence: evidence.report.target != "llvm",
         confidence="medium",
     ),
     row(

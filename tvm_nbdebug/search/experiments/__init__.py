@@ -6,7 +6,7 @@ from tvm_nbdebug.dialects.module_program import ModuleProgram
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.dialects.tir.program import KernelProgram
-from tvm_nbdebug.search.experiments import builds, inputs, kernels, operators, passes, repairs
+from tvm_nbdebug.search.experiments import builds, inputs, kernels, operators, passes, preparing, repairs, sizes
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.trial.job import Change
 
@@ -21,23 +21,34 @@ _EXPERIMENTS: dict[type[Program], tuple[Callable[[Inquiry], Iterator[Change]], .
         kernels.in_the_generated_code,
     ),
     ModuleProgram: (
+        inputs.in_another_order,
         inputs.as_declared,
         operators.respelt,
-        passes.broken_by_a_step,
         passes.with_the_target,
+        preparing.before_a_step,
+        passes.broken_inside,
+        passes.broken_by_a_step,
         builds.without_tuning_records,
         operators.unfused,
+        preparing.a_step_again,
         passes.without_a_step,
+        operators.within_its_dtype,
         operators.in_a_wider_dtype,
         builds.in_another_layout,
-        passes.without_a_pass,
-        builds.prepared,
+        passes.without_a_likely_pass,
+        preparing.tidied,
+        sizes.named,
         builds.on_another_executor,
+        operators.with_operands_swapped,
         operators.at_a_higher_rank,
+        inputs.with_other_values,
+        passes.without_a_graph_pass,
+        builds.on_another_pipeline,
+        preparing.with_any_pass,
         passes.without_a_loop_pass,
         operators.in_floats,
-        inputs.with_other_values,
-        builds.with_fixed_sizes,
+        sizes.unified,
+        sizes.pinned,
         operators.with_other_attributes,
         builds.for_another_target,
     ),

@@ -4,20 +4,18 @@ import difflib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.environment import builds_model, target_text
 from tvm_nbdebug.dialects.literal import literal
-from tvm_nbdebug.dialects.module_program import ModuleProgram
 from tvm_nbdebug.dialects.perform import evaluate
 from tvm_nbdebug.dialects.writing.calls import own_settings, shortest
 from tvm_nbdebug.fixes import call_sites
 from tvm_nbdebug.search.attempt import trial
+from tvm_nbdebug.search.experiments.preparing import through
 from tvm_nbdebug.search.inquiry import Inquiry
-from tvm_nbdebug.trial import InapplicableError
-from tvm_nbdebug.trial.job import Change, Context, Job, Step
+from tvm_nbdebug.trial.job import Change, Job
 from tvm_nbdebug.usercode.user_call import call_at
 
 _OTHER_LAYOUTS = {"NCHW": ["NHWC", "HWIO"], "NHWC": ["NCHW", "OIHW"]}
@@ -31,7 +29,7 @@ def in_another_layout(inquiry: Inquiry) -> Iterator[Change]:
         ):
             if [layout, kernel] != [own, node.attributes["kernel_layout"]]:
                 kernels = f"{own} data with {node.attributes['kernel_layout']} weights"
-                change = _through(
+                change = through(
                     inquiry,
                     dialects.current().convert_layout(node.label, layout, kernel),
                     f"Convert `{node.label}` to {layout}",
@@ -41,25 +39,24 @@ def in_another_layout(inquiry: Inquiry) -> Iterator[Change]:
                 yield from filter(inquiry.helps, [replace(change, operator=node)])
 
 
-def prepared(inquiry: Inquiry) -> Iterator[Change]:
-    """With each pass that tidies this module."""
-    for template, subject in dialects.current().preparing_passes.items():
-        name = template.partition("(")[0].rpartition(".")[2]
-        finding = f"The model works after `{name}`, which does away with {subject}."
-        change = _through(inquiry, template, f"Run `{name}` first", f"The model needs {name} first", finding)
-        yield from filter(inquiry.helps, [replace(change, fault="unknown")])
+def on_another_pipeline(inquiry: Inquiry) -> Iterator[Change]:
+    build = inquiry.job.build
+    for words, text in dialects.current().other_pipelines(build).items() if build and builds_model(build) else ():
+        change = Change(
+            f"With {words}",
+            partial(_with_pipeline, text),
+            "It fails only with this pipeline",
+            f"The same model works with {words}, and no single pass accounts for that.",
+            "tvm",
+            write=partial(call_sites.set_argument, inquiry.scene, inquiry.last_site, "relax_pipeline", text),
+            caveat="The model then goes through other passes, so its speed may change.",
+        )
+        yield from inquiry.sweep([change], "pipelines")
 
 
-def with_fixed_sizes(inquiry: Inquiry) -> Iterator[Change]:
-    """The sizes of the run's inputs, where there was a run."""
-    model = inquiry.original_model
-    shapes = {node: array.shape for node, array in (model.flowing or {}).items()}
-    if template := dialects.current().with_fixed_sizes(model.graph.inputs(), shapes):
-        finding = "The model works once its inputs have fixed sizes, and fails with symbolic ones."
-        change = _through(inquiry, template, "Fix the symbolic sizes", "It fails only with symbolic sizes", finding)
-        caveat = f"The model then takes inputs of one size only{'.' if shapes else ', here 1: put yours in its place.'}"
-        # A cut has inputs of its own.
-        yield from filter(inquiry.helps, [replace(change, apply=_with_own_sizes_fixed, fault="unknown", caveat=caveat)])
+def _with_pipeline(text: str, job: Job) -> Job:
+    assert job.build
+    return job.with_build(options={**job.build.options, "relax_pipeline": evaluate("", text)})
 
 
 def on_another_executor(inquiry: Inquiry) -> Iterator[Change]:
@@ -119,7 +116,7 @@ def for_another_target(inquiry: Inquiry) -> Iterator[Change]:
         yield from filter(inquiry.helps, [_targeting(inquiry, fewer, f"Target without `{option}`", title)])
     if kind != "llvm" and kind in kinds:
         change = _targeting(inquiry, "llvm", "Target `llvm`", f"It fails only for the target {kind}")
-        yield from filter(inquiry.helps, [replace(change, write=None)])
+        yield from filter(inquiry.helps, [replace(change, write=None, tests="target llvm")])
 
 
 def _settings(target: Any) -> dict[str, Any]:
@@ -144,34 +141,3 @@ def _targeting(inquiry: Inquiry, target: Any, label: str, title: str) -> Change:
         write=write,
         caveat="The code is then for a plainer target than you asked for, and may be slower.",
     )
-
-
-def _through(inquiry: Inquiry, template: str, label: str, title: str, finding: str) -> Change:
-    """Put the module through a template just before the user's last call."""
-    write = partial(call_sites.wrap_module, inquiry.scene, inquiry.last_site, template)
-    return Change(label, partial(_with_template, template), title, finding, "tvm", write=write)
-
-
-def _with_template(template: str, job: Job) -> Job:
-    """Refuses a template that changes nothing, which spares a build."""
-
-    def transform(module: Any) -> Any:
-        return evaluate("", template.replace("{}", "given"), given=module)
-
-    vars(transform)["info"] = SimpleNamespace(name=template.partition("(")[0].rpartition(".")[2])
-    index = len(job.steps) if job.build else next(i for i, s in enumerate(job.steps) if s.site == job.steps[-1].site)
-    context = job.build.context if job.build else job.steps[index].context
-    step = Step(transform, replace(Context(), opt_level=context.opt_level))
-    if not job.steps and dialects.current().changes_nothing(transform, job.module):
-        raise InapplicableError("it changes nothing")
-    return replace(job, steps=(*job.steps[:index], step, *job.steps[index:]))
-
-
-def _with_own_sizes_fixed(job: Job) -> Job:
-    model = ModuleProgram(job).model
-    template = dialects.current().with_fixed_sizes(
-        model.graph.inputs(), {n: a.shape for n, a in (model.flowing or {}).items()}
-    )
-    if not template:
-        raise InapplicableError("it has no symbolic size")
-    return _with_template(template, job)

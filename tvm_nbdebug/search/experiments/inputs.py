@@ -1,21 +1,25 @@
 """Experiments on the inputs of a run. Each yields the changes that helped."""
 
+import ast
 import difflib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.perform import inputs_of
 from tvm_nbdebug.dialects.plain import element_count, shape_text
+from tvm_nbdebug.search.attempt import attempt
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.search.wording import code, listed
 from tvm_nbdebug.trial.arrays import to_numpy
 from tvm_nbdebug.trial.job import Change, Job
-from tvm_nbdebug.usercode.user_call import call_at
+from tvm_nbdebug.trial.reference import Type
+from tvm_nbdebug.usercode.user_call import UserCall, call_at
 
 
 def as_declared(inquiry: Inquiry) -> Iterator[Change]:
@@ -62,6 +66,27 @@ def as_declared(inquiry: Inquiry) -> Iterator[Change]:
             )
 
 
+def in_another_order(inquiry: Inquiry) -> Iterator[Change]:
+    """Two inputs that do not fit their own places, and fit each other's."""
+    flowing = {n: array for n, array in (inquiry.original_model.flowing or {}).items() if n.kind == "input"}
+
+    def fits(node: Node, array: Any) -> bool:
+        return Type(node.dtype or "", node.shape).admits(array) and node.dtype == str(array.dtype)
+
+    for one, other in combinations([node for node, array in flowing.items() if not fits(node, array)], 2):
+        if fits(one, flowing[other]) and fits(other, flowing[one]):
+            change = Change(
+                f"Swap `{one.name}` and `{other.name}`",
+                partial(_swapped, one.name or "", other.name or ""),
+                f"The inputs {one.name} and {other.name} are swapped",
+                f"`{one.name}` and `{other.name}` are given each other's types, and swapped they work.",
+                "user",
+                write=partial(_swap_arguments, inquiry, one, other),
+            )
+            whole = attempt(inquiry.program.job, inquiry.budget, change.label, inquiry.goal, change=change)
+            yield from [change] * whole.passed  # a piece may have only one of them
+
+
 def with_other_values(inquiry: Inquiry) -> Iterator[Change]:
     """Whole numbers are indices and sizes. What they should be instead is for the user to say."""
     model = inquiry.model
@@ -90,11 +115,7 @@ def _stray_index(inquiry: Inquiry) -> tuple[Node, str] | None:
 
 def _converting(inquiry: Inquiry, node: Node, method: str, given: str, wanted: str) -> Change:
     def write() -> Any:
-        run = inquiry.original.job.run
-        call = call_at(inquiry.scene.program, run.site if run else None)
-        position = list(inputs_of(inquiry.original.job)).index(node.name or "")
-        key = "value" if call and call.name == "set_input" and call.node.args else node.name or ""
-        argument = call and (call.argument(key) or call.argument(position))
+        call, argument = _argument_for(inquiry, node)
         if not call or not argument:
             return None
         value, text = inputs_of(inquiry.original.job)[node.name or ""], call.source.operand(argument)
@@ -111,6 +132,29 @@ def _converting(inquiry: Inquiry, node: Node, method: str, given: str, wanted: s
         "user",
         write=write,
     )
+
+
+def _argument_for(inquiry: Inquiry, node: Node) -> tuple[UserCall | None, ast.expr | None]:
+    """The user's call that ran the model, and what it gives for this input."""
+    run = inquiry.original.job.run
+    if not (call := call_at(inquiry.scene.program, run.site if run else None)):
+        return None, None
+    position = list(inputs_of(inquiry.original.job)).index(node.name or "")
+    key = "value" if call.name == "set_input" and call.node.args else node.name or ""
+    return call, call.argument(key) or call.argument(position)
+
+
+def _swap_arguments(inquiry: Inquiry, one: Node, other: Node) -> Any:
+    (call, first), (_, second) = _argument_for(inquiry, one), _argument_for(inquiry, other)
+    if not call or not first or not second or first is second:
+        return None
+    return [call.source.replace(old, call.source.text_of(new)) for old, new in ((first, second), (second, first))]
+
+
+def _swapped(one: str, other: str, job: Job) -> Job:
+    assert job.run
+    inputs = inputs_of(job)
+    return replace(job, run=replace(job.run, inputs=inputs | {one: inputs[other], other: inputs[one]}))
 
 
 def _renamed(given: str, meant: str | None, job: Job) -> Job:

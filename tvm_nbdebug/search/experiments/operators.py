@@ -4,16 +4,20 @@ A change is a template, as `replace_operators` takes it, so that the code which 
 """
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.attributes import alternatives, is_misspelt, undocumented_word
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.perform import evaluate
+from tvm_nbdebug.dialects.plain import plain
 from tvm_nbdebug.fixes.operators import replace_operators
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.search.wording import listed
@@ -23,6 +27,9 @@ from tvm_nbdebug.trial.job import Change, Job
 _WIDER = {"bool": "int64", "float16": "float32", "bfloat16": "float32", "uint32": "int64", "uint64": "int64"}
 _WIDER |= {"int8": "int32", "uint8": "int32", "int16": "int32", "uint16": "int32"}
 _MOST_ATTRIBUTE_TRIALS = 12
+_SCALARS = ("intimm", "floatimm", "primvalue")
+_COMMUTATIVE = {"add", "multiply", "maximum", "minimum", "equal", "not_equal"}
+_COMMUTATIVE |= {f"{kind}_{name}" for kind in ("logical", "bitwise") for name in ("and", "or", "xor")}
 
 Chosen = Callable[[Node], bool]
 
@@ -119,6 +126,44 @@ def in_floats(inquiry: Inquiry) -> Iterator[Change]:
             yield replace(as_floats, keeps_results=False, caveat=f"{exact}. Its result is float32, not {node.dtype}.")
         if inquiry.helps(cast_back):
             yield replace(cast_back, caveat=f"{exact}. Its result is cut back to {node.dtype}, and loses any fraction.")
+
+
+def within_its_dtype(inquiry: Inquiry) -> Iterator[Change]:
+    """Each number that the operator's dtype cannot hold, such as a bound of infinity, as the nearest that it can."""
+    for node in inquiry.suspects:
+        dtype, scalar = node.inputs[0].dtype if node.inputs else None, dialects.current().scalar
+        if not dtype or not re.fullmatch(r"u?int(8|16|32|64)|float(16|32)", dtype):
+            continue
+        limits: Any = np.finfo(dtype) if "float" in dtype else np.iinfo(dtype)
+        low, high = np.array([limits.min, limits.max], dtype).tolist()
+        numbers: dict[Any, Any] = {name: value for name, value in node.attributes.items() if type(value) is float}
+        numbers |= {i: plain(s.expr.value) for i, s in enumerate(node.inputs) if s.label in _SCALARS}
+        beyond = {
+            key: min(max(n, low), high)
+            for key, n in numbers.items()
+            if type(n) in (int, float) and not low <= n <= high
+        }
+        operands = {key: (scalar or "").format(literal(edge)) for key, edge in beyond.items() if isinstance(key, int)}
+        call = _call(node, operands, **{key: float(edge) for key, edge in beyond.items() if isinstance(key, str)})
+        if beyond:
+            words = listed([f"{edge} in place of {numbers[key]}" for key, edge in beyond.items()])
+            change = replace(
+                _rewriting(inquiry, node, call, f"`{node.label}` with {words}", partial(_has_numbers, node)),
+                title=f"{node.label} is given a number that {dtype} cannot hold",
+                finding=f"`{node.label}` works with {words}, the edge of {dtype}.",
+                keeps_operators=False,
+            )
+            yield from filter(inquiry.helps, [change])
+
+
+def with_operands_swapped(inquiry: Inquiry) -> Iterator[Change]:
+    for node in (node for node in inquiry.suspects if node.label in _COMMUTATIVE and node.type is not None):
+        change = replace(
+            _rewriting(inquiry, node, _call(node, {0: "{1}", 1: "{0}"}), f"`{node.label}` with its operands swapped"),
+            title=f"{node.label} {_verb(inquiry)} only with its operands in this order",
+            finding=f"The order of the operands of `{node.label}` should not matter, and the other order works.",
+        )
+        yield from filter(inquiry.helps, [change])
 
 
 def at_a_higher_rank(inquiry: Inquiry) -> Iterator[Change]:
@@ -219,7 +264,7 @@ def _rewritten(node: Node, template: str, chosen: Chosen, job: Job) -> Job:
 
 
 def _verb(inquiry: Inquiry) -> str:
-    return "goes wrong" if inquiry.differs else "fails"
+    return "goes wrong" if inquiry.differs else "is slow" if inquiry.is_slow else "fails"
 
 
 def _set_attribute(inquiry: Inquiry, node: Node, name: str, value: Any, otherwise: Any) -> Any:
@@ -237,6 +282,11 @@ def _is_twin(node: Node, other: Node) -> bool:
     return other.attributes == node.attributes and [s.type_text for s in other.inputs] == [
         s.type_text for s in node.inputs
     ]
+
+
+def _has_numbers(node: Node, other: Node) -> bool:
+    own, others = ([str(s.expr) for s in call.inputs if s.label in _SCALARS] for call in (node, other))
+    return _is_twin(node, other) and own == others
 
 
 def _has_dtypes(node: Node, other: Node) -> bool:

@@ -2,30 +2,47 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.perform import loaded, lowered_precision, modules_of
+from tvm_nbdebug.dialects.devices import runs_here
+from tvm_nbdebug.dialects.perform import loaded, lowered_precision, modules_of, perform
 from tvm_nbdebug.fixes import call_sites
 from tvm_nbdebug.live.own_passes import is_own
 from tvm_nbdebug.report import Experiment
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.inquiry import Inquiry
+from tvm_nbdebug.trial import InapplicableError
 from tvm_nbdebug.trial.job import Change, Context, Job, Step
 from tvm_nbdebug.trial.outcome import PassSeen
 from tvm_nbdebug.trial.shrink import bisect
 from tvm_nbdebug.usercode.user_call import call_at
 
-#: Passes that translate or check, without which a build is not the same build made with less care.
-_ESSENTIAL = re.compile(
-    r"^sequential$|InferType|Verify|Check|Lower|Legalize|Make|Flatten|Split|Annotate|Bind|Inject|Plan|Convert|Compact|"
-    r"Attach|Label|Manifest|Inline|Lift|Rewrite$|^To\w+|[Pp]ipeline|^_|Filter|Dispatch|Remove|Unify|Codegen|^VM|Kill"
-)
-#: With more optional passes than this, they are bisected.
+#: Without a pass that only checks, its error goes and the fault stays.
+_CHECK = re.compile(r"Verify|Check(?:er)?$")
+_LOOP_OPTIMISATION = re.compile(r"Simplify|Subexpr|Unroll|Hoist|Partition|Narrow")
+#: With more passes than this behind a level of optimisation, they are bisected.
 _ONE_BY_ONE = 4
-_MOST_ALONE = 6
+_MOST_STEPS = 6
+
+
+def broken_inside(inquiry: Inquiry) -> Iterator[Change]:
+    """The pass of a build or a pipeline after which the module is first ill-formed. Relay checks that by itself."""
+    if dialects.current().package != "relax" or inquiry.flaw or not dialects.current().is_model(inquiry.model.module):
+        return
+    found = trial(partial(_first_flaw_inside, inquiry.job), inquiry.budget, at_most=inquiry.goal.seconds / 2).value
+    if not found or not (guilty := [seen for seen in _optional(inquiry) if seen.name == found[0]]):
+        return
+    (name, flaw), noticing = found, inquiry.baseline.failed_pass
+    inquiry.budget.keep(Experiment(f"Check the module after each pass, as far as `{name}`", "fails", detail=flaw))
+    change = disabling(inquiry, guilty)
+    finding = f"The module is well-formed until `{name}` runs, and not after it: {flaw.rstrip('.')}."
+    finding += f" `{noticing}` only trips over that." * bool(noticing and noticing != name)
+    broken = replace(change, title=f"{name} leaves the module ill-formed", finding=f"{finding} {change.finding}")
+    yield broken if inquiry.outcome_with(change, judged=True).passed else replace(broken, finding=finding, write=None)
 
 
 def broken_by_a_step(inquiry: Inquiry) -> Iterator[Change]:
@@ -49,7 +66,7 @@ def without_a_step(inquiry: Inquiry) -> Iterator[Change]:
     lowering = (
         trial(partial(lowered_precision, inquiry.job), inquiry.budget).value if steps and inquiry.differs else None
     )
-    for step in steps[:_MOST_ALONE]:
+    for step in steps[:_MOST_STEPS]:
         change = _without(inquiry, step)
         if lowering and step.name == lowering[0]:  # precision that the user asked for is no defect
             finding = f"`{step.name}` makes the model compute in {lowering[1]}, and without it the numbers are right."
@@ -77,28 +94,54 @@ def with_the_target(inquiry: Inquiry) -> Iterator[Change]:
         yield from filter(inquiry.helps, [change])
 
 
-def without_a_pass(inquiry: Inquiry) -> Iterator[Change]:
-    """The failing pass, the level of optimisation, and each pass that changed the graph."""
-    passes = [seen for seen in _optional(inquiry) if not seen.name.startswith(("tir", "s_tir"))]
-    failing = [seen for seen in passes if seen.name == inquiry.baseline.failed_pass]
-    yield from filter(inquiry.helps, (disabling(inquiry, [seen]) for seen in failing))
-    passes = [seen for seen in passes if seen not in failing]
-    lowest = _lowest_level(inquiry)
-    level_helps = lowest is not None and inquiry.helps(lowest)
-    gated = [seen for seen in passes if seen.opt_level > 0] if level_helps else passes
+def without_a_likely_pass(inquiry: Inquiry) -> Iterator[Change]:
+    """The failing pass; and the level of optimisation, with the passes behind it."""
+    passes = [seen for seen in _optional(inquiry) if not _is_tir(seen.name)]
+    failing = [seen for seen in _optional(inquiry) if seen.name == inquiry.baseline.failed_pass]
+    yield from inquiry.sweep((disabling(inquiry, [seen]) for seen in failing), "passes")
+    if not (lowest := _lowest_level(inquiry)) or not inquiry.helps(lowest, judged=True):
+        return
+    # Relay builds nothing without that one, and in Relax it is not behind a level.
+    gated = [seen for seen in passes if seen.opt_level > 0 and seen not in failing and seen.name != "FuseOps"]
     if len(gated) > _ONE_BY_ONE and inquiry.helps(disabling(inquiry, gated)):
         count = bisect(len(gated), lambda n: inquiry.helps(disabling(inquiry, gated[:n])))
         yield from filter(inquiry.helps, [disabling(inquiry, gated[count - 1 : count])] * (count > 1))
         yield disabling(inquiry, gated[:count])
     else:
-        yield from filter(inquiry.helps, (disabling(inquiry, [seen]) for seen in gated[:_MOST_ALONE]))
-    if lowest and level_helps:
-        yield lowest
+        yield from inquiry.sweep((disabling(inquiry, [seen]) for seen in gated), "passes")
+    yield lowest
+
+
+def without_a_graph_pass(inquiry: Inquiry) -> Iterator[Change]:
+    return _without_each(inquiry, [seen for seen in _optional(inquiry) if not _is_tir(seen.name)])
 
 
 def without_a_loop_pass(inquiry: Inquiry) -> Iterator[Change]:
-    passes = [seen for seen in _optional(inquiry) if seen.name.startswith(("tir", "s_tir"))]
-    yield from filter(inquiry.helps, (disabling(inquiry, [seen]) for seen in reversed(passes[-_MOST_ALONE:])))
+    """The last first: the early ones translate, and the late ones optimise."""
+    return _without_each(inquiry, [seen for seen in reversed(_optional(inquiry)) if _is_tir(seen.name)])
+
+
+def _without_each(inquiry: Inquiry, passes: list[PassSeen]) -> Iterator[Change]:
+    tried = {change.label for change in (*inquiry.ruled_out, *inquiry.helpful)}
+    untried = [seen for seen in passes if seen.name != inquiry.baseline.failed_pass and not inquiry.is_slow]
+    changes = (disabling(inquiry, [seen]) for seen in untried)
+    return inquiry.sweep((change for change in changes if change.label not in tried), "passes of the build")
+
+
+def _first_flaw_inside(job: Job) -> tuple[str, str] | None:
+    dialect, found = dialects.current(), list[tuple[str, str]]()
+
+    def run_after_pass(_: object, module: Any, info: Any) -> None:
+        if not dialect.is_model(module):
+            return
+        if flaw := dialect.flaw_in(module):
+            found.append((str(info.name), flaw))
+            raise InapplicableError
+
+    check = type("Check", (dialect.tvm.instrument.PassInstrument,), {"run_after_pass": run_after_pass})()
+    with suppress(Exception):  # the job's own failure, or our stop
+        perform(job.until("build").with_context(partial(replace, instruments=(check,))))
+    return next(iter(found), None)
 
 
 def _first_flaw(job: Job) -> tuple[int, str] | None:
@@ -116,7 +159,7 @@ def _without(inquiry: Inquiry, step: Step) -> Change:
     words = "" if is_users else sound if is_its_doing else needs
     return Change(
         f"Leave out `{name}`",
-        lambda job: replace(job, steps=tuple(other for other in job.steps if other is not step)),
+        lambda job: replace(job, steps=tuple(other for other in job.steps if other.transform is not step.transform)),
         f"{'Your pass ' * is_users}{name} {_harm(inquiry)}",
         f"Without `{name}`, the same model {_good(inquiry)}. {words}".strip(),
         "user" if is_users else "tvm" if is_its_doing else "unknown",
@@ -129,33 +172,37 @@ def _without(inquiry: Inquiry, step: Step) -> Change:
 
 
 def _optional(inquiry: Inquiry) -> list[PassSeen]:
-    # Where fusion has a barrier of its own, nothing builds without its pass.
-    own = {step.name for step in inquiry.job.steps} | ({"FuseOps"} if dialects.current().stop_fusion else set())
-    seen = inquiry.baseline.passes or _passes_of_a_crash(inquiry)
-    chosen = (s for s in seen if s.mattered and s.name not in own and not _ESSENTIAL.search(s.name.rpartition(".")[2]))
-    return list({s.name: s for s in chosen}.values())
+    """Any that did something may be left out. Where no trial can run the result, a loop pass must only optimise."""
+    build, own = inquiry.job.build, {step.name for step in inquiry.job.steps}
+    is_testable = not build or runs_here(build) or inquiry.job.run
+    chosen = (
+        seen
+        for seen in inquiry.baseline.passes
+        if seen.mattered and seen.name not in own and not _CHECK.search(seen.name) and not inquiry.flaw
+        if is_testable or seen.opt_level > 0 or not _is_tir(seen.name) or _LOOP_OPTIMISATION.search(seen.name)
+    )
+    return list({seen.name: seen for seen in chosen}.values())
 
 
-def _passes_of_a_crash(inquiry: Inquiry) -> list[PassSeen]:
-    """A crash leaves only the name of the pass that was running."""
-    name, job = inquiry.baseline.failed_pass, inquiry.job
-    return [PassSeen(name, 0, True, len(job.steps) - (not job.build))] if name else []
+def _is_tir(name: str) -> bool:
+    return name.startswith(("tir", "s_tir"))
 
 
 def disabling(inquiry: Inquiry, passes: Sequence[PassSeen]) -> Change:
     names, job = [seen.name for seen in passes], inquiry.job
     stages: list[Any] = [*job.steps, *filter(None, [job.build])]
     where = [stages[min(index, len(stages) - 1)] for index in sorted({seen.stage for seen in passes})]
-    quoted, are = ", ".join(f'"{name}"' for name in names), "are" if names[1:] else "is"
+    are = "are" if names[1:] else "is"
     return Change(
-        f"`disabled_pass=[{quoted}]`",
+        f"Without `{'`, `'.join(names)}`",
         partial(Job.with_context, change=lambda c: replace(c, disabled_pass=(*c.disabled_pass, *names))),
         f"{' with '.join(names[-3:])} {_harm(inquiry)}",
         f"The same model {_good(inquiry)} when `{'`, `'.join(names)}` {are} switched off.",
         "tvm",
-        "tir" if "tir" in names[-1].partition(".")[0] else "graph-pass",
+        "tir" if _is_tir(names[-1]) else "graph-pass",
         blamed_pass=names[-1],
         write=lambda: [call_sites.set_context(inquiry.scene, s.site, s.context, disable=names) for s in where],
+        tests=f"without {' '.join(names)}",
     )
 
 
@@ -163,11 +210,7 @@ def _lowest_level(inquiry: Inquiry) -> Change | None:
     """Relay's virtual machine needs a level of 1."""
     build = inquiry.job.build
     level = int(bool(build and build.function in ("relay.vm.compile", "relay.create_executor")))
-    if (
-        not build
-        or build.context.opt_level <= level
-        or not any(s.opt_level > level for s in inquiry.baseline.passes or [_ANY])
-    ):
+    if not build or build.context.opt_level <= level or not any(s.opt_level > level for s in inquiry.baseline.passes):
         return None
     lowered: Context = replace(build.context, opt_level=level)
     return Change(
@@ -178,15 +221,13 @@ def _lowest_level(inquiry: Inquiry) -> Change | None:
         "tvm",
         write=partial(call_sites.set_context, inquiry.scene, build.site, build.context, opt_level=level),
         caveat="The whole model is optimised less, so it may be slower.",
+        tests="opt_level",
     )
 
 
-_ANY = PassSeen("", 3, True, 0)
-
-
 def _harm(inquiry: Inquiry) -> str:
-    return "changes the result" if inquiry.differs else "causes the failure"
+    return "changes the result" if inquiry.differs else "makes it slow" if inquiry.is_slow else "causes the failure"
 
 
 def _good(inquiry: Inquiry) -> str:
-    return "gives the right numbers" if inquiry.differs else "works"
+    return "gives the right numbers" if inquiry.differs else "ends in time" if inquiry.is_slow else "works"

@@ -74,7 +74,7 @@ class Entrant:
         *_, module = modules_of(job)
         kernels, watch = dict[str, Any](), Watch()
         try:
-            with dialect.entered(job.build.context, _collector(kernels)):
+            with dialect.entered(replace(job.build.context, instruments=(_collector(kernels),))):
                 result = dialect.build(dialect.copy(module), job.build)
         finally:
             watch.stop()
