@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
     from tvm_nbdebug.api import (
         compare,
+        enable_stopgaps,
         explain,
         fix_shapes,
         investigate,
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Report",
     "compare",
+    "enable_stopgaps",
     "explain",
     "fix_shapes",
     "investigate",

@@ -12,6 +12,7 @@ from tvm_nbdebug.debugger.report_store import Live, report_store
 from tvm_nbdebug.debugger.reports import conclude, diagnose, run_report
 from tvm_nbdebug.dialects.jobs import job_for
 from tvm_nbdebug.dialects.replacement import Replacement
+from tvm_nbdebug.dialects.stopgaps import enable_stopgaps as enable_stopgaps
 from tvm_nbdebug.fixes.repairs import repair as repair
 from tvm_nbdebug.hints import add_hints
 from tvm_nbdebug.notebook.display import show as show

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from tvm_nbdebug.trial.budget import Budget
 
 BLOCKED = 1
+_SHAPE = re.compile(r"(?:(.+?) *[=:] *)?[\[(]?(\d+(?:(?: *[xX,*] *| +)\d+)*,?)?[\])]?")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,21 +36,25 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--target", default="llvm", help="as TVM takes it (default: llvm)")
     parser.add_argument(
-        "--shape", metavar="NAME=1x3x224x224", type=_shape, action="append", default=[], help="of an input"
+        "--shape", metavar="[NAME=]1x3x224x224", type=_shape, action="append", default=[], help="of an input"
     )
-    parser.add_argument("--inputs", metavar="FILE.npz", type=Path, help="real inputs, by name or in order")
+    parser.add_argument(
+        "--inputs", metavar="FILE", type=Path, action="append", default=[], help="real inputs, as .npz or .npy"
+    )
     parser.add_argument("--format", choices=FORMATS, default="text")
 
 
-def _shape(text: str) -> tuple[str, tuple[int, ...]]:
-    if not (match := re.fullmatch(r"(.+)=(\d+(?:[x,]\d+)*)?", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is not like input=1x3x224x224")
+def _shape(text: str) -> tuple[str | None, tuple[int, ...]]:
+    if not (match := _SHAPE.fullmatch(text.strip())) or not text.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not like input=1x3x224x224 or 1,3,224,224")
     return match[1], tuple(map(int, re.findall(r"\d+", match[2] or "")))
 
 
 def _run(options: argparse.Namespace) -> int:
     if options.output and options.output.exists():
         raise FileExistsError(f"{options.output} exists already")
+    if options.output and not (options.output.parent.is_dir() and os.access(options.output.parent, os.W_OK)):
+        raise OSError(f"--output needs a folder that exists and can be written, which {options.output.parent} is not")
     try:
         return _check(options)
     except ModelError as error:
@@ -60,12 +65,13 @@ def _run(options: argparse.Namespace) -> int:
 
 def _check(options: argparse.Namespace) -> int:
     from tvm_nbdebug.dialects.environment import environment
-    from tvm_nbdebug.dialects.model_files import importer_of, load
+    from tvm_nbdebug.dialects.model_files import importer_of, load, named_shapes
     from tvm_nbdebug.search.conclude import Conclusion
     from tvm_nbdebug.trial.budget import supervise
 
     os.environ.setdefault("TOPHUB_LOCATION", "NONE")  # or old TVM looks for tuning logs
     importer_of(model := load(options.model))
+    options.shape = named_shapes(model, options.shape)
     report = Report(None, origin="live", target=options.target, environment=environment())
     conclusion, repairs = Conclusion(report, [], anew=True), list[Repairs]()
 
@@ -80,8 +86,10 @@ def _check(options: argparse.Namespace) -> int:
         raise TrialError(f"nothing was found out in {options.timeout:g} s: raise --timeout")
     if not is_over:
         conclusion.stop(f"its {options.timeout:g} s had passed, so there may be more. --timeout allows longer")
-    report.notices += [_write(model, next(iter(repairs), None), options.output)] if options.output else []
-    print_report(report, options.format)
+    try:
+        report.notices += [_write(model, next(iter(repairs), None), options.output)] if options.output else []
+    finally:  # the report is worth having even if the disk is full
+        print_report(report, options.format)
     return BLOCKED if report.hints or not repairs else 0
 
 
@@ -95,10 +103,10 @@ def _search(model: SourceModel, options: argparse.Namespace, report: Report, bud
     from tvm_nbdebug.search.check import check
 
     try:
-        program = program_of(model, dict(options.shape), options.inputs, options.target)
+        program = program_of(model, options.shape, options.inputs, options.target)
     except (ModelError, OSError) as error:
         raise TrialError(str(error)) from error
-    for found in check(report, budget, program, Repairs(dict(options.shape))):
+    for found in check(report, budget, program, Repairs(options.shape)):
         budget.keep(found)
 
 

@@ -41,8 +41,8 @@ def _run(options: argparse.Namespace) -> int:
 
 def _job(options: argparse.Namespace) -> Job:
     from tvm_nbdebug.dialects.jobs import job_for
-    from tvm_nbdebug.dialects.model_files import importer_of, load, program_of, read_target
+    from tvm_nbdebug.dialects.model_files import importer_of, load, named_shapes, program_of, read_target
 
     importer_of(model := load(options.model))
-    program = program_of(model, dict(options.shape), options.inputs, options.target)
+    program = program_of(model, named_shapes(model, options.shape), options.inputs, options.target)
     return job_for(program.model.native, program.feed, read_target(options.target), {})

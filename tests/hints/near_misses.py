@@ -155,5 +155,7 @@ NEAR_MISSES = {
     "llvm-cpu": "'m9' is not a recognized processor for this target (ignoring processor)",
     "not-linked": "Do not know how to get source code with format: x",
     "variable-without-type": "Var x is not defined",
+    "stopgaps-not-enabled": "Cannot find ffi::Function my.stopgap",
+    "weights-unaligned": "FromDLPack: Data is not aligned to 64 bytes.",
     "duplicate-name": "Duplicate global function name main",
 }

@@ -100,6 +100,8 @@ WRITTEN = [
     ("diagnostics-missing", raised("tvm.error.DiagnosticError: one or more error diagnostics were emitted, please check diagnostic render for output."), "stderr"),
     ("symbolic-size", raised("ValueError: Cannot use and / or / not operator to Expr", "topi/nn/pad.py:pad", "tir/expr.py:__bool__"), "`pad` needs"),
     ("mixed-dtypes", native("Check failed: (a.dtype() == b.dtype()) is false: mismatched types. int64 vs. int32", "tvm::tir::NarrowDataType(tvm::tir::Stmt)"), "during lowering"),
+    ("stopgaps-not-enabled", native("Cannot find function stopgap.call_tvm_nbdebug.enable_stopgaps_first in the imported modules or global registry."), "enable_stopgaps()"),
+    ("weights-unaligned", raised("RuntimeError: FromDLPack: Data is not aligned to 64 bytes.", "relax/frontend/torch/exported_program_translator.py:_convert_pytorch_tensor_to_tvm"), "align=True"),
     ("invalid-type-code", native("Check failed: (entry != nullptr) is false: Cannot find type info for type_index=12"), "tag 12"),
     ("kernel-argument", native("Assert fail: (dev_type == 2), Argument arg0.device_type has an unsatisfied constraint: (2 == dev_type)"), "must be `cuda`"),
     ("tensor-check", native("Tensor match failed for Tensor<8>\n- Root cause: Size mismatch for shape#0('rows'): expected 4 but got 8"), "expected 4 but got 8"),

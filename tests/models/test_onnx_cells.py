@@ -1,5 +1,8 @@
 """From a failing or wrong cell to right numbers, in a real kernel."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -46,6 +49,48 @@ def test_a_node_that_nothing_repairs_runs_outside_tvm_at_any_size(kernel, tmp_pa
     assert "needs Python and ONNX Runtime" in fix.caveat
     kernel.check("feed['x'] = feed['x'][:2]")
     kernel.check(f"{fix.code}{ASSERT_RIGHT}")
+
+
+SHIPPED = """
+import sys, numpy as np, tvm, tvm_nbdebug
+library, x = tvm.runtime.load_module("model.so"), np.eye(3, dtype="float32")[None] * 2
+
+def run():
+    if hasattr(tvm, "compile"):
+        return tvm.relax.VirtualMachine(library, tvm.cpu())["main"](tvm.runtime.tensor(x)).numpy()
+    executor = __import__("tvm.contrib.graph_executor", fromlist=["_"]).GraphModule(library["default"](tvm.cpu()))
+    executor.run(x=x)
+    return executor.get_output(0).numpy()
+
+try:
+    run()
+except Exception as error:
+    print(tvm_nbdebug.explain(error).hints[0].id)
+tvm_nbdebug.enable_stopgaps()
+print(run().round().tolist())
+"""
+
+
+@relay
+@relax
+def test_a_model_with_a_stopgap_warns_at_its_export_and_runs_in_another_process(kernel, tmp_path):
+    feed = {"x": floats(1, 3, 3)}
+    cell(kernel, tmp_path, model_of([node("Det", "x", "b"), node("Neg", "b", "y")], feed), feed)
+    exporting = f"""
+import tvm_nbdebug, warnings
+repaired = tvm_nbdebug.repair(model, outside=["Det"])
+if hasattr(tvm, "compile"):
+    from tvm.relax.frontend.onnx import from_onnx
+    built = tvm.compile(from_onnx(repaired), target="llvm")
+else:
+    built = tvm.relay.build(tvm.relay.frontend.from_onnx(repaired)[0], "llvm")
+with warnings.catch_warnings(record=True) as caught:
+    built.export_library(r"{tmp_path}/model.so")
+assert any("enable_stopgaps()" in str(warning.message) for warning in caught), [w.message for w in caught]
+"""
+    kernel.check(exporting)
+    done = subprocess.run([sys.executable, "-c", SHIPPED], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["stopgaps-not-enabled", "[-8.0]"], done.stderr
 
 
 @relax

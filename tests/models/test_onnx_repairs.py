@@ -37,6 +37,9 @@ CASES = {
     "widen": ([node("Max", "x x", "y")], BYTES, {}, {"widen": ["Max"]}, lambda m: kinds(m) == ["Cast", "Cast", "Max", "Cast"]),
     "unify": ([node("Pow", "x e", "y")], X, {"e": np.int32(2)}, {"unify": ["/y"]}, lambda m: "Cast" in kinds(m)),
     "quantised": ([node("QLinearConv", "x s z w ws wz s z b", "y")], {"x": BYTES["x"][None, None]}, {"s": np.float32(0.5), "z": np.uint8(3), "w": np.int8([[[[2]]], [[[-7]]]]), "ws": np.float32([0.3, 0.01]), "wz": np.int8([0, 0]), "b": np.int32([5, 3001])}, {"expand": ["/y"]}, lambda m: "Conv" in kinds(m)),
+    "copies": ([node("Pad", "x pads", "y", mode="reflect")], BYTES, {"pads": [1, 2, 0, 1]}, {"tabulate": ["/y"]}, lambda m: "Pad" not in kinds(m) and "Mul" not in kinds(m)),
+    "filled": ([node("Pad", "x pads v", "y")], X, {"pads": [1, 2, 0, 1], "v": np.float32(7)}, {"tabulate": ["/y"]}, lambda m: "Concat" in kinds(m)),
+    "sums": ([node("ConvTranspose", "x w b", "y", strides=[2, 1])], IMAGE, {"w": floats(1, 2, 2, 3), "b": floats(2)}, {"tabulate": ["/y"]}, lambda m: "MatMul" in kinds(m)),
     "signs": ([node("MatMulInteger", "x w", "y")], BYTES, {"w": np.int8([[-128], [127], [3], [-4]])}, {"unify": ["/y"]}, lambda m: len(list(filter(None, m.graph.node[-1].input))) == 4),
 }  # fmt: skip
 
@@ -51,6 +54,48 @@ def test_a_repair_changes_the_model_and_not_its_results(name):
     assert model.SerializeToString() == before
     onnx.checker.check_model(repaired, full_check=True)
     np.testing.assert_allclose(open_model(repaired).run(feed)["y"], open_model(model).run(feed)["y"], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "constants"),
+    [
+        ("Relu", {}),
+        ("Sin", {}),
+        ("Clip", {"low": np.float32(-1e9), "high": np.float32(1e9)}),
+        ("Max", {"m": np.float32(-1e9)}),
+    ],
+)
+def test_a_node_that_is_only_nearly_linear_gets_no_table(kind, constants):
+    with pytest.raises(ModelError, match="not copies or weighted sums"):
+        repair(model_of([node(kind, " ".join(["x", *constants]), "y")], X, constants), tabulate=["/y"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "gates", "settings"),
+    [
+        ("RNN", 1, {"clip": 0.5}),
+        ("GRU", 3, {}),
+        ("GRU", 3, {"linear_before_reset": 1}),
+        ("LSTM", 4, {}),
+        ("LSTM", 4, {"input_forget": 1}),
+    ],
+)
+def test_a_recurrent_node_is_unrolled(kind, gates, settings):
+    feed, shapes = (
+        {"x": floats(4, 3, 5)},
+        {"w": (2, gates * 6, 5), "r": (2, gates * 6, 6), "b": (2, gates * 12), "h": (2, 3, 6)},
+    )
+    shapes |= {"c": (2, 3, 6), "p": (2, 18)} if kind == "LSTM" else {}
+    constants = {name: floats(*shape, seed=ord(name)) / 2 for name, shape in shapes.items()} | {
+        "n": np.int32([4, 1, 3])
+    }
+    inputs, outputs = ("x w r b n h c p", "y last cell") if kind == "LSTM" else ("x w r b n h", "y last")
+    recurrent = node(kind, inputs, outputs, hidden_size=6, direction="bidirectional", **settings)
+    model = model_of([recurrent], feed, constants, outputs=outputs.split())
+    unrolled = repair(model, expand=[kind])
+    assert kind not in kinds(unrolled)
+    for ours, theirs in zip(*(open_model(m).run(feed).values() for m in (unrolled, model)), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5, strict=True)
 
 
 def test_a_name_that_the_model_lacks_is_refused():

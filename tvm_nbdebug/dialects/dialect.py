@@ -36,9 +36,8 @@ class Dialect:
     with_named_sizes: str | None = None
     #: As a template for a number: an operand that is no tensor, where there are such.
     scalar: str | None = None
-    #: By source framework, its importer's full name. And whether a module can call back into Python.
+    #: By source framework, its importer's full name.
     importers: Mapping[str, str]
-    calls_python: bool = False
     #: The builds that optimise least, to be tried in turn.
     plain_builds: tuple[Build, ...]
 

@@ -23,12 +23,15 @@ class Repairs:
 
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     fold: bool = False
+    keep_types: bool = False
+    align: bool = False
     expand: tuple[str, ...] = ()
     opset: int | None = None
     spell_out: tuple[str, ...] = ()
     trim: tuple[str, ...] = ()
     unify: tuple[str, ...] = ()
     widen: tuple[str, ...] = ()
+    tabulate: tuple[str, ...] = ()
     outside: tuple[str, ...] = ()
 
     @property
@@ -73,12 +76,29 @@ class SourceModel(Reference):
     def cut(self, parts: Sequence[Part], outputs: Sequence[str], values: Values, *, pinned: bool) -> "SourceModel":
         """A model of these nodes. What they read becomes a constant unless it is `varying`, and then an input.
 
-        `values` come before the model's own weights. Unless `pinned`, its own inputs keep their symbolic sizes.
+        `values` come before the model's own weights. Unless `pinned`, its inputs keep their symbolic sizes if they can.
         """
 
     @abstractmethod
     def remedies(self, part: Part) -> Iterator[Repairs]:
         """The repairs to try on a node, best first, short of running it outside TVM."""
+
+    def can_stay_symbolic(self, part: Part) -> bool:
+        """Whether a node alone, with its operands' declared symbolic sizes, means what it does here."""
+        return True
+
+    def general_remedies(self) -> Iterator[Repairs]:
+        """The repairs to try on a model whose nodes each work alone, best first, short of pinning its shapes."""
+        yield Repairs(fold=True)
+
+    @property
+    def unaligned(self) -> Sequence[str]:
+        """The weights that TVM cannot take from where they lie in memory."""
+        return ()
+
+    @property
+    def symbolic_inputs(self) -> list[str]:
+        return [name for name, kind in self.inputs.items() if not kind.is_static]
 
     @abstractmethod
     def script(self, spell: Spell) -> str:

@@ -16,19 +16,25 @@ from tvm_nbdebug.trace.exception import first_line
 from tvm_nbdebug.trial.job import Build, Context, Import, Job
 from tvm_nbdebug.trial.reference import ModelError
 
+Shape = tuple[int, ...]
+
 
 def load(path: Path) -> SourceModel:
     try:
         if path.suffix == ".pt2":
             return open_model(import_module("torch.export").load(path))
-        model = open_model(import_module("onnx").load(path, format="protobuf"))
+        native = import_module("onnx").load(path, format="protobuf", load_external_data=False)
     except (ImportError, OSError):
         raise
     except Exception as error:
         raise ModelError(f"{path} is not an ONNX model or an exported PyTorch program ({first_line(error)})") from error
-    if not model.outputs:
+    if not native.graph.output:
         raise ModelError(f"{path} holds no model with an output")
-    return model
+    try:
+        import_module("onnx").load_external_data_for_model(native, str(path.parent))
+    except Exception as error:
+        raise ModelError(f"{path} has weights in another file, which cannot be read: {first_line(error)}") from error
+    return open_model(native)
 
 
 def importer_of(model: SourceModel) -> str:
@@ -40,15 +46,36 @@ def importer_of(model: SourceModel) -> str:
     return function
 
 
-def read_inputs(model: SourceModel, path: Path) -> dict[str, Any]:
-    """By their names, or else in the file's order."""
-    try:
-        with np.load(path) as file:
-            arrays = dict(file)
-    except OSError:
-        raise
-    except Exception as error:
-        raise ModelError(f"{path} is not an .npz file of arrays") from error
+def named_shapes(model: SourceModel, given: Sequence[tuple[str | None, Shape]]) -> dict[str, Shape]:
+    """Shapes with no name are those of the inputs that no other names, in order."""
+    shapes = {name: shape for name, shape in given if name}
+    if unknown := sorted(shapes.keys() - model.inputs.keys()):
+        raise ModelError(f"the model has no input called {unknown[0]!r}: it takes {list(model.inputs)}")
+    free = [name for name in model.inputs if name not in shapes]
+    if unnamed := [shape for name, shape in given if not name]:
+        if len(unnamed) != len(free):
+            raise ModelError(f"the model takes {list(model.inputs)}, so name the input of each --shape, as NAME=2x64")
+        shapes |= dict(zip(free, unnamed, strict=True))
+    for name, shape in shapes.items():
+        if (declared := model.inputs[name].shape) is not None and len(declared) != len(shape):
+            raise ModelError(f"input {name!r} has the shape {declared}, which {shape} does not fit")
+    return shapes
+
+
+def read_inputs(model: SourceModel, paths: Sequence[Path]) -> dict[str, Any]:
+    """By their names, or else in order. The array of an .npy file has that file's name."""
+    arrays, path = dict[str, Any](), ", ".join(map(str, paths))
+    for one in paths:
+        try:
+            with one.open("rb") as file:
+                found = np.load(file)
+                arrays |= (
+                    {str(one) if one.stem in arrays else one.stem: found} if isinstance(found, np.ndarray) else found
+                )
+        except OSError:
+            raise
+        except Exception as error:
+            raise ModelError(f"{one} is not an .npz or .npy file of arrays") from error
     if not arrays.keys() >= model.inputs.keys():
         if len(arrays) != len(model.inputs):
             raise ModelError(f"{path} holds {list(arrays)}, and the model takes {list(model.inputs)}")
@@ -61,12 +88,8 @@ def read_inputs(model: SourceModel, path: Path) -> dict[str, Any]:
     return {name: arrays[name] for name in model.inputs}
 
 
-def program_of(
-    model: SourceModel, shapes: Mapping[str, Sequence[int]], inputs: Path | None, target: str
-) -> SourceProgram:
+def program_of(model: SourceModel, shapes: Mapping[str, Shape], inputs: Sequence[Path], target: str) -> SourceProgram:
     """Raises `ModelError` unless the model's own framework can run it."""
-    if unknown := sorted(shapes.keys() - model.inputs.keys()):
-        raise ModelError(f"the model has no input called {unknown[0]!r}: it takes {list(model.inputs)}")
     model = model.repaired(Repairs(shapes))
     job = Job(Import(importer_of(model), None), build=Build("", read_target(target), context=Context(opt_level=3)))
     feed = read_inputs(model, inputs) if inputs else {} if shapes else model.examples()
@@ -76,6 +99,9 @@ def program_of(
     except ModelError as refusal:
         given = "these inputs" if inputs else "seeded inputs, so check --shape or give --inputs"
         raise ModelError(f"{model.framework} itself cannot run the model on {given}: {refusal}") from refusal
+    outputs = [program.values[name] for name in model.outputs if name in program.values]
+    if outputs and not any(array.size for array in outputs):
+        raise ModelError("at these sizes every output is empty, so there is nothing to check")
     return program
 
 

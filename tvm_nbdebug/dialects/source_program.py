@@ -69,7 +69,8 @@ class SourceProgram(Program):
 
     def piece(self, selection: Selection, job: Job | None = None, values: Values | None = None) -> "SourceProgram":
         model = self.model
-        known = self.values if values is None else {name: v for name, v in values.items() if is_numeric(v)}
+        given = self.values if values is None else values
+        known = {name: v for name, v in given.items() if is_numeric(v) or (selection.pinned and isinstance(v, int))}
         read = [name for part in selection.parts for name in part.inputs]
         # What is no tensor cannot be an input, so the nodes that make it come along.
         parts = model.in_order([*selection.parts, *model.upstream(read, {*known, *_results(selection.parts)})])
@@ -108,19 +109,15 @@ class SourceProgram(Program):
         return list(groups.values())
 
     def changes(self, suspect: Part | None) -> Iterator[Change]:
-        if suspect:
-            remedies = [
-                *self.model.remedies(suspect),
-                *[Repairs(outside=(suspect.name,))] * dialects.current().calls_python,
-            ]
-        else:
-            types = self.model.inputs if self.is_fed_by_user else {}
-            symbolic = (
-                name for name, kind in types.items() if any(isinstance(size, str) for size in kind.shape or "?")
-            )
-            shapes = {name: self._feed[name].shape for name in symbolic}
-            remedies = [Repairs(fold=True), *[Repairs(shapes, fold=True)] * bool(shapes)]
-        return map(repairing, remedies)
+        if not suspect:
+            return map(repairing, self.model.general_remedies())
+        return map(repairing, [*self.model.remedies(suspect), Repairs(outside=(suspect.name,))])
+
+    @property
+    def pin(self) -> Repairs:
+        """The repair that fixes its symbolic sizes at those of the user's inputs, if there are such."""
+        names = self.model.symbolic_inputs if self.is_fed_by_user else []
+        return Repairs({name: self._feed[name].shape for name in names}, fold=bool(names))
 
     def written(self) -> Written:
         source, model, arrays = self.job.source, self.model, ArrayWriter()

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.model import Repairs, SourceModel, open_model
 from tvm_nbdebug.fixes.fixing import fix
 from tvm_nbdebug.live.scene import Scene
@@ -23,21 +22,25 @@ def repair(
     *,
     shapes: Mapping[str, Sequence[int]] | None = None,
     fold: bool = False,
+    keep_types: bool = False,
+    align: bool = False,
     expand: Iterable[str] = (),
     opset: int | None = None,
     spell_out: Iterable[str] = (),
     trim: Iterable[str] = (),
     unify: Iterable[str] = (),
     widen: Iterable[str] = (),
+    tabulate: Iterable[str] = (),
     outside: Iterable[str] = (),
 ) -> Any:
     """A copy of an ONNX model or an exported PyTorch program that computes the same in a way that TVM can take.
 
     Each list names nodes, or operators for all their nodes. docs/models.md says what each repair does.
     """
-    lists = {"expand": expand, "spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen, "outside": outside}
+    lists = {"expand": expand, "spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen}
+    lists |= {"tabulate": tabulate, "outside": outside}
     chosen: dict[str, Any] = {key: (names,) if isinstance(names, str) else tuple(names) for key, names in lists.items()}
-    opened, repairs = open_model(model), Repairs(shapes or {}, fold, opset=opset, **chosen)
+    opened, repairs = open_model(model), Repairs(shapes or {}, fold, keep_types, align, opset=opset, **chosen)
     if unknown := sorted(repairs.shapes.keys() - opened.inputs.keys()):
         raise ModelError(f"the model has no input called {unknown[0]!r}")
     labels = {label for node in opened.parts for label in (node.name, node.kind)}
@@ -49,8 +52,6 @@ def repair(
     if repairs.outside:
         import tvm  # noqa: F401 (to ask which one it is)
 
-        if not dialects.current().calls_python:
-            raise ModelError("Relay cannot run a node outside TVM")
         admit_stopgaps(opened.framework)
     return opened.repaired(repairs).native
 
@@ -78,8 +79,8 @@ def caveat(model: SourceModel, repairs: Repairs) -> str | None:
         names = ", ".join(f"`{name.replace('`', chr(39))}`" for name in repairs.outside[:3])
         sentences.append(
             f"{names}{' and others' * (len(repairs.outside) > 3)} will run in {model.runtime}, not in TVM. The "
-            f"compiled model then needs Python and {model.runtime} at run time, and works only in the process "
-            "that imported it."
+            f"compiled model then needs Python and {model.runtime} at run time, and another process must call "
+            "`tvm_nbdebug.enable_stopgaps()` before it loads the library."
         )
     widened = (part for part in model.parts if {part.name, part.kind} & set(repairs.widen))
     if any(kind and kind.dtype == "uint64" for part in widened for kind in map(model.declared, part.inputs)):

@@ -3,15 +3,18 @@
 import gc
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.environment import target_text
+from tvm_nbdebug.dialects.model import Repairs
 from tvm_nbdebug.dialects.perform import perform
 from tvm_nbdebug.dialects.program import Selection
-from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.dialects.source_program import SourceProgram, repairing
 from tvm_nbdebug.probe import forget_watches
 from tvm_nbdebug.search.attempt import Goal, attempt
 from tvm_nbdebug.search.case import Case
@@ -36,6 +39,10 @@ class Blockers:
         self._case, self._budget, self._program = case, budget, program
         self._alike = {parts[0]: parts for parts in program.alike()}
         self.unchecked = list[Part]()
+        # One node shows what unaligned weights do. The others get copies, or each would fail for that alone.
+        unaligned = set(program.model.unaligned)
+        self._reader = next((part for part in self._alike if unaligned.intersection(part.inputs)), None)
+        self._job = repairing(Repairs(align=True)).apply(program.job) if unaligned else program.job
 
     def among(self, suspects: Sequence[Part]) -> Iterator[Inquiry]:
         """Each on its own values, even if an earlier part is just like it."""
@@ -44,14 +51,27 @@ class Blockers:
                 yield from self._alone(part, [part, *(twin for twin in self._alike.pop(first) if twin is not part)])
 
     def others(self) -> Iterator[Inquiry]:
-        # Apart, so that a static value always reaches the node that reads it as a constant.
+        if self._reader in self._alike:
+            yield from self._alone(self._reader, self._alike.pop(self._reader))
         done = 0
-        for static in (False, True):
-            parts = [part for part in self._alike if self._program.model.is_static(part) == static]
+        for parts in self._groups():
             for batch in (parts[start : start + _BATCH] for start in range(0, len(parts), _BATCH)):
                 self._budget.say(f"Trying each distinct node alone: {done} of {len(self._alike)}")
                 yield from self._search(batch)
                 done += len(batch)
+
+    def _groups(self) -> list[list[Part]]:
+        """Static nodes apart, so that their values reach the others as constants.
+
+        With symbolic sizes no node is with one that it reads, since a size that one loses would fail the next.
+        """
+        model, groups, numbers = self._program.model, defaultdict(list), dict[Part | None, int]()
+        is_symbolic = bool(model.symbolic_inputs)
+        for part in self._alike:
+            taken = {numbers.get(model.producers.get(name)) for name in part.inputs if is_symbolic}
+            numbers[part] = next(number for number in count() if number not in taken)
+            groups[model.is_static(part), self._is_pinned(part), numbers[part]].append(part)
+        return [groups[key] for key in sorted(groups)]
 
     def _search(self, parts: Sequence[Part]) -> Iterator[Inquiry]:
         if len(parts) == 1:
@@ -92,10 +112,15 @@ class Blockers:
         elif not outcome.passed:
             self.unchecked.append(part)
 
+    def _is_pinned(self, part: Part) -> bool:
+        model = self._program.model
+        return not (model.symbolic_inputs and model.can_stay_symbolic(part))
+
     def _piece(self, parts: Sequence[Part]) -> SourceProgram | None:
         names = tuple(name for part in parts for name in part.outputs if name in self._program.values)
+        job = self._program.job if list(parts) == [self._reader] else self._job
         try:
-            return self._program.piece(Selection(tuple(parts), names, pinned=True))
+            return self._program.piece(Selection(tuple(parts), names, pinned=self._is_pinned(parts[0])), job)
         except InapplicableError:
             return None
 

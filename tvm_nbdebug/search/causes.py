@@ -22,7 +22,10 @@ _REPAIRS = {
     "trim": "drop defaults and unused outputs",
     "unify": "give its operands one dtype",
     "widen": "use a wider dtype",
+    "tabulate": "replace it by a table",
     "fold": "fold constants",
+    "keep_types": "restate shapes and dtypes",
+    "align": "copy the unaligned weights",
     "outside": "run it outside TVM (stopgap)",
 }
 
@@ -110,7 +113,7 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
     if len(groups) == 1 and (repairs.unify or repairs.widen) and dtypes:
         words.append(f"The inputs of {code(part.title)} are {', '.join(dtypes)}.")
     if any(not inquiry.is_alone and inquiry.cure and not inquiry.cure.repairs.selections for inquiry in inquiries):
-        words.append("It loses sizes or constants between nodes, which folding restores.")
+        words.append("TVM loses a size, a dtype or a constant between nodes.")
     if is_proven and not fix:
         words.append(f"It is right after {code(f'''tvm_nbdebug.repair(model, {', '.join(repairs.arguments)})''')}.")
     is_sure = not all(doubts)

@@ -31,6 +31,10 @@ class Type(NamedTuple):
     dtype: str
     shape: tuple[int | str, ...] | None
 
+    @property
+    def is_static(self) -> bool:
+        return self.shape is not None and all(isinstance(size, int) for size in self.shape)
+
     def admits(self, array: Any) -> bool:
         return bool(self.dtype == array.dtype.name) and self.fits(array.shape)
 

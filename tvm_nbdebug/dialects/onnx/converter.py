@@ -1,6 +1,7 @@
-"""The stopgap's operator, as Relax's ONNX importer converts it."""
+"""The stopgap's operator, as TVM's ONNX importers convert it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from onnx import helper, numpy_helper
 
 from tvm_nbdebug.dialects.onnx import protos
 from tvm_nbdebug.dialects.onnx.model import OnnxModel
-from tvm_nbdebug.trial.reference import ModelError, Type, Values
+from tvm_nbdebug.dialects.stopgaps import Node
+from tvm_nbdebug.trial.reference import ModelError, Type
 
 
 class Converter:
@@ -23,30 +25,50 @@ class Converter:
     def _convert(builder: Any, inputs: Any, attributes: Any, _: Any) -> Any:
         from tvm_nbdebug.dialects.relax.outside import Sizes, call_python, constant_of
 
-        piece, sizes = onnx.load_model_from_string(attributes["model"]), Sizes()
-        given = {value.name: builder.normalize(expr) for value, expr in zip(piece.graph.input, inputs, strict=True)}
-        del piece.graph.input[:]
-        for name, argument in given.items():
-            if (array := constant_of(argument)) is None:
-                dtype, shape = sizes.type_of(argument)
-                piece.graph.input.append(helper.make_tensor_value_info(name, protos.CODES[dtype], shape))
-            else:  # the shape of a result may depend on it
-                piece.graph.initializer.append(numpy_helper.from_array(array, name))
-        declared = [protos.type_of(value.type) for value in piece.graph.output]
-        for value in piece.graph.output:
-            value.ClearField("type")
-        model, names = OnnxModel(piece), [value.name for value in piece.graph.input]
-
-        def reference(feed: Values) -> list[Any]:
-            return list(model.run(feed).values())
-
-        types, arguments = _result_types(piece, reference, declared), [given[name] for name in names]
+        sizes = Sizes()
         return call_python(
-            builder, lambda *arrays: reference(dict(zip(names, arrays, strict=True))), arguments, types, sizes
+            builder, *_read(attributes, map(builder.normalize, inputs), constant_of, sizes.type_of), sizes
         )
 
 
-def _result_types(piece: Any, reference: Callable[[Values], list[Any]], declared: list[Type | None]) -> list[Type]:
+def convert_for_relay(inputs: Any, attributes: Any, _: Any) -> Any:
+    from tvm_nbdebug.dialects.relay.outside import call_python, constant_of, type_of
+
+    return call_python(*_read(attributes, inputs, constant_of, type_of))
+
+
+def _read(
+    attributes: Any, inputs: Iterable[Any], constant_of: Callable[[Any], Any], type_of: Callable[[Any], Type]
+) -> tuple[Node, list[Any], list[Type]]:
+    """What the node does, the inputs that it needs at run time, and the types of its results."""
+    piece, arguments = onnx.load_model_from_string(attributes["model"]), []
+    given = dict(zip([value.name for value in piece.graph.input], inputs, strict=True))
+    del piece.graph.input[:]
+    for name, argument in given.items():
+        if (array := constant_of(argument)) is None:
+            dtype, shape = type_of(argument)
+            piece.graph.input.append(helper.make_tensor_value_info(name, protos.CODES[dtype], shape))
+            arguments.append(argument)
+        else:  # the shape of a result may depend on it
+            piece.graph.initializer.append(numpy_helper.from_array(array, name))
+    declared = [protos.type_of(value.type) for value in piece.graph.output]
+    for value in piece.graph.output:
+        value.ClearField("type")
+    node = partial(_run, piece.SerializeToString())
+    return node, arguments, _result_types(piece, node, declared)
+
+
+def _run(piece: bytes, *arrays: Any) -> list[Any]:
+    model = _opened(piece)
+    return list(model.run(dict(zip(model.inputs, arrays, strict=True))).values())
+
+
+@cache
+def _opened(piece: bytes) -> OnnxModel:
+    return OnnxModel(onnx.load_model_from_string(piece))
+
+
+def _result_types(piece: Any, node: Node, declared: list[Type | None]) -> list[Type]:
     """By ONNX's inference, else as the model declares them, else from runs. The sizes are checked at run time."""
     inferred = protos.infer_types(piece)
     types = [protos.type_of(inferred.get(value.name, onnx.TypeProto())) for value in piece.graph.output]
@@ -57,7 +79,7 @@ def _result_types(piece: Any, reference: Callable[[Values], list[Any]], declared
     runs = []
     for fill in (0, 1):
         shapes = {name: [fill + 2 if isinstance(size, str) else size for size in t.shape] for name, t in inputs.items()}
-        runs.append(reference({name: np.full(shape, fill, inputs[name].dtype) for name, shape in shapes.items()}))
+        runs.append(node(*(np.full(shape, fill, inputs[name].dtype) for name, shape in shapes.items())))
     if not all(isinstance(result, np.ndarray) for result in runs[0]):
         raise ModelError("only a node whose results are tensors can run outside TVM")
     return [

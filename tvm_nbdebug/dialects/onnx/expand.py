@@ -5,7 +5,7 @@ from typing import Any
 import onnx
 from onnx import inliner
 
-from tvm_nbdebug.dialects.onnx import protos, quantised
+from tvm_nbdebug.dialects.onnx import protos, quantised, recurrent
 from tvm_nbdebug.dialects.onnx.site import Site
 from tvm_nbdebug.trial.reference import ModelError
 
@@ -15,6 +15,9 @@ _DOMAIN = "tvm_nbdebug.body"
 def expand(site: Site) -> None:
     if site.schema and site.node.op_type.startswith(quantised.PREFIX):
         quantised.dequantise(site)
+        return
+    if site.schema and site.node.op_type in recurrent.KINDS:
+        recurrent.unroll(site)
         return
     for name, value in site.defaults.items():
         if name not in site.attributes:

@@ -113,9 +113,7 @@ class OnnxModel(SourceModel):
             elif name not in self.varying:
                 weights.append(protos.tensor_of(values[name], name))
             else:
-                inputs.append(
-                    protos.declare(name, values[name]) if pinned or name not in self.inputs else self._declared[name]
-                )
+                inputs.append(protos.declare(name, values[name]) if pinned else self._input(name, values[name]))
         results = [protos.declare(n, values[n]) if n in values else onnx.ValueInfoProto(name=n) for n in outputs]
         for result in results:  # its sizes may depend on the data
             for size in result.type.tensor_type.shape.dim:
@@ -124,6 +122,35 @@ class OnnxModel(SourceModel):
         for proto, part in zip(piece.graph.node, parts, strict=True):
             proto.name = part.name
         return OnnxModel(piece)
+
+    def _input(self, name: str, array: Any) -> Any:
+        if name in self.inputs:
+            return self._declared[name]
+        is_named = self._has_named_sizes(name)
+        return onnx.ValueInfoProto(name=name, type=self.types[name]) if is_named else protos.declare(name, array)
+
+    def can_stay_symbolic(self, part: Part) -> bool:
+        """A piece has a constant for what was computed from a shape, and that holds at one size only."""
+        return all(
+            self._has_named_sizes(name) if name in self.varying else name not in self._measured for name in part.inputs
+        )
+
+    def _has_named_sizes(self, name: str) -> bool:
+        """Whether each of a value's sizes is fixed, or is one of the inputs' own."""
+        kind = self.declared(name)
+        symbols = {size for own in self.inputs.values() for size in own.shape or ()} - {"?"}
+        is_known = kind and kind.shape is not None and all(isinstance(n, int) or n in symbols for n in kind.shape)
+        return bool(is_known or name in self.inputs)
+
+    @cached_property
+    def _measured(self) -> set[str]:
+        """The values that depend on a symbolic size."""
+        names = set[str]()
+        for part in self.parts:
+            is_symbolic = part.measures and not ((kind := self.declared(part.inputs[0])) and kind.is_static)
+            if is_symbolic or not names.isdisjoint(part.inputs):
+                names.update(part.outputs)
+        return names
 
     def _repaired(self, wanted: Repairs) -> SourceModel:
         return OnnxModel(repairs.apply(self.native, wanted))

@@ -9,11 +9,12 @@ import onnx
 from onnx import helper, version_converter
 
 from tvm_nbdebug.dialects.model import Repairs
-from tvm_nbdebug.dialects.onnx import protos
+from tvm_nbdebug.dialects.onnx import protos, recurrent
 from tvm_nbdebug.dialects.onnx.dtypes import unify, widen
 from tvm_nbdebug.dialects.onnx.outside import move_outside
 from tvm_nbdebug.dialects.onnx.site import Site, Surroundings
 from tvm_nbdebug.dialects.onnx.spelling import spell_out, trim
+from tvm_nbdebug.dialects.onnx.tabulate import tabulate
 from tvm_nbdebug.trial.reference import ModelError
 
 _IN_PLACE = {"spell_out": spell_out, "trim": trim, "unify": unify, "widen": widen}
@@ -32,6 +33,8 @@ def unavailable(repairs: Repairs | None = None) -> str | None:
 
 
 def apply(original: Any, repairs: Repairs) -> Any:
+    if only_torch := repairs.given.keys() & {"keep_types", "align"}:
+        raise ModelError(f"{min(only_torch)} is a repair for PyTorch programs only")
     if refusal := unavailable(repairs):
         raise ModelError(refusal)
     model = onnx.ModelProto()
@@ -48,7 +51,7 @@ def apply(original: Any, repairs: Repairs) -> Any:
         from tvm_nbdebug.dialects.onnx.folding import fold  # onnxscript takes a second to load
 
         model = fold(model)
-    for name, rewrite in (_IN_PLACE | {"outside": move_outside}).items():
+    for name, rewrite in (_IN_PLACE | {"tabulate": tabulate, "outside": move_outside}).items():
         _rewrite(model, getattr(repairs, name), rewrite)
     return model
 
@@ -62,7 +65,8 @@ def remedies(model: Any, node: Any, name: str) -> Iterator[Repairs]:
 
 def _remedies(model: Any, node: Any, name: str) -> Iterator[Repairs]:
     yield Repairs(fold=True)
-    yield Repairs(expand=(name,), fold=True)
+    is_long = node.op_type in recurrent.KINDS  # unrolled, it is many nodes
+    yield from [Repairs(expand=(name,), fold=True)] * (not is_long)
     if (schema := protos.schema_of(model, node)) and not node.domain:
         now, bodies = protos.opset_of(model), []
         if not unavailable(Repairs(expand=(name,))):
@@ -76,6 +80,8 @@ def _remedies(model: Any, node: Any, name: str) -> Iterator[Repairs]:
         )
     yield from (Repairs(**{repair: (name,)}) for repair in _IN_PLACE)  # type: ignore[arg-type]
     yield Repairs(spell_out=(name,), trim=(name,), unify=(name,), widen=(name,), fold=True)
+    yield from [Repairs(expand=(name,), fold=True)] * is_long
+    yield Repairs(tabulate=(name,), fold=True)
 
 
 def _labels(model: Any) -> set[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from tvm_nbdebug.dialects.onnx import protos
 from tvm_nbdebug.trial.reference import Type
@@ -39,6 +39,8 @@ class Site:
         self.node.CopyFrom(node)
         self.node.name = name
         self.nodes = [self.node]
+        #: Of `node` among those.
+        self.position = 0
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -73,8 +75,8 @@ class Site:
     def before(self, kind: str, *inputs: str, **attributes: Any) -> str:
         """Add a node, and give the name of its result."""
         name = self._new_name(kind)
-        position = next(i for i, node in enumerate(self.nodes) if node is self.node)
-        self.nodes.insert(position, helper.make_node(kind, inputs, [name], name, **attributes))
+        self.nodes.insert(self.position, helper.make_node(kind, inputs, [name], name, **attributes))
+        self.position += 1
         return name
 
     def after(self, position: int, kind: str, *inputs: str, **attributes: Any) -> None:
@@ -84,7 +86,7 @@ class Site:
         self.node.output[position] = name
 
     def constant(self, array: Any) -> str:
-        return self.before("Constant", value=numpy_helper.from_array(np.asarray(array)))
+        return self.before("Constant", value=protos.tensor_of(np.asarray(array), ""))
 
     def _new_name(self, kind: str) -> str:
         name = f"{self.name}/{kind}_{len(self.nodes)}"

@@ -30,7 +30,7 @@ def spell_out(site: Site) -> None:
         if name not in site.attributes:
             site.set(name, value)
     count_in_integers(site)
-    _layout(site)
+    put_time_first(site)
     data = site.type(site.node.input[0]) if site.node.input else None
     if data and data.shape:
         _padding(site, data.shape)
@@ -39,8 +39,8 @@ def spell_out(site: Site) -> None:
         _indices(site, data.shape)
 
 
-def _layout(site: Site) -> None:
-    """Recurrent operators with the batch first."""
+def put_time_first(site: Site) -> None:
+    """For a recurrent operator with the batch first."""
     if site.attributes.get("layout") != 1:
         return
     site.set("layout", 0)

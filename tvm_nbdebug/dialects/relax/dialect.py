@@ -22,7 +22,6 @@ class Relax(Dialect):
     importers = MappingProxyType(
         {"ONNX": "tvm.relax.frontend.onnx.from_onnx", "PyTorch": "tvm.relax.frontend.torch.from_exported_program"}
     )
-    calls_python = True
     cast = 'relax.op.astype({}, "{dtype}")'
     tidying_passes = (
         "DecomposeOpsForInference",

@@ -1,7 +1,6 @@
 """A call from a Relax function to Python."""
 
-import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import tvm
 import tvm_ffi
 from tvm import relax
 
+from tvm_nbdebug.dialects import stopgaps
 from tvm_nbdebug.trial.reference import ModelError, Type
 
 
@@ -48,21 +48,16 @@ def constant_of(expr: Any) -> Any:
     return expr.value.numpy() if hasattr(getattr(expr, "value", None), "numpy") else None
 
 
-def call_python(
-    builder: Any, function: Callable[..., Any], inputs: Sequence[Any], types: Sequence[Type], sizes: Sizes
-) -> Any:
-    """`function` takes and returns NumPy arrays. The result is one tensor, or a tuple of several."""
+def holds_stopgap(library: Any) -> bool:
+    """Whether this runtime module itself calls Python."""
+    return bool(library.kind == "relax.VMExecutable" and stopgaps.FUNCTION in library["stats"]())
 
-    def packed(*values: Any) -> list[Any]:
-        device = next((value.device for value in values if hasattr(value, "device")), tvm.cpu())
-        results = function(*(value.numpy() if hasattr(value, "numpy") else value for value in values))
-        arrays = (np.asarray(result, kind.dtype, order="C") for result, kind in zip(results, types, strict=True))
-        return [tvm.runtime.tensor(array, device) for array in arrays]
 
-    name = f"tvm_nbdebug.outside.{secrets.token_hex(8)}"
-    tvm.register_global_func(name, packed)
+def call_python(builder: Any, node: stopgaps.Node, inputs: Sequence[Any], types: Sequence[Type], sizes: Sizes) -> Any:
+    """The result is one tensor, or a tuple of several."""
+    stored = map(relax.const, stopgaps.packed(node, [kind.dtype for kind in types]))
     loose = relax.TupleType([relax.TensorType(dtype=kind.dtype, ndim=len(kind.shape or ())) for kind in types])
-    call = builder.emit(relax.call_pure_packed(name, *inputs, ty_args=loose))
+    call = builder.emit(relax.call_pure_packed(stopgaps.FUNCTION, *stored, *inputs, ty_args=loose))
     results = [
         builder.match_cast(
             call[position], relax.TensorType([sizes.expression(s) for s in kind.shape or ()], kind.dtype)

@@ -20,11 +20,31 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.fx.passes.fake_tensor_prop import FakeTensorProp
 from torch.utils import _pytree as pytree
 
+_ALIGNMENT = 64
+#: In a node's `meta`: this constant of a piece is a parameter of the whole.
+PARAMETER = "tvm_nbdebug.parameter"
+
 
 def weights_of(program: Any) -> dict[str, Any]:
     """By the names of their placeholders."""
     stored = {**program.state_dict, **program.constants}
     return {spec.arg.name: stored[spec.target] for spec in program.graph_signature.input_specs if spec.target in stored}
+
+
+def is_unaligned(weight: Any) -> bool:
+    """TVM shares only memory that is contiguous and aligned. It copies the rest through NumPy, which lacks bfloat16."""
+    is_bfloat = isinstance(weight, torch.Tensor) and weight.dtype == torch.bfloat16 and weight.layout == torch.strided
+    return bool(is_bfloat and (weight.data_ptr() % _ALIGNMENT or not weight.is_contiguous()))
+
+
+def substitute(node: Any, result: Any) -> None:
+    """Erase a node, whose readers get `result`: another node, a number, or one of those for each of its results."""
+    for user in list(node.users):
+        if isinstance(result, list | tuple):
+            substitute(user, result[user.args[1]])
+        else:
+            user.args, user.kwargs = fx.node.map_arg((user.args, user.kwargs), lambda n: result if n is node else n)
+    node.graph.erase_node(node)
 
 
 class Draft:
@@ -34,6 +54,8 @@ class Draft:
         self.program, self.graph, self._is_piece = program, fx.Graph(), empty
         self._specs = {spec.arg.name: spec for spec in program.graph_signature.input_specs if not empty}
         self._constants = {} if empty else dict(program.constants)
+        self._state = {} if empty else dict(program.state_dict)
+        self._mode = torch._guards.detect_fake_mode([node.meta.get("val") for node in program.graph.nodes])
         self.weights = {} if empty else weights_of(program)
         self._ranges = program.range_constraints
         self._examples = None if empty else program.example_inputs
@@ -57,8 +79,7 @@ class Draft:
         self._specs[node.name], node.meta["val"] = InputSpec(kind, TensorArgument(node.name), target), example
         if is_constant:
             self._constants[target] = self.weights[node.name] = example
-            mode = torch._guards.detect_fake_mode([n.meta.get("val") for n in self.program.graph.nodes])
-            node.meta["val"] = mode.from_tensor(example, static_shapes=True)
+            node.meta["val"] = self._mode.from_tensor(example, static_shapes=True)
         return node
 
     def pin(self, shapes: Mapping[str, Iterable[int]]) -> None:
@@ -77,7 +98,23 @@ class Draft:
         FakeTensorProp(fx.GraphModule(self.program.graph_module, self.graph), mode).propagate_dont_convert_inputs(
             *inputs
         )
-        self._ranges, self._examples = {}, None
+        self._mode, self._ranges, self._examples = mode, {}, None
+        for node in [n for n in self.graph.nodes if n.op == "call_function" and isinstance(n.meta.get("val"), int)]:
+            substitute(node, node.meta["val"])  # the size is now a plain number
+
+    def align(self) -> None:
+        """Put copies in place of the unaligned weights. Those that were one tensor stay one."""
+        copies: dict[object, Any] = {}
+        for stored in (self._state, self._constants):
+            for name, weight in stored.items():
+                if is_unaligned(weight):
+                    key = weight.data_ptr(), weight.shape, weight.stride()
+                    if key not in copies:
+                        copies[key] = weight.detach().clone(memory_format=torch.contiguous_format)
+                    is_parameter = isinstance(weight, torch.nn.Parameter)
+                    stored[name] = (
+                        torch.nn.Parameter(copies[key], weight.requires_grad) if is_parameter else copies[key]
+                    )
 
     def finish(self) -> Any:
         inputs = [self._specs[node.name] for node in self.graph.find_nodes(op="placeholder")]
@@ -95,7 +132,7 @@ class Draft:
             fx.GraphModule(self.program.graph_module, self.graph),
             self.graph,
             ExportGraphSignature(inputs, outputs),
-            {} if self._is_piece else self.program.state_dict,
+            self._state,
             self._ranges,
             calls,
             self._examples,

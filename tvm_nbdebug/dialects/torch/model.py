@@ -1,13 +1,16 @@
 """An exported PyTorch program behind the common interface."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
+from sympy import preorder_traversal
 
 from tvm_nbdebug.dialects.model import Repairs, SourceModel, Spell
 from tvm_nbdebug.dialects.torch import nodes, repairs, script
-from tvm_nbdebug.dialects.torch.draft import Draft, weights_of
+from tvm_nbdebug.dialects.torch.draft import PARAMETER, Draft, is_unaligned, weights_of
+from tvm_nbdebug.dialects.torch.keeping import may_be_lost, symbolic_sizes
 from tvm_nbdebug.trial.arrays import to_numpy
 from tvm_nbdebug.trial.reference import ModelError, Part, Type, Values
 from tvm_nbdebug.trial.shadow import is_in_trial
@@ -59,14 +62,20 @@ class TorchModel(SourceModel):
     def cut(self, parts: Sequence[Part], outputs: Sequence[str], values: Values, *, pinned: bool) -> SourceModel:
         draft, copies = Draft(self.native, empty=True), dict[str, Any]()
         made = {name for node in parts for name in node.outputs}
-        for name in dict.fromkeys([*(name for node in parts for name in node.inputs), *outputs]):
-            if name in self.varying and name not in made:
-                example = nodes.to_torch(values[name].copy()) if pinned else self._fx[name].meta["val"]
+        needed = [name for name in [*(name for node in parts for name in node.inputs), *outputs] if name not in made]
+        anchors = None if pinned else self._anchors(needed, values)
+        for name in dict.fromkeys([*(anchors or ()), *needed]):
+            if isinstance(values.get(name), int):
+                copies[name] = values[name]
+            elif name in self.varying:
+                example = nodes.to_torch(values[name].copy()) if anchors is None else self._fx[name].meta["val"]
                 copies[name] = draft.add_input(name, example, is_constant=False)
-            elif name not in made:
-                value = nodes.to_torch(values[name].copy()) if name in values else self._fixed(name)
+            else:
+                value = nodes.to_torch(values[name]).clone() if name in values else self._fixed(name)
                 is_tensor = name in values or name in self._weights
                 copies[name] = draft.add_input(name, value.detach(), is_constant=True) if is_tensor else value
+                if isinstance(value, torch.nn.Parameter):
+                    copies[name].meta[PARAMETER] = True
 
         def copy(node: Any) -> Any:
             if node.name not in copies:
@@ -78,22 +87,62 @@ class TorchModel(SourceModel):
                 copy(self._fx[name])
         draft.graph.output(tuple(copies[name] for name in outputs))
         try:
-            if pinned:
+            if anchors is None:
                 draft.pin({})
             return TorchModel(draft.finish())
         except Exception as error:
             raise ModelError(f"PyTorch cannot export this node alone: {error}") from error
+
+    def _anchors(self, names: Sequence[str], values: Values) -> list[str] | None:
+        """The model's inputs that a piece needs too, to define the symbols in these values' sizes. None if none can."""
+
+        def sizes(name: str) -> list[Any]:
+            return symbolic_sizes(self._fx[name].meta["val"]) if self.declared(name) else []
+
+        own = {size for name in names for size in sizes(name)}
+        derived = own - {size for name in self.inputs if name in names for size in sizes(name)}
+        undefined = {symbol for size in derived for symbol in size.free_symbols} - own
+        anchors = [name for name in self.inputs if name in values and undefined.intersection(sizes(name))]
+        # TVM reads only sums and products in the shape of an input.
+        is_plain = all(
+            term.is_Atom or term.is_Add or term.is_Mul for size in derived for term in preorder_traversal(size)
+        )
+        return anchors if is_plain and undefined <= {size for name in anchors for size in sizes(name)} else None
+
+    @cached_property
+    def varying(self) -> set[str]:
+        """A symbolic size varies too, so what is made from one is no constant."""
+        names = set(self.inputs)
+        for part in self.parts:
+            if part.is_random or not names.isdisjoint(part.inputs):
+                names.update(part.outputs)
+        return names
+
+    @property
+    def unaligned(self) -> list[str]:
+        return [name for name, weight in self._weights.items() if is_unaligned(weight)]
 
     def _repaired(self, wanted: Repairs) -> SourceModel:
         return TorchModel(repairs.apply(self.native, wanted))
 
     def remedies(self, part: Part) -> Iterator[Repairs]:
         name = (part.name,)
-        yield from (Repairs(fold=True), Repairs(unify=name), Repairs(widen=name), Repairs(expand=name))
+        align, keep = Repairs(align=bool(self.unaligned)), Repairs(keep_types=self._may_lose_types)
+        singly = Repairs(), Repairs(fold=True), Repairs(unify=name), Repairs(widen=name), keep, Repairs(expand=name)
+        together = Repairs(unify=name, widen=name) | keep, Repairs(fold=True, tabulate=name)
+        return filter(None, (align | more for more in (*singly, *together)))
+
+    def general_remedies(self) -> Iterator[Repairs]:
+        keep, fold = Repairs(keep_types=self._may_lose_types), Repairs(fold=True)
+        return filter(None, (Repairs(align=bool(self.unaligned)), keep, fold, keep and keep | fold))
+
+    @property
+    def _may_lose_types(self) -> bool:
+        return any(may_be_lost(node.meta.get("val")) for node in self._fx.values())
 
     @property
     def fingerprint(self) -> object:
-        return tuple((node.kind, *node.attributes.values()) for node in self.parts)
+        return bool(self.unaligned), *((node.kind, *node.attributes.values()) for node in self.parts)
 
     def simplest(self) -> tuple[SourceModel, Values]:
         x = torch.ones(1, 1)

@@ -3,8 +3,7 @@
 import operator
 import re
 import warnings
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -67,17 +66,36 @@ def type_of(value: Any) -> Type | None:
     return Type(dtype, tuple(size if isinstance(size, int) else str(size) for size in value.shape))
 
 
-def as_function(node: Any, root: Any) -> tuple[Callable[..., Any], list[Any]]:
-    """What a node does, as a function of the nodes that it reads."""
-    sources = [source for source in node.all_input_nodes if source.op != "get_attr"]
-    fixed = {s: operator.attrgetter(s.target)(root) for s in node.all_input_nodes if s.op == "get_attr"}
-    target, arguments = node.target, (node.args, node.kwargs)
+class _Operand(NamedTuple):
+    position: int
 
-    def call(*values: Any) -> Any:
-        args, kwargs = fx.node.map_arg(arguments, (fixed | dict(zip(sources, values, strict=True))).__getitem__)
-        return target(*args, **kwargs)
 
-    return call, sources
+class Call:
+    """What a node does, as a function of the nodes that it reads. It can be pickled."""
+
+    def __init__(self, node: Any, root: Any) -> None:
+        self.sources = [source for source in node.all_input_nodes if source.op != "get_attr"]
+        given = {s: operator.attrgetter(s.target)(root) for s in node.all_input_nodes if s.op == "get_attr"}
+        given |= {source: _Operand(position) for position, source in enumerate(self.sources)}
+        self._target, self._arguments = node.target, fx.node.map_arg((node.args, node.kwargs), given.__getitem__)
+
+    def __call__(self, *values: Any) -> Any:
+        args, kwargs = pytree.tree_map_only(
+            _Operand, lambda operand: values[operand.position], self._arguments, lambda item: type(item) is _Operand
+        )
+        return self._target(*args, **kwargs)
+
+    def __getstate__(self) -> tuple[str, Any]:
+        """PyTorch's operators are stored by their names."""
+        return f"{self._target.namespace}.{self._target.__name__}", self._arguments
+
+    def __setstate__(self, state: tuple[str, Any]) -> None:
+        self._target, self._arguments = operator.attrgetter(state[0])(torch.ops), state[1]
+
+
+def as_function(node: Any, root: Any) -> tuple[Call, list[Any]]:
+    """What a node does, and the nodes that it takes."""
+    return (call := Call(node, root)), call.sources
 
 
 def to_torch(value: Any) -> Any:

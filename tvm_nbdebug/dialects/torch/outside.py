@@ -1,6 +1,7 @@
 """The stopgap: an operator that no decomposition looks into, and that TVM's runtime hands back to PyTorch."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -19,19 +20,23 @@ def _run(tensors: list[torch.Tensor], sizes: list[int], key: int) -> list[torch.
     return [result.clone(memory_format=torch.contiguous_format) for result in results]
 
 
+def _in_order(function: Callable[..., Any], is_tensor: list[bool], tensors: list[Any], sizes: list[int]) -> Any:
+    given = iter(sizes), iter(tensors)
+    return function(*(next(given[which]) for which in is_tensor))
+
+
+def _on_arrays(function: Callable[[list[Any], list[int]], Any], count: int, *values: Any) -> list[Any]:
+    results = function(list(map(nodes.to_torch, values[:count])), list(map(int, values[count:])))
+    return list(map(to_numpy, nodes.tensors_in(results)))
+
+
 _operator = torch.library.custom_op("tvm_nbdebug::run_in_pytorch", _run, mutates_args=())
 _operator.register_fake(_run)
 
 
 def outside(function: Callable[..., Any]) -> Callable[..., Any]:
     def moved(*values: Any) -> Any:
-        is_tensor = [isinstance(value, torch.Tensor) for value in values]
-
-        def call(tensors: list[Any], sizes: list[int]) -> Any:
-            given = iter(sizes), iter(tensors)
-            return function(*(next(given[which]) for which in is_tensor))
-
-        _functions.append(call)
+        _functions.append(partial(_in_order, function, [isinstance(value, torch.Tensor) for value in values]))
         sizes = [value for value in values if not isinstance(value, torch.Tensor)]
         results = iter(_operator(nodes.tensors_in(values), sizes, len(_functions) - 1))
         with torch.fx.experimental.proxy_tensor.disable_proxy_modes_tracing():
@@ -61,10 +66,7 @@ def _convert(importer: Any, node: Any) -> list[Any]:
         t._replace(shape=tuple(names.get(s, "?") if isinstance(s, str) else s for s in t.shape or ())) for t in types
     ]
 
-    def call(*values: Any) -> list[Any]:
-        results = _run(list(map(nodes.to_torch, values[:count])), list(map(int, values[count:])), key)
-        return list(map(to_numpy, results))
-
+    call = partial(_on_arrays, _functions[key], count)
     arguments = [*tensors, *(importer.env.get(number, number) for number in numbers)]
     result = call_python(importer.block_builder, call, arguments, types, sizes)
     return [result] if len(types) == 1 else list(result.fields)

@@ -12,9 +12,12 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils import _pytree as pytree
 
 from tvm_nbdebug.dialects.model import Repairs
+from tvm_nbdebug.dialects.tables import tables_of
 from tvm_nbdebug.dialects.torch import nodes
-from tvm_nbdebug.dialects.torch.draft import Draft
+from tvm_nbdebug.dialects.torch.draft import PARAMETER, Draft, substitute
+from tvm_nbdebug.dialects.torch.keeping import keep_types
 from tvm_nbdebug.dialects.torch.outside import outside
+from tvm_nbdebug.trial.arrays import to_numpy
 from tvm_nbdebug.trial.reference import ModelError
 
 Function = Callable[..., Any]
@@ -35,10 +38,16 @@ def apply(program: Any, repairs: Repairs) -> Any:
             _replace(draft, node, lambda function: function, _decompositions(node.target))
     if repairs.fold:
         _fold(draft)
-    for names, change in ((repairs.unify, _unified), (repairs.widen, _widened), (repairs.outside, outside)):
+    for names, change in ((repairs.unify, _unified), (repairs.widen, _widened)):
         for node in _chosen(draft, names):
             _replace(draft, node, change, {})
-    return draft.finish()
+    for node in _chosen(draft, repairs.tabulate):
+        _replace(draft, node, _tabulated(draft, node), {})
+    for node in _chosen(draft, repairs.outside):
+        _replace(draft, node, outside, {})
+    if repairs.align:
+        draft.align()
+    return keep_types(draft.finish()) if repairs.keep_types else draft.finish()
 
 
 def _chosen(draft: Draft, names: Sequence[str]) -> list[Any]:
@@ -62,16 +71,9 @@ def _replace(draft: Draft, node: Any, change: Callable[[Function], Function], ta
             copies[inner] = draft.graph.create_node("call_function", inner.target, args, kwargs, name)
             kept = {key: node.meta[key] for key in ("nn_module_stack", "stack_trace") if key in node.meta}
             copies[inner].meta = inner.meta | kept
-    _substitute(draft, node, torch.fx.node.map_arg(body.graph.output_node().args[0], copies.__getitem__))
-
-
-def _substitute(draft: Draft, node: Any, result: Any) -> None:
-    if isinstance(result, list | tuple):
-        for pick in list(node.users):
-            _substitute(draft, pick, result[pick.args[1]])
-    else:
-        node.replace_all_uses_with(result)
-    draft.graph.erase_node(node)
+    substitute(node, torch.fx.node.map_arg(body.graph.output_node().args[0], copies.__getitem__))
+    if not table and (same := [new for new in copies.values() if new.target == node.target and new not in sources]):
+        same[-1].name = node.name  # so that the next repair of this node finds it
 
 
 def _decompositions(target: Any) -> dict[Any, Function]:
@@ -108,12 +110,40 @@ def _unified(function: Function) -> Function:
     return _in_dtypes(function, lambda _, tensors: reduce(torch.promote_types, (t.dtype for t in tensors)))
 
 
+def _tabulated(draft: Draft, node: Any) -> Callable[[Function], Function]:
+    (function, sources), known = nodes.as_function(node, draft.program.graph_module), _constants(draft, _updated(draft))
+    varying = [source for source in sources if source.name not in known]
+    if len(varying) != 1:
+        raise ModelError(f"{node.name!r} does not have exactly one operand that varies")
+
+    def on_array(array: Any) -> list[Any]:
+        results = function(*(known.get(source.name, nodes.to_torch(array)) for source in sources))
+        return list(map(to_numpy, nodes.tensors_in(results)))
+
+    tables = tables_of(on_array, nodes.type_of(varying[0].meta["val"]))
+    constants = [list(map(nodes.to_torch, table[1:])) for table in tables]
+
+    def looked_up(*values: Any) -> Any:
+        flat, results = values[sources.index(varying[0])].reshape(-1), []
+        for table, (indices, extras, weights) in zip(tables, constants, strict=True):
+            found = (torch.cat([flat, extras]) if extras.numel() else flat).index_select(0, indices.reshape(-1))
+            found = found if weights is None else (found.reshape(weights.shape) * weights).sum(1)
+            results.append(found.reshape(table.shape))
+        return results if isinstance(node.meta["val"], list | tuple) else results[0]
+
+    return lambda _: looked_up
+
+
+def _constants(draft: Draft, updated: set[str]) -> dict[str, Any]:
+    """Parameters are none, since they may be given other values later."""
+    placeholders = draft.graph.find_nodes(op="placeholder")
+    left_out = updated | {node.name for node in placeholders if node.meta.get(PARAMETER)}
+    return {n: v for n, v in draft.weights.items() if not (isinstance(v, torch.nn.Parameter) or n in left_out)}
+
+
 def _fold(draft: Draft) -> None:
-    """Parameters stay out of it, since they may be given other values later."""
     updated = _updated(draft)
-    known = {
-        n: value for n, value in draft.weights.items() if not (isinstance(value, torch.nn.Parameter) or n in updated)
-    }
+    known = _constants(draft, updated)
     folded = []
     for node in [node for node in draft.graph.nodes if node.op == "call_function" and node.name not in updated]:
         function, sources = nodes.as_function(node, draft.program.graph_module)

@@ -23,6 +23,12 @@ table(
         fault="environment",
     ),
     row(
+        "stopgaps-not-enabled",
+        "This model runs some nodes outside TVM",
+        "It was repaired with `outside=`. Call `tvm_nbdebug.enable_stopgaps()` in this process before you load it.",
+        r"stopgap\.call_tvm_nbdebug\.enable_stopgaps_first",
+    ),
+    row(
         "wrong-binary",
         "The library is not for this machine",
         "The loader said: $said Run `file` on it: it was compiled for another architecture, is damaged, or was not "

@@ -14,6 +14,16 @@ _SCRIPTED = re.compile(r"prim::(?!PythonOp)|aten::__(?:is|isnot|not|contains|get
 table(
     "frontend-converter",
     row(
+        "weights-unaligned",
+        "A weight is not aligned in memory",
+        "TVM shares a tensor only if it starts at a multiple of 64 bytes, and safetensors maps weights from their file "
+        "as they lie. Its other way in, through NumPy, has no bfloat16. Import "
+        "`tvm_nbdebug.repair(program, align=True)`, which copies those weights.",
+        r"Data is not aligned to \d+ bytes",
+        fault="tvm",
+        when=lambda evidence: evidence.frame(r"frontend/torch/"),
+    ),
+    row(
         "importer-input-name",
         "The shapes given to the importer do not match the model's inputs",
         "It said: $said Give one entry for each input. ONNX takes a dict with the names in `model.graph.input`, and "

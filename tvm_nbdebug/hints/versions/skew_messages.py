@@ -80,7 +80,7 @@ table(
 )
 def function_not_registered(evidence: Evidence, match: Match) -> Advice | None:
     """Python code or a compiled model calls a global function that the loaded TVM library does not have."""
-    need(not flag_for(match[0]))
+    need(not flag_for(match[0]) and not evidence.advice("stopgaps-not-enabled"))
     ours = re.match(r"(?:vm|tvm|runtime|relax|relay|tirx?|ir|ffi|mlc|node|target|module|script|tl)\.", match[1])
     if not (ours or match[0].startswith("module") or evidence.frame(r"tvm/.*:<module>")):
         return Advice(

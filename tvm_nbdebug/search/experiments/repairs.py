@@ -29,8 +29,12 @@ def of_the_node(inquiry: Inquiry, depth: int = 0) -> Iterator[Change]:
         repairing(_renamed(k.cure.repairs, k.culprits[0], part)) for k in kin if k.cure and not k.cure.repairs.outside
     ]
     own = [change for change in inquiry.piece.changes(model.named(part.name)) if not (depth and change.repairs.outside)]
-    for change, changed in _distinct(inquiry, [*known, *own]):
-        if is_missing(inquiry) and any(other.kind == part.kind for other in changed.parts):
+    is_lacked = is_missing(inquiry) and part.kind.removeprefix("aten.") in inquiry.baseline.detail
+    types = map(_model(inquiry.program).declared, part.inputs)
+    is_fixed = not _model(inquiry.program).symbolic_inputs or all(kind and kind.is_static for kind in types)
+    # A table needs fixed sizes, which the piece may have only because it was pinned.
+    for change, changed in _distinct(inquiry, [c for c in (*known, *own) if is_fixed or not c.repairs.tabulate]):
+        if is_lacked and any(other.kind == part.kind for other in changed.parts):
             continue
         if inquiry.helps(change):
             yield change
@@ -39,10 +43,11 @@ def of_the_node(inquiry: Inquiry, depth: int = 0) -> Iterator[Change]:
 
 
 def of_what_is_lost_between_nodes(inquiry: Inquiry) -> Iterator[Change]:
-    """For a model whose nodes each work alone. Most often a size or a constant is lost, which folding restores."""
+    """For a model whose nodes each work alone. Most often a size or a constant is lost."""
     if inquiry.is_alone:
         return
     yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, list(inquiry.program.changes(None)))))
+    pin = _program(inquiry.program).pin
     if not inquiry.culprits:
         inquiry.narrow()
     # The fault may be that of a node just before, which gave a wrong dtype or lost a size.
@@ -50,7 +55,19 @@ def of_what_is_lost_between_nodes(inquiry: Inquiry) -> Iterator[Change]:
     suspects = [part for part in before if not part.measures and part.kind != "Constant"][:_NEIGHBOURS]
     near = [change for part in suspects for change in inquiry.program.changes(part) if change.repairs.selections]
     near.sort(key=lambda change: bool(change.repairs.outside))
-    yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, near)))
+    yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, [*near, repairing(pin)])))
+
+
+def at_fixed_sizes(inquiry: Inquiry) -> Iterator[Change]:
+    """The last resort for a node that fails alone with symbolic sizes."""
+    if not inquiry.is_alone or not (pin := _program(inquiry.program).pin) or not (own := _program(inquiry.piece).pin):
+        return
+    part = _model(inquiry.piece).named(inquiry.culprits[0].name)
+    for more in (Repairs(), *_model(inquiry.piece).remedies(part)):
+        # The piece has other inputs than the model.
+        for change, _ in _distinct(inquiry, [repairing(own | more)]):
+            if inquiry.helps(change):
+                yield repairing(pin | more)
 
 
 def cause_of(inquiry: Inquiry) -> tuple[object, ...]:
@@ -111,9 +128,13 @@ def _takes_opset(model: SourceModel, opset: int) -> bool:
     return False
 
 
-def _model(program: object) -> SourceModel:
+def _program(program: object) -> SourceProgram:
     assert isinstance(program, SourceProgram)
-    return program.model
+    return program
+
+
+def _model(program: object) -> SourceModel:
+    return _program(program).model
 
 
 def _mapped(repairs: Repairs, change: Callable[[str], str]) -> Repairs:
