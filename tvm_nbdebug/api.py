@@ -126,12 +126,18 @@ def profile(
 
 
 def schedule(
-    module: Any, *, vector_bits: int = 128, tiles: Mapping[str, Sequence[int]] | None = None, gpu: Any = None
+    module: Any,
+    *,
+    vector_bits: int = 128,
+    tiles: Mapping[str, Sequence[int]] | None = None,
+    fast_math: bool = False,
+    gpu: Any = None,
 ) -> Any:
     """A new Relax module or TIR function, fused, with a general schedule for each kernel that has none.
 
     `vector_bits` is the width of the target's vectors, and `tiles` gives some kernels, by name, other rows and columns
-    than the default. For a `gpu` target it applies DLight's schedules instead.
+    than the default. `fast_math` computes `exp`, `sigmoid`, `erf` and `tanh` by polynomials, which round differently.
+    For a `gpu` target it applies DLight's schedules instead.
     """
     import tvm  # noqa: F401 (to ask which one it is)
 
@@ -139,7 +145,7 @@ def schedule(
         raise ValueError("these schedules are for TVM 0.20 and newer: Relay has schedules of its own")
     from tvm_nbdebug.dialects.relax import schedule as schedules
 
-    return schedules.schedule(module, vector_bits, tiles or {}, gpu)
+    return schedules.schedule(module, vector_bits, tiles or {}, fast_math, gpu)
 
 
 def replace_operator(module: Any, label: str, replacement: Replacement, at: Iterable[int] | None = None) -> Any:

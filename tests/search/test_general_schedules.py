@@ -17,6 +17,8 @@ CASES = {
     "one kernel, with and without a constant": ("op.matmul(op.matmul(x, w), x)", (12, 12), (12, 12)),
     "square": ("op.add(op.matmul(x, x), w)", (10, 10), (10,)),
     "strided": ("op.nn.conv2d(x, w, strides=2, padding=1, dilation=2)", (2, 3, 17, 15), (21, 3, 3, 2)),
+    "short sum": ("op.nn.conv2d(x, w, padding=1)", (2, 3, 4, 37), (7, 3, 1, 3)),
+    "long sum": ("op.matmul(op.permute_dims(x), op.add(x, w))", (131, 19), (19,)),
     "groups": ("op.nn.conv2d(x, w, groups=3)", (1, 6, 9, 9), (36, 2, 3, 3)),
     "depthwise": ("op.nn.max_pool2d(op.nn.conv2d(x, w, groups=8, padding=1), 2)", (1, 8, 9, 11), (8, 1, 3, 3)),
     "channels last": ("op.nn.conv2d(x, w, data_layout='NHWC', kernel_layout='HWIO')", (1, 9, 9, 5), (3, 3, 5, 17)),
@@ -68,3 +70,14 @@ def test_a_module_that_is_already_lowered_still_builds_afterwards_and_any_tile_i
         np.testing.assert_array_equal(run(module, array), array @ weight)
     with pytest.raises(ValueError, match="positive"):
         tvm_nbdebug.schedule(lowered, tiles={"matmul": (0, 4)})
+
+
+@pytest.mark.parametrize("name", ["exp", "sigmoid", "erf", "tanh"])
+def test_fast_math_differs_only_in_the_last_places_and_keeps_what_is_not_finite(name):
+    edges = [0, 1e-20, -1e-20, 88.7, 88.8, -103, 1e30, -1e30, np.inf, -np.inf, np.nan]
+    array = np.concatenate([np.linspace(-110, 110, 20001), np.linspace(-4, 4, 20001), edges]).astype("float32")
+    module = model(f"op.{name}(x)", array.shape, array)
+    scheduled = tvm_nbdebug.schedule(module, fast_math=True)
+    assert f"T.{name}(" not in scheduled.script()
+    right = np.tanh(array) if name == "tanh" else run(module, array)  # TVM's own loses digits near zero
+    np.testing.assert_allclose(run(scheduled, array), right, rtol=6e-7, atol=1e-37)

@@ -31,7 +31,8 @@ class Plan:
     transform: str | None = None
     #: In its place: the arguments of `tvm_nbdebug.schedule`.
     vector_bits: int | None = None
-    tiles: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    tiles: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    fast_math: bool = False
     #: Lines of an AutoTVM log.
     records: tuple[str, ...] = ()
 
@@ -77,7 +78,7 @@ class Plan:
         if self.vector_bits is None:
             return self.transform
         tiles = f", tiles={literal(dict(self.tiles))}" if self.tiles else ""
-        return f"tvm_nbdebug.schedule({{}}, vector_bits={self.vector_bits}{tiles})"
+        return f"tvm_nbdebug.schedule({{}}, vector_bits={self.vector_bits}{tiles}{', fast_math=True' * self.fast_math})"
 
     def _context(self, build: Build) -> Context:
         return build.context if self.opt_level is None else replace(build.context, opt_level=self.opt_level)

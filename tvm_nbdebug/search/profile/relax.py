@@ -8,6 +8,7 @@ from typing import Any
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.processor import for_this_processor, target_of, vector_bits
 from tvm_nbdebug.dialects.relax import schedule
+from tvm_nbdebug.dialects.relax.schedule.functions import has_functions
 from tvm_nbdebug.dialects.relax.schedule.search import best_tile
 from tvm_nbdebug.dialects.tir.reading import functions_in, kind_of
 from tvm_nbdebug.dialects.writing.calls import own_settings, value_text
@@ -50,8 +51,12 @@ def plans(contest: Contest) -> Iterator[tuple[str, Plan]]:
     yield f"Fusion and general schedules{', for this processor' * bool(own)}", scheduled
     if contest.best.plan is not scheduled:
         yield from () if is_quick else simple
-    elif tiles := dict(_better_tiles(contest, own or target)):
-        yield f"The same, with other tiles for {count(len(tiles), 'kernel')}", replace(scheduled, tiles=tiles)
+        return
+    if any(map(has_functions, contest.original.built.kernels.values())):
+        yield "The same, with polynomials for `exp` and its kin", replace(scheduled, fast_math=True)
+    if tiles := dict(_better_tiles(contest, own or target)):
+        label = f"The best so far, with other tiles for {count(len(tiles), 'kernel')}"
+        yield label, replace(contest.best.plan, tiles=tiles)
 
 
 def tuning_cell(contest: Contest) -> str | None:
@@ -65,7 +70,7 @@ def tuning_cell(contest: Contest) -> str | None:
     return _TUNE.format(names=literal(names), target=value_text(target), bits=plan.vector_bits) if names else None
 
 
-def _better_tiles(contest: Contest, target: Any) -> Iterator[tuple[str, tuple[int, int]]]:
+def _better_tiles(contest: Contest, target: Any) -> Iterator[tuple[str, tuple[int, ...]]]:
     """The hottest kernels first, each alone."""
     if not contest.has_time or not (measured := contest.measure_best()):
         return

@@ -6,27 +6,33 @@ from typing import Any
 
 import tvm
 import tvm_ffi
-from tvm import relax, s_tir, tirx
+from tvm import relax, tirx
 from tvm.s_tir import dlight
 
 from tvm_nbdebug.dialects.relax.schedule.contraction import Tile, contractions, plain_nests
+from tvm_nbdebug.dialects.relax.schedule.functions import with_polynomials
 from tvm_nbdebug.dialects.relax.schedule.loops import with_plain_loops_scheduled
-from tvm_nbdebug.dialects.relax.schedule.tiling import Tiling
+from tvm_nbdebug.dialects.relax.schedule.tiling import Tiling, block
 from tvm_nbdebug.dialects.tir.reading import functions_in, is_scheduled, nodes_in
 
 #: TVM's `OpPatternKind.kOpaque`, which keeps a later fusion away.
 _OPAQUE = 8
 
 
-def schedule(module: Any, vector_bits: int, tiles: Mapping[str, Sequence[int]], gpu: Any) -> Any:
+def schedule(module: Any, vector_bits: int, tiles: Mapping[str, Sequence[int]], fast_math: bool, gpu: Any) -> Any:
     """As `tvm_nbdebug.schedule`. It is one pass, so that a watch sees one step from the model to its build."""
-    if vector_bits < 32 or any(len(tile) != 2 or min(tile) < 1 for tile in tiles.values()):
+    if vector_bits < 32 or any(len(tile) not in (2, 3) or min(tile[:2]) < 1 for tile in tiles.values()):
         raise ValueError("`vector_bits` must be at least 32, and each tile a positive number of rows and of columns")
     if isinstance(module, tirx.PrimFunc):
-        return schedule(tvm.IRModule({"main": module}), vector_bits, tiles, gpu)["main"]
+        return schedule(tvm.IRModule({"main": module}), vector_bits, tiles, fast_math, gpu)["main"]
 
     def transform(given: Any, _: Any) -> Any:
-        return _for_cpu(fused(given), vector_bits, tiles) if gpu is None else _for_gpu(fused(given), gpu)
+        if gpu is not None:
+            return _for_gpu(fused(given), gpu)
+        made = _for_cpu(fused(given), vector_bits, tiles)
+        for name, function in functions_in(made).items() if fast_math else ():
+            made[name] = with_polynomials(function)
+        return made
 
     return tvm.transform.module_pass(transform, opt_level=0, name="Schedule")(module)
 
@@ -93,7 +99,7 @@ def constant_operands(module: Any) -> dict[str, set[int]]:
 
 
 def scheduled(
-    function: Any, vector_bits: int, tile: Sequence[int] | None, constants: Any = ()
+    function: Any, vector_bits: int, tile: Sequence[Any] | None, constants: Any = ()
 ) -> tuple[Any, dict[int, Tiling]]:
     """The function with a schedule, and by position, how to pack the constants that it now takes packed."""
     if is_scheduled(function) or not any(plain_nests(function)):
@@ -101,20 +107,20 @@ def scheduled(
     function = with_plain_loops_scheduled(function)
     root, parameters, packing = function.body.block, list(function.params), dict[int, Tiling]()
     nests, buffers = list(root.body.seq) if isinstance(root.body, tirx.SeqStmt) else [root.body], [*root.alloc_buffers]
-    for contraction in contractions(function, constants):
+    for ways in contractions(function, constants):
+        contraction = next((way for way in ways if tile and way.in_place == Tile(*tile).in_place), ways[0])
         weight = contraction.weight.source
         tiling = Tiling(contraction, contraction.fitted(Tile(*tile)) if tile else contraction.tiles(vector_bits)[0])
-        position = next((position for position in constants if parameters[position].same_as(weight)), None)
+        position = next((i for i in constants if parameters[i].same_as(weight) and not contraction.in_place), None)
         reads = sum(load.source.same_as(weight) for load in nodes_in(function.body, "TensorLoad"))
         steps = [tiling.loops()]
         if position is not None and reads == 1 and all(isinstance(size, tirx.IntImm) for size in weight.shape):
             parameters[position], packing[position] = tiling.panels, tiling
-        else:
+        elif not contraction.in_place:
             buffers.append(tiling.panels)
             steps.insert(0, tiling.packing())
         nests = [step for nest in nests for step in (steps if nest.same_as(contraction.nest) else [nest])]
-    body = s_tir.SBlock([], [], [], "root", tirx.SeqStmt(nests) if nests[1:] else nests[0], None, buffers)
-    made = tirx.PrimFunc(parameters, s_tir.SBlockRealize([], True, body), function.ret_type, function.attrs)
+    made = tirx.PrimFunc(parameters, block("root", nests, buffers), function.ret_type, function.attrs)
     return made.with_attrs({"tirx.is_scheduled": True, "op_pattern": _OPAQUE}), packing
 
 

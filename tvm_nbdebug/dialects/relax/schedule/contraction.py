@@ -13,6 +13,7 @@ from tvm_nbdebug.dialects.tir.reading import REDUCTION, kind_of, nodes_in
 #: Stands for a symbolic size, where sizes only rank the choices.
 _LARGE = 1024
 _NARROWEST = 4
+_MANY, _LONG = 16, 128
 #: Each row of a tile takes a register for its address.
 _MOST_ROWS = 8
 
@@ -22,6 +23,8 @@ class Tile(NamedTuple):
 
     rows: int
     columns: int
+    #: Its vectors run along the output's last axis, and are read from the operand as that lies, with no packing.
+    in_place: bool = False
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Contraction:
     row: Any | None
     #: The other operand is the same for this many neighbouring columns, as in a grouped convolution. 0 means all.
     group: int
+    in_place: bool = False
 
     @property
     def spatial(self) -> list[Any]:
@@ -51,8 +55,19 @@ class Contraction:
         return [axis for axis in axes if uses(self.weight, axis) and not axis.same_as(self.column)]
 
     def fitted(self, tile: Tile) -> Tile:
-        """The tile, narrowed so that it lies within one group."""
-        return Tile(1 if self.row is None else tile.rows, math.gcd(tile.columns, self.group))
+        """The tile, narrowed so that it lies within one group, or within the operand that it reads in place."""
+        columns = (
+            min(tile.columns, _power_below(size_of(self.column)))
+            if self.in_place
+            else math.gcd(tile.columns, self.group)
+        )
+        return Tile(1 if self.row is None else tile.rows, columns, self.in_place)
+
+    @property
+    def is_worth_packing(self) -> bool:
+        """Each packed element is used for many rows, and each sum is long enough to pay for a scattered store."""
+        rows = math.prod(size_of(axis) for axis in self.spatial if not uses(self.weight, axis))
+        return rows >= _MANY and math.prod(map(size_of, self.reduced)) >= _LONG
 
     def tiles(self, vector_bits: int) -> list[Tile]:
         """The two best of each width that fit the registers. Those that waste and load the least come first."""
@@ -80,6 +95,10 @@ def size_of(axis: Any) -> int:
     return int(extent) if isinstance(extent, tirx.IntImm) else _LARGE
 
 
+def _power_below(number: int) -> int:
+    return 1 << (number.bit_length() - 1)
+
+
 def uses(expression: Any, axis: Any) -> bool:
     return any(map(axis.var.same_as, nodes_in(expression, "Var")))
 
@@ -103,16 +122,25 @@ def plain_nests(function: Any) -> Iterator[tuple[Any, Any]]:
                 yield nest, inner.block
 
 
-def contractions(function: Any, constants: Collection[int] = ()) -> list[Contraction]:
-    """`constants` are the positions of the parameters whose values are known, which make the best weights."""
-    known = [function.params[position] for position in constants]
+def contractions(function: Any, constants: Collection[int] = ()) -> list[list[Contraction]]:
+    """For each such nest, its best way with a packed weight and its way in place, if it has those. The likelier first.
+
+    `constants` are the positions of the parameters whose values are known, which make the best weights.
+    """
+    known, found = [function.params[position] for position in constants], []
 
     def merit(way: Contraction) -> tuple[bool, bool, int]:
         place = next(index for index, axis in enumerate(way.spatial) if axis.same_as(way.column))
         return size_of(way.column) >= 2 * _NARROWEST, any(map(way.weight.source.same_as, known)), place
 
-    found = (max(_ways(nest, block), key=merit, default=None) for nest, block in plain_nests(function))
-    return [way for way in found if way]
+    for nest, block in plain_nests(function):
+        ways = list(_ways(nest, block))
+        packed = max((way for way in ways if not way.in_place), key=merit, default=None)
+        in_place = next((way for way in ways if way.in_place), None)
+        is_free = packed and merit(packed)[1] and packed.column.same_as(packed.spatial[-1])
+        ordered = [packed, in_place] if packed and (is_free or packed.is_worth_packing) else [in_place, packed]
+        found.append([way for way in ordered if way])
+    return [ways for ways in found if ways]
 
 
 def _ways(nest: Any, block: Any) -> Iterator[Contraction]:
@@ -128,13 +156,25 @@ def _ways(nest: Any, block: Any) -> Iterator[Contraction]:
     if nodes_in(store.value, "Call") or nodes_in(block.init.value, "Var"):  # a load may be guarded
         return
     for weight, other in (operands, operands[::-1]):
+        rows = [axis for axis in spatial if not uses(weight, axis) and size_of(axis) > 1]
+        is_window = not rows and math.prod(size_of(a) for a in block.iter_vars if a.iter_type == REDUCTION) < _LONG
+        if spatial and not is_window and _lies_along(weight, spatial[-1]) and not uses(other, spatial[-1]):
+            yield Contraction(nest, block, weight, spatial[-1], rows[-1] if rows else None, 0, in_place=True)
         indices = [kind_of(index) for index in weight.indices if not _is(index, 0)]
         if indices != ["Var" for axis in block.iter_vars if uses(weight, axis)]:  # packing it is no mere transposition
             continue
-        rows = [axis for axis in spatial if not uses(weight, axis) and size_of(axis) > 1]
         for column in (axis for axis in spatial if uses(weight, axis)):
             if (group := _group(other, column)) is not None and math.gcd(group, 64) >= _NARROWEST <= size_of(column):
                 yield Contraction(nest, block, weight, column, rows[-1] if rows else None, group)
+
+
+def _lies_along(load: Any, axis: Any) -> bool:
+    """Whether neighbours on an axis, which is long enough for a vector, are neighbours in memory."""
+    *outer, last = list(load.indices) or [None]
+    terms = [last.a, last.b] if isinstance(last, tirx.Add) else [last]
+    moving = [term for term in terms if term is not None and uses(term, axis)]
+    is_long = isinstance(axis.dom.extent, tirx.IntImm) and size_of(axis) >= _MANY
+    return is_long and len(moving) == 1 and axis.var.same_as(moving[0]) and not any(uses(i, axis) for i in outer)
 
 
 def _group(load: Any, column: Any) -> int | None:

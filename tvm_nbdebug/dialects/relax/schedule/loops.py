@@ -25,7 +25,7 @@ def with_plain_loops_scheduled(function: Any) -> Any:
             with suppress(s_tir.ScheduleError):
                 schedule.compute_inline(block)
     inlined = schedule.mod["main"]
-    tiled = [contraction.block for contraction in contractions(inlined)]
+    tiled = [ways[0].block for ways in contractions(inlined)]
     plain = [block for _, block in plain_nests(inlined) if not any(map(block.same_as, tiled))]
     for block in [b for b in schedule.get_child_blocks(root) if any(map(schedule.get(b).same_as, plain))]:
         with suppress(s_tir.ScheduleError):  # each primitive either keeps the results or refuses

@@ -15,17 +15,18 @@ from tvm_nbdebug.dialects.tir.reading import parameters_of
 from tvm_nbdebug.trial.job import Build
 from tvm_nbdebug.trial.timing import clock_for, race
 
-_TILES = 6
+#: Of each way to run the vectors.
+_TILES = 4
 
 
 def best_tile(
     function: Any, constants: Collection[int], shapes: Sequence[Sequence[int]], target: Any
-) -> tuple[int, int] | None:
+) -> tuple[int, ...] | None:
     """None unless one beats the default. `shapes` are those of a call, and tell the symbolic sizes."""
     found, bits = contractions(function, constants), vector_bits(target)
     if len(found) != 1 or [is_buffer for _, is_buffer in parameters_of(function)] != [True] * len(shapes):
         return None
-    tiles, sides = found[0].tiles(bits)[:_TILES], []
+    tiles, sides = [tile for way in found[0] for tile in way.tiles(bits)[:_TILES]], []
     for tile in tiles:
         kernel, packing = scheduled(function, bits, tile, constants)
         sizes = (packing[i].panels.shape if i in packing else shape for i, shape in enumerate(shapes))
@@ -38,4 +39,4 @@ def best_tile(
         sides.append(partial(tvm.compile(kernel.with_attr("global_symbol", "main"), target)["main"], *tensors))
     timings = race(sides, clock_for(tvm.runtime.num_threads()), 0.3)
     best = min(range(len(tiles)), key=lambda index: timings[index].usual)
-    return (tiles[best].rows, tiles[best].columns) if timings[best].beats(timings[0]) else None
+    return tiles[best][: 2 + tiles[best].in_place] if timings[best].beats(timings[0]) else None

@@ -1,11 +1,12 @@
 """Writes a contraction as tiles that are summed in vector registers.
 
-A tile that overhangs the output repeats the last row or column and drops the repeats, so its inner loop has no test at
+A tile that overhangs the output repeats the last row or column, so its inner loop has no test at
 any size. `Schedule.split` would put one there, which is why these loops are written out. Each element is still summed
 in the same order.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -66,40 +67,43 @@ class Tiling:
         return self._loops([(np.prod(np.array(extents, object)), _KIND.PARALLEL)], one_tile)
 
     def _one_tile(self, panel: Any, strip: Any, axes: list[Any], indices: list[Any]) -> Any:
-        of, (height, width), store = self._of, self._tile, self._of.block.body
-        sums = tirx.decl_buffer([self._number(height), self._number(width)], store.buffer.dtype, "sums", scope="local")
-        registers = [(self._number(height), _KIND.UNROLLED), (self._number(width), _KIND.VECTORIZED)]
+        of, (height, width, _), store = self._of, self._tile, self._of.block.body
+        # A buffer for each row, since TVM puts only small ones on the stack, and only those stay in registers.
+        sums = [tirx.decl_buffer([self._number(width)], store.buffer.dtype, f"sums{i}") for i in range(height)]
+        rows = [[] if of.row is None else [self._clamped(of.row, strip, height, i)] for i in range(height)]
         axes = [*axes, of.column, *([] if of.row is None else [of.row])]
+        first = start = panel * width
+        if of.in_place and not _divides(width, of.column):  # it has no padding, so the last tile moves back
+            start = tirx.min(first, of.column.dom.extent - width)
 
-        def add(*loop_variables: Any) -> Any:
-            *reduced, i, j = loop_variables
-            packed = tirx.BufferLoad(self.panels, [panel, *(axis.var for axis in of.weight_axes), j])
+        def each_row(statement: Callable[..., Any], columns: Any = None) -> Any:
+            loop = (self._number(width), _KIND.VECTORIZED) if columns is None else (columns, _KIND.SERIAL)
+            return sequence([self._loops([loop], partial(statement, i)) for i in range(height)])
 
+        def add(reduced: Sequence[Any], i: int, j: Any) -> Any:
             def moved(load: Any) -> Any:
                 if load.source.same_as(store.buffer):
-                    return tirx.BufferLoad(sums, [i, j])
-                return packed if tvm_ffi.structural_equal(load, of.weight) else load
+                    return tirx.BufferLoad(sums[i], [j])
+                if of.in_place or not tvm_ffi.structural_equal(load, of.weight):
+                    return load
+                return tirx.BufferLoad(self.panels, [panel, *(axis.var for axis in of.weight_axes), j])
 
             value = tvm_ffi.structural_map(store.value, (type(of.weight), moved))
-            row = [] if of.row is None else [self._clamped(of.row, strip, height, i)]
-            place = [*reduced, *indices, panel * width, *row]
-            return tirx.BufferStore(sums, _at(value, [*of.reduced, *axes], place), [i, j])
+            place = [*reduced, *indices, start + j if of.in_place else first, *rows[i]]
+            return tirx.BufferStore(sums[i], _at(value, [*of.reduced, *axes], place), [j])
 
-        def write(i: Any, j: Any) -> Any:
-            place = [*indices, panel * width + j, strip * height + i]
-            target = [_at(index, axes, place) for index in store.indices]
-            return tirx.BufferStore(store.buffer, tirx.BufferLoad(sums, [i, j]), target)
+        def write(i: int, j: Any) -> Any:
+            target = [_at(index, axes, [*indices, first + j, *rows[i]]) for index in store.indices]
+            return tirx.BufferStore(store.buffer, tirx.BufferLoad(sums[i], [first - start + j]), target)
 
-        columns = self._inside(of.column, panel, width), _KIND.SERIAL
-        rows = self._number(1) if of.row is None else self._inside(of.row, strip, height), _KIND.SERIAL
-        steps = [
-            self._loops(registers, lambda i, j: tirx.BufferStore(sums, of.block.init.value, [i, j])),
-            self._loops([*((axis.dom.extent, _KIND.SERIAL) for axis in of.reduced), *registers], add),
-            self._loops([rows, columns], write)
-            if of.column.same_as(of.spatial[-1])
-            else self._loops([columns, rows], lambda j, i: write(i, j)),
-        ]
-        return s_tir.SBlockRealize([], True, s_tir.SBlock([], [], [], "tile", tirx.SeqStmt(steps), None, [sums]))
+        reduction, inside = [(a.dom.extent, _KIND.SERIAL) for a in of.reduced], self._inside(of.column, panel, width)
+        if of.column.same_as(of.spatial[-1]):
+            writing = tirx.IfThenElse(inside >= width, each_row(write), each_row(write, inside))
+        else:
+            writing = self._loops([(inside, _KIND.SERIAL)], lambda j: sequence([write(i, j) for i in range(height)]))
+        clearing = each_row(lambda i, j: tirx.BufferStore(sums[i], of.block.init.value, [j]))
+        adding = self._loops(reduction, lambda *reduced: each_row(partial(add, reduced)))
+        return block("tile", [clearing, adding, writing], sums)
 
     def _loops(self, loops: Sequence[tuple[Any, Any]], body: Callable[..., Any]) -> Any:
         variables = [tirx.Var(f"i{depth}", self._dtype) for depth in range(len(loops))]
@@ -119,8 +123,17 @@ class Tiling:
         return index if _divides(size, axis) else tirx.min(index, axis.dom.extent - 1)
 
     def _inside(self, axis: Any, tile: Any, size: int) -> Any:
-        """How many of a tile's rows or columns lie inside the output."""
+        """How many of a tile's columns lie inside the output."""
         return self._number(size) if _divides(size, axis) else tirx.min(axis.dom.extent - tile * size, size)
+
+
+def block(name: str, statements: Sequence[Any], buffers: Sequence[Any]) -> Any:
+    """One with no axes, which allocates these buffers."""
+    return s_tir.SBlockRealize([], True, s_tir.SBlock([], [], [], name, sequence(statements), None, list(buffers)))
+
+
+def sequence(statements: Sequence[Any]) -> Any:
+    return tirx.SeqStmt(list(statements)) if statements[1:] else statements[0]
 
 
 def _divides(size: int, axis: Any) -> bool:
