@@ -60,7 +60,7 @@ check-extension: .venv/lab/ready
 
 benchmark: setup
 	-$(RELAY)/python -m benchmarks watching reporting reduce investigate tuning kernels planted_kernels
-	-$(RELAX)/python -m benchmarks watching blockers kernels planted_kernels
+	-$(RELAX)/python -m benchmarks watching blockers profile kernels planted_kernels
 	-$(LAB)/python -m benchmarks logs
 
 # These download models from Hugging Face, and take several minutes each.
@@ -69,7 +69,7 @@ real-models: setup .venv/torch/ready
 	$(RELAX)/pip install -q transformers
 	-$(RELAY)/python -m benchmarks.real_models
 	-PYTHONPATH=$(CURDIR)/.venv/torch $(RELAX)/python -m benchmarks.real_models
-	-$(RELAX)/python -m benchmarks minilm
+	-$(RELAX)/python -m benchmarks minilm profile_networks
 
 generated: .venv/lab/ready
 	$(LAB)/python -m scripts.generate

@@ -92,4 +92,8 @@ STORIES = {
         5: Expected(None, ["finding"], ["No memory fault", "depend on `Levels`"], lambda report: report.comparison.faults == []),
         7: Expected("user", ["finding"], ["`Shades[16]` when `pixel = 241`", "your arrays"], lambda report: report.comparison.faults[0].line == 5),
     },
+    "15-slow-model": {
+        2: Expected(None, ["unscheduled-kernels"], ["no schedule"]),
+        3: Expected(None, ["finding", "tune-hot-kernels"], ["neither has a schedule", "tvm_nbdebug.schedule(mod"], lambda report: report.hints[0].fix.speedup > 1),
+    },
 }  # fmt: skip

@@ -117,6 +117,34 @@ def test_a_heavy_build_gets_a_note_by_which_it_is_profiled_though_it_never_ran(k
     assert not kernel.check(report.hints[0].fix.code).report
 
 
+KERNEL = """
+    import numpy as np, tvm
+    from tvm import te
+
+    A, B, r = te.placeholder((99, 70)), te.placeholder((70, 85)), te.reduce_axis((0, 70))
+    C = te.compute((99, 85), lambda i, j: te.sum(A[i, r] * B[r, j], axis=r))
+    product = te.create_prim_func([A, B, C]).with_attr("global_symbol", "product")
+    f = tvm.compile(product, "llvm")
+    arrays = [tvm.runtime.tensor(np.ones(tuple(map(int, t.shape)), "float32")) for t in (A, B, C)]
+    f(*arrays)
+"""
+
+
+@pytest.mark.relax
+def test_a_kernels_call_is_profiled_and_fixed(kernel):
+    kernel.check(cell(KERNEL))
+    report = kernel.check("%tvmdebug profile").report
+    assert [(k.name, "no schedule" in k.reasons) for k in report.profile.kernels] == [("product", True)]
+    assert report.hints[0].fix.status == "matches"
+
+
+@pytest.mark.relax
+def test_what_cannot_run_here_is_refused(kernel):
+    kernel.check(cell(KERNEL))
+    kernel.check(cell('tvm.compile(product, tvm.target.Target({"kind": "llvm", "mtriple": "riscv64-linux-gnu"}))'))
+    assert "this machine does not have" in kernel.run("%tvmdebug profile").stream("stderr")
+
+
 @pytest.mark.relax
 def test_the_command_gives_a_function_that_builds_the_same_model(kernel, tmp_path):
     kernel.check(cell(MODEL, f"onnx.save(model, {str(tmp_path / 'net.onnx')!r})", RELAX))

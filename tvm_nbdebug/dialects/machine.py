@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.perform import inputs_of
+from tvm_nbdebug.dialects.perform import inputs_of, is_kernel
+from tvm_nbdebug.dialects.tir.running import arguments_of, called, written_by
 from tvm_nbdebug.trial.arrays import arrays_in
 from tvm_nbdebug.trial.job import Job
 from tvm_nbdebug.trial.timing import Clock, KernelCall, clock_for
@@ -21,7 +22,7 @@ class Machine(ABC):
         #: None on a device.
         self.threads = int(dialect.tvm.runtime.num_threads()) if kind == "cpu" else None
         self.clock: Clock = clock_for(self.threads)
-        given = inputs_of(job) if dialect.is_model(job.module) else dict(enumerate(job.run.inputs.values()))
+        given = dict(enumerate(arguments_of(job.run))) if is_kernel(job) else inputs_of(job)
         self.inputs = {key: dialect.to_tensor(value, job.build) for key, value in given.items()}
 
     def run(self) -> Any:
@@ -46,16 +47,22 @@ class Machine(ABC):
 
 
 class KernelMachine(Machine):
-    """One function of TIR, which may write any of its arrays."""
+    """One function of TIR. Its outputs are the arrays that it writes."""
+
+    def __init__(self, built: Any, job: Job) -> None:
+        super().__init__(built, job)
+        self.entry = called(job.module, job)[0]
+        self._function, self._arguments = built[self.entry], list(self.inputs.values())
+        self._outputs = [self._arguments[position] for position in written_by(job)]
 
     def calls(self) -> list[KernelCall]:
         started = self.clock()
         self.run()
-        return [KernelCall(self.entry, self.clock() - started, shapes_in(self.inputs.values()))]
+        return [KernelCall(self.entry, self.clock() - started, shapes_in(self._arguments))]
 
     def _start(self) -> Any:
-        self.built(*self.inputs.values())
-        return list(self.inputs.values())
+        self._function(*self._arguments)
+        return self._outputs
 
 
 def shapes_in(arguments: Any) -> tuple[tuple[int, ...], ...]:

@@ -116,7 +116,7 @@ def _last_model(scene: Scene) -> tuple[Any, Job | None]:
             ran = next((ran for ran in reversed(ledger.runs) if ran.build is job.build), None)
             return call.result, replace(job, module=module, run=ran.run if ran else None)
     ran = scene.recording.job  # it may only run what an earlier cell built
-    if ran and ran is ledger.last_run and ran.build and builds_model(ran.build):
+    if ran and ran is ledger.last_run and ran.build and builds_model(ran.build) and not is_kernel(ran):
         *_, module = modules_of(ran)
         return None, replace(ran, module=module)
     return None, None

@@ -7,9 +7,10 @@ from functools import partial
 from importlib import import_module
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.devices import needs_emulation
 from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.dialects.module_program import input_types
-from tvm_nbdebug.dialects.perform import loaded, modules_of
+from tvm_nbdebug.dialects.perform import is_kernel, loaded, modules_of
 from tvm_nbdebug.dialects.source_inputs import model_of, run_inputs
 from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.dialects.writing.imports import imports_for
@@ -86,8 +87,10 @@ def _tuning_step(code: str) -> NextStep:
 def _to_time(job: Job) -> Job:
     """With inputs for what was only built, and with the build that one of Relay's executors makes."""
     assert job.build and job.run  # noqa: PT018
-    if job.schedule:
-        return replace(job, run=KernelProgram(job, job.schedule).job.run)
+    if needs_emulation(job.build):
+        raise TrialError("it is built for a device or a processor that this machine does not have")
+    if is_kernel(job):
+        return KernelProgram(job).job
     if job.run.outputs is None and not job.run.inputs and job.module is not None:
         *_, module = modules_of(job)
         if (types := input_types(module, job.build)) is None:

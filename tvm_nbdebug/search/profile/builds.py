@@ -1,5 +1,6 @@
 """Builds that are timed. The functions here are the work of trials."""
 
+import time
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
@@ -7,7 +8,8 @@ from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.machine import KernelMachine, Machine
-from tvm_nbdebug.dialects.perform import loaded, modules_of
+from tvm_nbdebug.dialects.perform import is_kernel, loaded, modules_of
+from tvm_nbdebug.dialects.tir.functions import kernels_in
 from tvm_nbdebug.dialects.tir.reading import functions_in, is_scheduled, nodes_in
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
@@ -15,8 +17,8 @@ from tvm_nbdebug.search.profile.plan import Plan
 from tvm_nbdebug.trial.job import Job
 from tvm_nbdebug.trial.timing import KernelCall, Timing, least_of, race
 
-#: The table takes at most ten runs, and fewer of a model that would need longer than this for them.
-_TABLE_SECONDS, _MOST_ROUNDS = 4, 4
+#: A round is two runs. There are fewer for a model that would take too long, and more while they take no time at all.
+_ROUNDS, _LEAST_SECONDS, _MOST_SECONDS = 4, 0.1, 4
 _KERNELS_WITH_TIR = 12
 #: TVM's `ForKind`s.
 _PARALLEL, _VECTORIZED = 1, 2
@@ -78,12 +80,13 @@ class Entrant:
                 result = dialect.build(dialect.copy(module), job.build)
         finally:
             watch.stop()
+        kernels = kernels_in(module, job.build) if is_kernel(job) else kernels
         return Built(result, replace(job, module=module, steps=()), kernels, watch.recording)
 
     def machine(self) -> Machine:
         result, job, *_ = self.built
         assert job.build
-        if not dialects.current().is_model(job.module):
+        if is_kernel(job):
             return KernelMachine(result, job)
         names = {"relay.build": "GraphMachine", "relay.vm.compile": "RelayMachine"}
         kinds = import_module(f"tvm_nbdebug.dialects.{dialects.current().package}.machine")
@@ -103,7 +106,8 @@ def measure(entrant: Entrant) -> Measured:
     """Whole runs alternate with runs that are timed by kernel."""
     machine = entrant.machine()
     outputs, times, runs = machine.outputs(), list[float](), list[list[KernelCall]]()
-    while not times or (len(times) < _MOST_ROUNDS and 2 * sum(times) < _TABLE_SECONDS):
+    began = time.monotonic()
+    while time.monotonic() - began < (_MOST_SECONDS if len(times) < _ROUNDS else _LEAST_SECONDS) or not times:
         started = machine.clock()
         machine.run()
         times.append(machine.clock() - started)

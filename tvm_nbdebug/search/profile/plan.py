@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
 
-from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.perform import evaluate
 from tvm_nbdebug.dialects.writing.calls import contexts_text, value_text
@@ -63,7 +62,7 @@ class Plan:
 
     def as_function(self, build: Build) -> Fix:
         """For a build that is at no line of the user's. Raises `InapplicableError` if an option has no text."""
-        has_params = dialects.current().package == "relay"
+        has_params = build.function.startswith("relay.")
         given = {"target": build.target if self.target is None else self.target, **build.options}
         arguments = [f"{name}={value_text(value)}" for name, value in given.items() if value is not None]
         body = [f"mod = {self._template.replace('{}', 'mod')}"] if self._template else []

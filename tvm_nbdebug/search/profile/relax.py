@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.dialects.perform import is_kernel
 from tvm_nbdebug.dialects.processor import for_this_processor, target_of, vector_bits
 from tvm_nbdebug.dialects.relax import schedule
 from tvm_nbdebug.dialects.relax.schedule.functions import has_functions
 from tvm_nbdebug.dialects.relax.schedule.search import best_tile
-from tvm_nbdebug.dialects.tir.reading import functions_in, kind_of
+from tvm_nbdebug.dialects.tir.reading import functions_in
 from tvm_nbdebug.dialects.writing.calls import own_settings, value_text
 from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.search.profile.builds import seconds_by_kernel
@@ -48,7 +49,8 @@ def plans(contest: Contest) -> Iterator[tuple[str, Plan]]:
     is_quick = contest.measured.seconds < _QUICK_SECONDS
     yield from simple if is_quick else ()
     scheduled = Plan(own, vector_bits=vector_bits(own or target))
-    yield f"Fusion and general schedules{', for this processor' * bool(own)}", scheduled
+    what = "General schedules" if is_kernel(job) else "Fusion and general schedules"
+    yield what + ", for this processor" * bool(own), scheduled
     if contest.best.plan is not scheduled:
         yield from () if is_quick else simple
         return
@@ -75,9 +77,8 @@ def _better_tiles(contest: Contest, target: Any) -> Iterator[tuple[str, tuple[in
     if not contest.has_time or not (measured := contest.measure_best()):
         return
     module = contest.original.built.job.module
-    module = module if kind_of(module) == "PrimFunc" else schedule.fused(module)
-    kernels = {"main": module} if kind_of(module) == "PrimFunc" else functions_in(module)
-    constants = {} if kind_of(module) == "PrimFunc" else schedule.constant_operands(module)
+    module = schedule.fused(schedule.as_module(module))
+    kernels, constants = functions_in(module), schedule.constant_operands(module)
     for name, seconds in seconds_by_kernel(measured.calls).items():
         if name in kernels and seconds >= _LEAST_SHARE * measured.seconds and contest.has_time:
             contest.budget.say(f"Timing tiles for {name}")

@@ -24,7 +24,7 @@ def schedule(module: Any, vector_bits: int, tiles: Mapping[str, Sequence[int]], 
     if vector_bits < 32 or any(len(tile) not in (2, 3) or min(tile[:2]) < 1 for tile in tiles.values()):
         raise ValueError("`vector_bits` must be at least 32, and each tile a positive number of rows and of columns")
     if isinstance(module, tirx.PrimFunc):
-        return schedule(tvm.IRModule({"main": module}), vector_bits, tiles, fast_math, gpu)["main"]
+        return next(iter(schedule(as_module(module), vector_bits, tiles, fast_math, gpu).functions.values()))
 
     def transform(given: Any, _: Any) -> Any:
         if gpu is not None:
@@ -67,6 +67,11 @@ def _for_cpu(module: Any, vector_bits: int, tiles: Mapping[str, Sequence[int]]) 
     for var, function in _relax_functions(module):
         module[var] = tvm_ffi.structural_map(function, (relax.Call, with_packed_weights))
     return relax.transform.Normalize()(module)
+
+
+def as_module(given: Any) -> Any:
+    """A TIR function goes by the name that its build gives it."""
+    return tvm.IRModule.from_expr(given) if isinstance(given, tirx.PrimFunc) else given
 
 
 def fused(module: Any) -> Any:
