@@ -117,6 +117,15 @@ def test_a_call_that_is_not_run_is_named_and_causes_no_alarm():
     assert [fault.buffer for fault in result.faults] == ["A"]
 
 
+@pytest.mark.parametrize(
+    "value", ['T.Cast("int8", A[i, 0] * {})', "T.truncdiv(T.int8(7), T.Cast('int8', i + 1000 - {}))"]
+)
+def test_a_result_that_targets_disagree_on_is_not_known(value):
+    body = f'for i in range(4):\n    B[i, 0] = T.Cast("float32", {value})'
+    fine, undefined = (interpreter(body.format(number)).check() for number in (99, 1000))
+    assert (fine.outputs[1] is None, undefined.outputs[1], len(undefined.unchecked)) == (False, None, 1)
+
+
 def test_symbolic_sizes_come_from_the_arrays():
     from tvm_nbdebug.dialects.tir.interpreter import Interpreter
 

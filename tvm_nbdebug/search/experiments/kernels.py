@@ -70,8 +70,12 @@ def lowered_otherwise(inquiry: Inquiry) -> Iterator[Change]:
     if (name := _first_wrong_pass(inquiry)) is None:
         return
     words = f"Run in NumPy, the function is right as it enters {code(name)}, and wrong as it leaves."
-    # TVM takes the author's word that a vectorized loop's iterations are independent.
-    fault: Fault = "unknown" if "Vectorize" in name and not inquiry.program.parts else "tvm"
+    fault: Fault = "tvm"
+    if "Vectorize" in name and not inquiry.program.parts:
+        fault, words = (
+            "unknown",
+            f"{words} TVM takes your word that no iteration of a vectorized loop needs another's result.",
+        )
     found = Change("", _same, f"{name} changes the result", words, fault, "tir", blamed_pass=name)
     if not inquiry.helpful:
         yield found

@@ -136,6 +136,8 @@ class Interpreter:
         private = {storage for storage in unset if self._plan.was_moved(storage) and storage.is_movable}
         result.faults = [f for f in faults.found if f.kind != "race" or f.access.buffer.storage not in private]
         result.unchecked = [f"what `{name}` does" for name in sorted(self.function.calls)] + unchecked
+        undefined = faults.unknown - {*self.function.calls, tree.ATOMIC_RESULT, tree.ADDRESS}
+        result.unchecked += sorted(f"what follows from {what}" for what in undefined if isinstance(what, str))
         if any(tree.ATOMIC_RESULT in tree.origins(access.steering) for access in self.function.accesses):
             result.unchecked.append(f"the accesses that depend on {tree.ATOMIC_RESULT}")
         for position in self.written:

@@ -32,6 +32,12 @@ def cast(dtype: Any, value: Any) -> Any:
     return value if value.dtype == dtype else value.astype(dtype)
 
 
+def overflows(dtype: Any, value: Any) -> Any:
+    """Where a float does not fit this integer."""
+    limits, wide = np.iinfo(dtype), value.astype("float64")
+    return ~((wide > limits.min - 1) & (wide < limits.max + 1))
+
+
 def reinterpret(dtype: Any, value: Any) -> Any:
     if value.dtype.itemsize != dtype.itemsize:
         raise UnsupportedError(f"`reinterpret` from {value.dtype} to {dtype}")
@@ -128,3 +134,12 @@ INTRINSICS: dict[str, Callable[..., Any]] = {
     "large_uint_imm": lambda low, high: np.uint64(high) << np.uint64(32) | np.uint64(low),
     "q_multiply_shift": _fixed_point_multiply,
 }
+
+_BY_ZERO = (lambda a, b: (b == 0) & (a.dtype.kind in "iu")), "a division by zero"
+_TOO_FAR = (lambda a, b: (b < 0) | (b >= 8 * a.dtype.itemsize)), "a shift by more bits than its integer has"
+#: For the operations that targets disagree on with some second operands: a test for those, and words for such a use.
+UNDEFINED: dict[str, tuple[Callable[..., Any], str]] = {
+    **dict.fromkeys(("Div", "Mod", "FloorDiv", "FloorMod"), _BY_ZERO),
+    **dict.fromkeys(("LShift", "RShift", "shift_left", "shift_right"), _TOO_FAR),
+}
+OVERFLOWING_CAST = "a cast of a float that its integer cannot hold"

@@ -33,7 +33,7 @@ class Expressions:
     def __call__(self, node: Any) -> Expr:
         kind = kind_of(node)
         if kind in arithmetic.OPERATORS:
-            return Apply(arithmetic.OPERATORS[kind], self(node.a), self(node.b))
+            return _applied(kind, arithmetic.OPERATORS[kind], self(node.a), self(node.b))
         if kind in _LOADS:
             return self.access(node)
         if rule := getattr(self, f"_{kind.lower()}", None):
@@ -123,7 +123,11 @@ class Expressions:
     _sizevar, _floatimm = _var, _intimm
 
     def _cast(self, node: Any) -> Expr:
-        return self._symbols.cast_like(node, self(node.value))
+        dtype, value = self._symbols.dtype(node)[0], self(source := node.value)
+        if dtype.kind not in "iu" or "float" not in dtype_name(source):
+            return self._symbols.cast_like(node, value)
+        functions = partial(arithmetic.cast, dtype), partial(arithmetic.overflows, dtype)
+        return tree.Partial(*functions, arithmetic.OVERFLOWING_CAST, value)
 
     def _not(self, node: Any) -> Expr:
         return Apply(np.invert, self(node.a))
@@ -173,7 +177,7 @@ class Expressions:
         if name == "reinterpret" and dtype_name(node) != "handle":
             return Apply(partial(arithmetic.reinterpret, self._symbols.dtype(node)[0]), self(args[0]))
         if name in arithmetic.INTRINSICS:
-            return self._symbols.cast_like(node, Apply(arithmetic.INTRINSICS[name], *self.all(args)))
+            return self._symbols.cast_like(node, _applied(name, arithmetic.INTRINSICS[name], *self.all(args)))
         if name in _SHUFFLES:
             self._symbols.keep_order()
             return tree.Exchange(
@@ -228,6 +232,12 @@ def update_in(value: Expr, kind: str, target: Access, is_target: Any) -> tree.Up
 def call_name(call: Any) -> str:
     """Without its namespace, which differs between versions."""
     return str(call.op.name_hint if kind_of(call.op) == "GlobalVar" else call.op.name).rpartition(".")[2]
+
+
+def _applied(name: str, function: Any, *args: Expr) -> Expr:
+    if name in arithmetic.UNDEFINED and not isinstance(args[1], Const):
+        return tree.Partial(function, *arithmetic.UNDEFINED[name], *args)
+    return Apply(function, *args)
 
 
 def _buffer_of(access: Any) -> Any:

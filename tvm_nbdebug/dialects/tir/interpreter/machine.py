@@ -46,6 +46,7 @@ class Machine:
             tree.Const: lambda node, _: node.value,
             tree.Var: lambda node, lanes: lanes[node],
             tree.Apply: lambda node, lanes: node.function(*[self.value(arg, lanes) for arg in node.args]),
+            tree.Partial: self._partly_defined,
             tree.Choice: self._choose,
             tree.After: self._after,
             tree.Exchange: self._exchange,
@@ -92,7 +93,7 @@ class Machine:
         def length(extent: Expr, *, is_whole: bool = False) -> int:
             found = unknown
             with suppress(tree.UnsupportedError):  # it is in a variable that is not set yet
-                if extent.sources <= self._function.scalars.keys():
+                if all(isinstance(source, str) or source in self._function.scalars for source in extent.sources):
                     found = max(int(self.value(extent, self.root)), 0)
             return found if is_whole or not self.ends else min(found, 2 * self.ends)
 
@@ -110,6 +111,12 @@ class Machine:
     def _after(self, after: tree.After, lanes: Lanes) -> Any:
         self._run(after.body, lanes)
         return self.value(after.value, lanes)
+
+    def _partly_defined(self, call: tree.Partial, lanes: Lanes) -> Any:
+        operands = [self.value(arg, lanes) for arg in call.args]
+        if call.is_undefined(*operands).any():
+            self.faults.unknown.add(call.what)
+        return call.function(*operands)
 
     def _branch(self, branch: tree.If, lanes: Lanes) -> None:
         condition = self.value(branch.condition, lanes).astype(bool, copy=False)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-#: What a value can depend on: a loop's or a parameter's variable, a buffer's contents, or a call that is not run.
+#: What a value can depend on: a loop's or a parameter's variable, a buffer's contents, or what has no known result.
 Source: TypeAlias = "Var | Storage | str"
 Sources: TypeAlias = frozenset[Source]
 
@@ -60,6 +60,14 @@ class After(Expr):
 
     def __init__(self, body: "Body", value: Expr) -> None:
         self.body, self.value, self.sources = body, value, value.sources
+
+
+class Partial(Expr):
+    """A function that has no one result on the operands for which `is_undefined` holds. `what` names such a use."""
+
+    def __init__(self, function: Callable[..., Any], is_undefined: Callable[..., Any], what: str, *args: Expr) -> None:
+        self.function, self.is_undefined, self.what = function, is_undefined, what
+        self.args, self.sources = args, sources_of(*args) | {what}
 
 
 class Exchange(Expr):
