@@ -1,16 +1,17 @@
 """`python -m benchmarks.sweep [CELL.py ...]`: how often Investigate finds a verified fix with every rule switched off.
 
-Without files it takes `failures.py`. Each verified fix is then run in the kernel, to see that the claim is true.
+Without files it takes `failures.py`. `--upstream` takes `upstream.py`, and leaves the rules on.
+Each verified fix is then run in the kernel, to see that the claim is true.
 """
 
 import os
-import re
 import sys
 import tempfile
 from pathlib import Path
 from statistics import median
 
 from benchmarks.failures import cells
+from benchmarks.upstream import CELLS
 from tests.kernel import Kernel, started_kernel
 
 _NO_RULES = "import tvm, tvm_nbdebug.debugger.reports as _reports\n_reports.find_hints = lambda _: []"
@@ -30,8 +31,7 @@ def investigate(kernel: Kernel, name: str, cell: str) -> tuple[bool, bool, int] 
         return None
     is_verified = bool(finding.fix and finding.fix.status in ("runs", "matches"))
     is_false = is_verified and kernel.run(finding.fix.code).status != "ok"
-    counts = (re.fullmatch(r"after (\d+) trials", row.detail or "") for row in report.experiments)
-    trials = sum(int(count[1]) if count else 1 for count in counts)
+    trials = len(report.experiments)
     print(f"{name:<40} {finding.fix.status if is_verified else '':<8} {trials:>3}  {finding.title}", flush=True)
     return is_verified, is_false, trials
 
@@ -39,9 +39,10 @@ def investigate(kernel: Kernel, name: str, cell: str) -> tuple[bool, bool, int] 
 def main() -> None:
     os.environ["TOPHUB_LOCATION"] = "NONE"
     with tempfile.TemporaryDirectory() as folder, started_kernel(Path(folder)) as kernel:
-        kernel.check(_NO_RULES)
-        given = {Path(name).stem: Path(name).read_text() for name in sys.argv[1:]}
-        chosen = given or cells(kernel.check("hasattr(tvm, 'compile')").value == "False")
+        is_upstream = sys.argv[1:] == ["--upstream"]
+        kernel.check("import tvm" if is_upstream else _NO_RULES)
+        given = {Path(name).stem: Path(name).read_text() for name in sys.argv[1:] if not is_upstream}
+        chosen = (CELLS if is_upstream else given) or cells(kernel.check("hasattr(tvm, 'compile')").value == "False")
         results = [investigate(kernel, *item) for item in chosen.items()]
     verified, false, trials = zip(*filter(None, results), strict=True)
     print(f"{sum(verified)} of {len(verified)} verified, {sum(false)} falsely; a median of {median(trials):g} trials")
