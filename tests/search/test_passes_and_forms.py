@@ -174,3 +174,23 @@ def test_a_run_of_relax_on_the_old_tvm_can_be_compared(kernel):
     """
     kernel.check(cell(RELAX, code))
     assert kernel.check("%tvmdebug compare").report.comparison.verdict == "agrees"
+
+
+@pytest.mark.relay
+@pytest.mark.parametrize(
+    ("shape", "body", "title"),
+    [
+        ((), "relax.op.min(x)", "min fails only at rank 0"),
+        ((3, 4), "relax.op.strided_slice(x, [-2], [1], [3])", "strided_slice fails only with a negative axis"),
+    ],
+)
+def test_an_operator_is_given_the_same_work_in_another_form(kernel, shape, body, title):
+    code = f'x = relax.Var("x", R.Tensor({shape}, "float32"))\nbuilt = relax.build(module_of([x], {body}), "llvm")'
+    _, finding = investigated(kernel, RELAX, code)
+    assert (finding.title, finding.fix.status) == (title, "runs")
+
+
+@pytest.mark.relay
+def test_an_operator_that_no_rule_lowers_is_not_put_down_to_its_shapes(kernel):
+    code = 'x = relax.Var("x", R.Tensor((2,), "float32"))\nrelax.build(module_of([x], relax.op.isinf(x)), "llvm")'
+    assert "no rule that lowers it" in failed(kernel, RELAX, code).hints[0].explanation

@@ -61,7 +61,7 @@ class Dialect:
     def is_model(self, module: Any) -> bool:
         """Whether it has operators, as opposed to being TIR or a schedule."""
         functions = module.functions.values() if isinstance(module, self.tvm.IRModule) else [module]
-        return any(type(function).__module__.startswith(f"tvm.{self.package}") for function in functions)
+        return any(type(function).__module__.startswith(("tvm.relay", "tvm.relax")) for function in functions)
 
     def entry(self, module: Any, name: str | None = None) -> tuple[str, Any]:
         """The name and the function that runs the model."""

@@ -146,7 +146,7 @@ class Ledger:
         if type(module).__module__ == "tvm.te.schedule":
             return Scheduling(dialects.current().tvm.te.create_schedule(list(module.outputs)))
         functions = _functions(module) or [module]
-        for schedule, original in reversed(self.schedules) if not dialects.of(module).is_model(module) else ():
+        for schedule, original in reversed(self.schedules) if not dialects.current().is_model(module) else ():
             if _same(functions, _functions(schedule.mod)):
                 from tvm_nbdebug.dialects.tir.schedules import primitives
 

@@ -69,7 +69,9 @@ def named(parts: Sequence[Part]) -> str:
 def _nothing_helped(inquiry: Inquiry) -> Cause | NoCause:
     suspects = inquiry.suspects
     is_small = bool(inquiry.calls and suspects) and inquiry.piece.size <= len(suspects)
-    tried = [change.label[0].lower() + change.label[1:] for change in inquiry.ruled_out[:_MOST_LISTED]]
+    single = [change for change in inquiry.ruled_out if change not in inquiry.swept]
+    tried = [change.label[0].lower() + change.label[1:] for change in single[:_MOST_LISTED]]
+    tried += [f"{len(inquiry.ruled_out) - len(single):,} changes to its passes"] * (single != inquiry.ruled_out)
     words = [
         f"The failure needs only {listed([code(node.label) for node in reversed(suspects)])}." * is_small,
         f"The module is at fault before any pass runs: {inquiry.flaw.rstrip('.')}." if inquiry.flaw else "",

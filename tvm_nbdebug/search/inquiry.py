@@ -48,6 +48,8 @@ class Inquiry:
     #: The changes that helped the piece, and those that left it as it was.
     helpful: list[Change] = field(default_factory=list)
     ruled_out: list[Change] = field(default_factory=list)
+    #: Those that a sweep has tried, which are too many to name.
+    swept: list[Change] = field(default_factory=list)
     #: The helpful change that goes into the fix, and whether the search for one is over.
     cure: Change | None = None
     is_over: bool = False
@@ -110,6 +112,7 @@ class Inquiry:
                 self.budget.keep(Limit(f"There was no time to try all {subject}. --timeout=SECONDS allows longer."))
                 return
             before = self.budget.left
+            self.swept.append(change)
             helps = self.helps(change, judged=True)
             spent += before - self.budget.left
             yield from [change] * helps

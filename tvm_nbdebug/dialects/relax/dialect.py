@@ -45,7 +45,7 @@ class Relax(Dialect):
     def flaw_in(self, module: Any) -> str | None:
         try:
             # Newer ones raise, and older ones answer.
-            return "it is not well-formed" if self.tvm.relax.analysis.well_formed(module) is False else None
+            return "TVM's own check refuses it" if self.tvm.relax.analysis.well_formed(module) is False else None
         except Exception as error:
             return str(error).strip().partition("\n")[0]
 

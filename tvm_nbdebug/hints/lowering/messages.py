@@ -149,13 +149,18 @@ def implementation_limit(evidence: Evidence) -> Advice | None:
 
 
 @text_rule("not-legalized", "relax-op-not-legalized", *_UNLOWERED)
-def not_legalized(_: Evidence, match: Match) -> Advice | None:
+def not_legalized(evidence: Evidence, match: Match) -> Advice | None:
     """A high-level Relax operator reached the VM's code generator without being lowered to TIR."""
     name = match[1] or ""
     if "dropout" in name:
         remedy = "No pass of this TVM removes it. It does nothing in inference, so use its input in its place."
         return Advice(f"{code(name)} has no lowering", remedy, fault="tvm")
     own_pass = next((lowering for words, lowering in _LOWERED_BY.items() if re.search(words, name)), None)
+    node = evidence.scene.culprit if evidence.scene and not own_pass else None
+    is_typed = node and node.expr is not None and node.shape is not None and node.label in name
+    if node and is_typed and "." not in node.label.removeprefix("nn.") and node.expr.op.get_attr("FLegalize") is None:
+        remedy = "This TVM has no rule that lowers it, whatever its shapes. Write it with other operators."
+        return Advice(f"{code(name)} was never lowered to TIR", remedy, fault="unknown")
     return Advice(
         f"{code(name) if name else 'A Relax operator'} was never lowered to TIR",
         f"This operator is removed by {own_pass}: run that pass before the build."

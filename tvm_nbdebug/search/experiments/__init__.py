@@ -40,6 +40,7 @@ _EXPERIMENTS: dict[type[Program], tuple[Callable[[Inquiry], Iterator[Change]], .
         sizes.named,
         builds.on_another_executor,
         operators.with_operands_swapped,
+        operators.with_axes_from_the_front,
         operators.at_a_higher_rank,
         inputs.with_other_values,
         passes.without_a_graph_pass,

@@ -27,6 +27,7 @@ from tvm_nbdebug.trial.job import Change, Job
 _WIDER = {"bool": "int64", "float16": "float32", "bfloat16": "float32", "uint32": "int64", "uint64": "int64"}
 _WIDER |= {"int8": "int32", "uint8": "int32", "int16": "int32", "uint16": "int32"}
 _MOST_ATTRIBUTE_TRIALS = 12
+_AXES = {"axis", "axes"}
 _SCALARS = ("intimm", "floatimm", "primvalue")
 _COMMUTATIVE = {"add", "multiply", "maximum", "minimum", "equal", "not_equal"}
 _COMMUTATIVE |= {f"{kind}_{name}" for kind in ("logical", "bitwise") for name in ("and", "or", "xor")}
@@ -166,23 +167,55 @@ def with_operands_swapped(inquiry: Inquiry) -> Iterator[Change]:
         yield from filter(inquiry.helps, [change])
 
 
-def at_a_higher_rank(inquiry: Inquiry) -> Iterator[Change]:
-    """For an operator with no attribute, which therefore names no axis."""
+def with_axes_from_the_front(inquiry: Inquiry) -> Iterator[Change]:
+    """Not where an axis counts in the result's higher rank, as that of `expand_dims` does."""
     for node in inquiry.suspects:
+        shape = node.inputs[0].shape if node.inputs else None
+        if shape and node.shape is not None and len(node.shape) <= len(shape):
+            call = _with_axes(node, {}, partial(_from_the_front, len(shape)))
+            if call != _with_axes(node, {}, int):
+                change = replace(
+                    _rewriting(inquiry, node, call, f"`{node.label}` with its axes counted from the front"),
+                    title=f"{node.label} {_verb(inquiry)} only with a negative axis",
+                    finding=f"`{node.label}` works when the same axes are counted from the front.",
+                )
+                yield from filter(inquiry.helps, [change])
+
+
+def at_a_higher_rank(inquiry: Inquiry) -> Iterator[Change]:
+    """A leading axis of size 1: for each operand of an elementwise operator, or the first of one with axes."""
+    for node in filter(_is_fixed, inquiry.suspects):
         shapes = [source.shape for source in node.inputs]
-        if not node.attributes and _is_fixed(node) and None not in shapes and min(map(len, shapes), default=2) < 2:  # type: ignore[arg-type]
-            call = _call(node, {i: f"{{ops}}.expand_dims({{{i}}}, 0)" for i in range(len(shapes))})
-            if all(shape in (node.shape, ()) for shape in shapes):
-                change = _rewriting(
-                    inquiry,
-                    node,
-                    f"{{ops}}.reshape({call}, {literal(node.shape)})",
-                    f"`{node.label}` with one more axis",
-                )
-                title = f"{node.label} fails only at rank {min(map(len, shapes))}"  # type: ignore[arg-type]
-                yield from filter(
-                    inquiry.helps, [replace(change, title=title, finding="It works with a leading axis of size 1.")]
-                )
+        is_elementwise = not node.attributes and all(shape in (node.shape, ()) for shape in shapes)
+        raised = shapes if is_elementwise else shapes[:1] * bool(node.attributes.keys() & _AXES)
+        if raised and None not in raised and (rank := min(len(shape or ()) for shape in raised)) < 2:
+            operands = {i: f"{{ops}}.expand_dims({{{i}}}, 0)" for i in range(len(raised))}
+            call = _with_axes(node, operands, lambda axis: axis + (axis >= 0))
+            template = f"{{ops}}.reshape({call}, {literal(node.shape)})"
+            change = replace(
+                _rewriting(inquiry, node, template, f"`{node.label}` with one more axis"),
+                title=f"{node.label} {_verb(inquiry)} only at rank {rank}",
+                finding="It works with a leading axis of size 1.",
+            )
+            yield from filter(inquiry.helps, [change])
+
+
+def _from_the_front(rank: int, axis: int) -> int:
+    return axis + rank * (axis < 0)
+
+
+def _with_axes(node: Node, operands: dict[int, str], moved: Callable[[int], int]) -> str:
+    """The call with each axis moved, in an attribute or in an operand that is a tuple of numbers."""
+    given = {name: value for name, value in node.attributes.items() if name in _AXES and isinstance(value, int | tuple)}
+    attributes = {name: moved(v) if isinstance(v, int) else list(map(moved, v)) for name, v in given.items()}
+    for index, (role, source) in enumerate(zip(node.roles, node.inputs, strict=True)):
+        is_axes = role in _AXES or (node.label, index) == ("strided_slice", 1)  # Relax does not name that one
+        if is_axes and source.label == "tuple" and all(field.label in _SCALARS for field in source.inputs):
+            axes = (moved(plain(field.expr.value)) for field in source.inputs)
+            operands = operands | {
+                index: f"relax.Tuple([{', '.join(map((dialects.current().scalar or '').format, axes))}])"
+            }
+    return _call(node, operands, **attributes)
 
 
 def with_other_attributes(inquiry: Inquiry) -> Iterator[Change]:
