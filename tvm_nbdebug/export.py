@@ -33,14 +33,14 @@ def to_notebook(report: Report, code: str, kernel: str = "python3") -> str:
     from nbformat import v4, writes
 
     unchecked = "\n\n**The cell below is the reporter's own code, and has not been run on its own.**" * (
-        not report.reduced
+        bool(code) and not report.reduced
     )
     cells = [
         v4.new_markdown_cell(to_markdown(replace(report, reduced=None)) + unchecked),
         v4.new_code_cell(scrubbed(code).strip()),
     ]
     spec = {"name": kernel, "display_name": kernel, "language": "python"}
-    return f"{writes(v4.new_notebook(cells=cells, metadata={'kernelspec': spec}))}\n"
+    return f"{writes(v4.new_notebook(cells=cells if code else cells[:1], metadata={'kernelspec': spec}))}\n"
 
 
 def export_arrays(arrays: Sequence[Any], path: Path) -> None:

@@ -131,7 +131,7 @@ def test_without_the_extension_the_widget_is_live_and_the_saved_notebook_has_its
     shown = lab.page.get_by_text("ValueError in TOPI schedule", exact=True).locator("visible=true")
     expect(widget.locator("summary", has_text="_schedule_spatial_pack")).to_be_visible()
     expect(shown).to_have_count(1)
-    widget.locator(".jupyter-widget-Collapse-header", has_text="Bug report").click()
+    widget.get_by_role("button", name="Bug report").click()
     expect(widget.get_by_text("## ValueError in TOPI schedule")).to_be_visible()
     widget.get_by_role("button", name="Verify").click()
     expect(widget).to_contain_text("Fix (verified: ")

@@ -120,4 +120,4 @@ def test_an_edit_in_an_earlier_cell_is_carried_through_what_constructs_the_modul
 def test_an_earlier_cell_that_does_more_than_construct_is_not_repeated(kernel, between, reason):
     hint = hint_for(kernel, MODEL, between, "typed = relay.transform.InferType()(mod)")
     assert hint.fix is None
-    assert reason in hint.explanation
+    assert reason in hint.edit.outcome

@@ -4,6 +4,7 @@ import pytest
 from tests.cells import RELAX_MODEL, RELAY_MODEL, on_both_tvms
 from tests.kernel import started_kernel
 from tvm_nbdebug.debugger.report_store import MOST_SCENES
+from tvm_nbdebug.render.places import source_line
 from tvm_nbdebug.report import MIME_TYPE
 
 FAILING = "%%tvmdebug\nbuild(model('nearest'))"
@@ -56,3 +57,24 @@ def test_one_views_failure_does_not_cost_the_others(kernel, model):
     result = kernel.run(FAILING, interactive=True, faults_expected=True)
     kernel.check("broken.stop()")
     assert [bundle.keys() for bundle in result.bundles] == [{MIME_TYPE, "text/plain"}]
+
+
+def test_a_log_on_the_header_line_is_explained_and_exports_as_a_notebook_with_no_code(kernel, tmp_path):
+    report = kernel.check("%%tvmexplain TVMError: Check failed: a == b").report
+    kernel.check(f"%tvmdebug export {tmp_path}/log.ipynb {report.id}  # it's for the forum")
+    (cell,) = nbformat.read(tmp_path / "log.ipynb", 4).cells
+    assert "a == b" in cell.source
+
+
+def test_reloading_says_that_cells_are_no_longer_watched(kernel):
+    kernel.check("%tvmdebug on")
+    assert "no longer watched" in kernel.check("%reload_ext tvm_nbdebug").stream("stdout")
+
+
+@pytest.mark.relay
+def test_a_failure_on_a_timed_line_is_placed_there_and_its_edit_keeps_the_magic(kernel):
+    kernel.check("%%time\nimport tvm")
+    report = kernel.run('%%tvmdebug\nx = 1\n%time tvm.target.Target("lvm")').report
+    assert (report.frames[0].line, source_line(report.frames[0])) == (3, '%time tvm.target.Target("lvm")')
+    assert "tvm/target" in report.frames[1].file
+    assert report.hints[0].fix.cell_edits[0].new == ['%time tvm.target.Target("llvm")']

@@ -9,8 +9,7 @@ from tvm_nbdebug.report import Report
 
 
 def widget_text(report):
-    first_screen, sections = to_widget(report, {}).children
-    return first_screen.value + sections.children[0].value
+    return "".join(getattr(part, "value", "") for part in to_widget(report, {}).children)
 
 
 @pytest.mark.parametrize("view", [to_text, to_markdown, to_html, widget_text])

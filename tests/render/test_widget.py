@@ -1,4 +1,5 @@
 import dataclasses
+import re
 
 import ipywidgets
 import pytest
@@ -23,11 +24,10 @@ def buttons(widget):
 
 def test_the_stack_starts_open_and_the_bug_report_is_at_hand():
     widget = to_widget(samples.failure(), {})
-    [accordion] = parts(widget, ipywidgets.Accordion)
-    assert accordion.get_title(accordion.selected_index).startswith("Stack")
-    assert accordion.get_title(len(accordion.children) - 1) == "Bug report"
-    assert "## ValueError in TOPI schedule" in html_of(accordion)
-    assert not buttons(widget)
+    assert re.search(r"<details open[^>]*><summary[^>]*><b>Stack", html_of(widget))
+    assert list(buttons(widget)) == ["Bug report"]
+    buttons(widget)["Bug report"].click()
+    assert "## ValueError in TOPI schedule" in html_of(widget)
 
 
 def test_a_button_shows_the_report_that_its_action_returns():
@@ -50,11 +50,16 @@ def test_an_action_that_fails_says_why_and_can_be_tried_again(error, message, ca
 
 def test_there_is_no_verify_button_without_a_fix():
     report = dataclasses.replace(samples.failure(), hints=[])
-    assert list(buttons(to_widget(report, {"verify": samples.failure, "reduce": samples.failure}))) == ["Reduce"]
+    assert list(buttons(to_widget(report, {"verify": samples.failure, "reduce": samples.failure}))) == [
+        "Reduce",
+        "Bug report",
+    ]
 
 
 def test_markup_in_any_field_stays_text():
-    html = html_of(to_widget(samples.with_markup(), {}))
+    widget = to_widget(samples.with_markup(), {})
+    buttons(widget)["Bug report"].click()
+    html = html_of(widget)
     assert "&lt;script&gt;" in html
     assert not any(part in html for part in ("<script", "<img", "\x1b"))
 
@@ -76,4 +81,4 @@ def test_closing_leaves_no_part_in_the_kernel(monkeypatch):
 
 def test_reduce_is_not_offered_without_a_model():
     widget = to_widget(samples.at_run_time(), {"verify": samples.failure, "reduce": samples.failure})
-    assert list(buttons(widget)) == ["Verify"]
+    assert list(buttons(widget)) == ["Verify", "Bug report"]

@@ -133,3 +133,11 @@ def build(mod, target, params):
         assert unused("mod") == [["fused_nn_dense", "its one trial failed"]]
         assert note(kernel, hint.fix.code) is None
         assert (unused("mod"), unused("dense(16)")) == (None, [["fused_nn_dense", "no record"]])
+
+
+def test_a_runner_that_dies_has_not_timed_out_and_its_stderr_says_why(kernel, tmp_path):
+    loader = "def loader(*_):\n    import os\n    os.write(2, b'undefined symbol: cblas_sgemm\\n')\n    os._exit(127)"
+    kernel.check(f"{SETUP}\n{loader}\nrunner = autotvm.LocalRunner(timeout=120, module_loader=loader)")
+    report = note(kernel, TUNE.format(target='"llvm"', seconds=120, log=str(tmp_path / "log")))
+    assert any(hint.title.endswith("run failed") and not hint.fix for hint in report.hints)
+    assert any("`cblas_sgemm`" in hint.explanation for hint in report.hints)

@@ -50,7 +50,7 @@ def conclude(
                 stalls.blame(error, watch.recording)
             hide_our_frames(error)
             return diagnose(error, watch.recording, program_of(error), output=watch.output(), with_locals=with_locals)
-        if watch.recording.tuning and (found := _tuned(watch.recording, program_of(None))):
+        if watch.recording.tuning and (found := _tuned(watch.recording, program_of(None), watch.output())):
             return found
         if watch.recording.calls:
             return _review(watch.recording, program_of(None), watch.output())
@@ -93,7 +93,7 @@ def _describe(report: Report, scene: Scene, with_locals: bool) -> None:
     elif not scene.expectation:
         report.hints = find_hints(Evidence(report, scene))
     with _optional("tuning trials"):
-        if tuned := recording.tuning and _tuned(recording, program):
+        if tuned := recording.tuning and _tuned(recording, program, scene.output):
             report.hints += tuned[0].hints
     with _optional("operator that a hint blames"):
         if scene.culprit and (scene.culprit, scene.origin) != known:
@@ -143,10 +143,10 @@ def run_report(job: Job, program: UserCode) -> tuple[Report, Scene]:
     return report, Scene(None, Recording(made=ledger.made), program, job=job)
 
 
-def _tuned(recording: Recording, program: UserCode) -> tuple[Report, Scene] | None:
+def _tuned(recording: Recording, program: UserCode, output: str) -> tuple[Report, Scene] | None:
     """The note on a tuning run in which trials failed."""
     scene = Scene(None, recording, replace(program, tunes_again=True))
-    if not recording.tuning or not (report := tuning_note(recording.tuning, scene)):
+    if not recording.tuning or not (report := tuning_note(recording.tuning, scene, output)):
         return None
     report.origin, report.environment = "live", environment()
     return bounded(report), scene

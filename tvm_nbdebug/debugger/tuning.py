@@ -20,13 +20,15 @@ _MEANINGS = {
 }
 
 
-def tuning_note(trials: Trials, scene: "Scene | None" = None) -> Report | None:
-    """None for a run in which no trial failed."""
+def tuning_note(trials: Trials, scene: "Scene | None" = None, output: str = "") -> Report | None:
+    """The report on a run's failed trials, or None if none failed. `output` is the run's and its workers' stderr."""
     if not (causes := trials.failures):
         return None
     main, total = causes[0], trials.total
     report = main.report()
     report.target, report.in_tuning_trials = main.target or report.target, True
+    if main.outcome == outcomes.RUN_FAILED:  # a runner that dies says why only there
+        report.output = report.output or output
     own = [hint for hint in find_hints(Evidence(report, scene)) if hint.id != "measure-error"] if main.error else []
     count, failed = total.total(), sum(cause.count for cause in causes)
     share = f"All {count} tuning trials" if failed == count > 1 else f"{failed} of {count} tuning trials"
@@ -35,6 +37,8 @@ def tuning_note(trials: Trials, scene: "Scene | None" = None) -> Report | None:
     foreign = None if total[outcomes.MEASURED] else _foreign_target(trials, main)
     unsaid = "" if main.error else "Records keep no error text. Tune under `%%tvmdebug` to see the worker's error."
     why = foreign or _MEANINGS.get(main.outcome) or unsaid or "The error above is the worker's own."
+    if main.outcome == outcomes.RUN_TIMEOUT and not main.error:
+        why += f" AutoTVM also records any exception of its runner as a time-out. {unsaid}"
     title = f"{share} failed" + f": {main.outcome}" * (main.outcome != outcomes.FAILED)
     columns = list(total)
     rows = [[task, *(str(counts[column]) for column in columns)] for task, counts in trials.counts.items()]

@@ -5,6 +5,7 @@ import re
 from tvm_nbdebug.hints.phrases import code
 from tvm_nbdebug.hints.rules import Evidence
 from tvm_nbdebug.report import Frame
+from tvm_nbdebug.trace.places import calling_packages
 
 
 def error_type(evidence: Evidence) -> str:
@@ -45,6 +46,11 @@ def raised_in(evidence: Evidence, pattern: str) -> str | None:
 
 def outside_user_code(evidence: Evidence) -> bool:
     return evidence.report.layer != "user"
+
+
+def calling_package(evidence: Evidence) -> str | None:
+    """The package that called TVM, where the user's code did not. Its user cannot choose TVM's passes."""
+    return next(reversed(calling_packages(evidence.report.frames)), None)
 
 
 def statement(frame: Frame | None) -> str:

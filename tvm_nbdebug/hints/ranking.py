@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, get_args
 
 from tvm_nbdebug.dialects.vocabulary import vocabulary
 from tvm_nbdebug.hints.rules import FIXERS, RULES, Advice, Evidence, Rule, attempt
-from tvm_nbdebug.report import Confidence, Fix, Hint
+from tvm_nbdebug.report import Confidence, Fix, Hint, Report
 
 if TYPE_CHECKING:
     from tvm_nbdebug.usercode.code import Offer
@@ -58,11 +58,18 @@ def _hint(rule: Rule, advice: Advice, evidence: Evidence) -> Hint:
     words = advice.title, " ".join([advice.explanation, *advice.to_try.values()])
     hint = Hint(rule.id, rule.family, *words, advice.confidence, fault=advice.fault, table=advice.table, frame=index)
     hint.to_try = advice.to_try
+    if hint.fault == "user" and not evidence.scene and not _shows_user_code(report):
+        hint.fault = "unknown"
     if isinstance(offered, Fix):
         hint.fix = offered
     elif offered:
         hint.edit = offered.edit
     return hint
+
+
+def _shows_user_code(report: Report) -> bool:
+    frames = [*report.frames, *(frame for cause in report.causes for frame in cause.frames)]
+    return any(frame.layer == "user" for frame in frames)
 
 
 def _offer(id: str, advice: Advice, evidence: Evidence) -> "Offer":

@@ -17,7 +17,7 @@ from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.highlight import highlight_around
 from tvm_nbdebug.probe.recording import Recording, Site
 from tvm_nbdebug.report import Cause, Error, Frame
-from tvm_nbdebug.trace.exception import entries, read_exception
+from tvm_nbdebug.trace.exception import entries, is_timed, is_timed_line, read_exception
 from tvm_nbdebug.trace.places import function_name
 from tvm_nbdebug.usercode.code import UserCode
 
@@ -54,15 +54,24 @@ def read_stack(error: BaseException, recording: Recording, program: UserCode) ->
     real = {_position(entry): entry for entry in in_callbacks if not _is_stand_in(entry)}
     native = {(stack.caller, stack.instruction): stack.text for stack in recording.native_stacks}
 
+    #: Under `%time`, the frames of the magic, and one of the two that stand for its line.
+    timing: list[Frame] = []
+
     def python_frame(entry: TracebackType) -> Frame:
         if _is_stand_in(entry):
             entry = real.get(_position(entry), entry)
         site = Site(entry.tb_frame.f_code, entry.tb_lasti, entry.tb_lineno, entry.tb_frame.f_globals)
+        if is_timed(entry.tb_frame) and (magic := _timing_frames(stack)):
+            site = magic[0].site if is_timed_line(entry.tb_frame) else site
+            timing.extend(live.frame for live in magic)
+            del stack[-len(magic) :]
         frame = frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, program)
         stack.append(LiveFrame(frame, site, entry.tb_frame.f_locals))
         return frame
 
     causes = read_exception(error, python_frame, lambda entry: native.get((entry.tb_frame, entry.tb_lasti)))
+    for cause in causes:
+        cause.frames = [frame for frame in cause.frames if all(frame is not other for other in timing)]
     # Before 0.14 a callback's error crosses C++ as text, which has its frames and begins with its class.
     root, known = causes[0], {id(live.frame) for live in stack}
     for index, frame in enumerate(root.frames):
@@ -71,6 +80,12 @@ def read_stack(error: BaseException, recording: Recording, program: UserCode) ->
             if inner := re.fullmatch(r"(\w+Error)(?:: (.*))?", root.error.message, re.DOTALL):
                 root.error = Error(inner[1], inner[2] or "")
     return causes, stack
+
+
+def _timing_frames(stack: list[LiveFrame]) -> list[LiveFrame]:
+    """The end of a stack, from the frame that called a magic."""
+    calls = [index for index, live in enumerate(stack) if re.fullmatch(r"IPython\..*:run_\w+_magic", live.place)]
+    return stack[max(calls[-1] - 1, 0) :] if calls else []
 
 
 def frame_at(file: str, line: int, function: str, program: UserCode) -> Frame:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tvm_nbdebug.debugger.report_store import Live, report_store
 from tvm_nbdebug.notebook import identity
 from tvm_nbdebug.notebook.live_line import LiveLine
-from tvm_nbdebug.notebook.options import Options, drop_header, header_options, with_headers
+from tvm_nbdebug.notebook.options import Options, allow_one_line_log, drop_header, header_options, with_headers
 from tvm_nbdebug.probe import Watch, stay_patched
 from tvm_nbdebug.trial.crash.store import Store
 
@@ -46,7 +46,7 @@ class CellWatcher:
         self._line = LiveLine(shell)
 
     def attach(self) -> None:
-        self.shell.input_transformers_cleanup.append(drop_header)
+        self.shell.input_transformers_cleanup.extend([drop_header, allow_one_line_log])
         self.shell.events.register("pre_run_cell", self._before_cell)
         self.shell.events.register("post_run_cell", self._after_cell)
         atexit.register(self._leave)
@@ -56,6 +56,7 @@ class CellWatcher:
         atexit.unregister(self._leave)
         report_store.clear()
         self.shell.input_transformers_cleanup.remove(drop_header)
+        self.shell.input_transformers_cleanup.remove(allow_one_line_log)
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
 

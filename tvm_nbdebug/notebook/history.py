@@ -6,10 +6,10 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from types import FunctionType, ModuleType, TracebackType
+from types import FunctionType, ModuleType
 from typing import Any
 
-from tvm_nbdebug.trace.exception import entries
+from tvm_nbdebug.trace.exception import TIMED_FILES, entries, is_timed
 from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.source import Source
@@ -17,8 +17,6 @@ from tvm_nbdebug.usercode.values import home_of
 
 #: Fixes look no further back than this many cells.
 _MOST_CELLS = 200
-#: What IPython calls the code under `%%time`.
-_TIMED = ("<timed exec>", "<timed eval>")
 _TIMED_CELL = re.compile(r"\s*get_ipython\(\)\.run_cell_magic\('time', '[^']*', (.*)\)\s*")
 _TIMED_LINE = re.compile(r"get_ipython\(\)\.run_line_magic\('time', (.*)\)$", re.MULTILINE)
 
@@ -34,7 +32,7 @@ def program_of(error: BaseException | None, *, failed: Mapping[int, int | None] 
     shell = running_shell()
     numbers = _cell_numbers(shell) if shell else {}
     file = stack[0].tb_frame.f_code.co_filename if stack else None
-    timed = next((entry.tb_frame.f_code.co_filename for entry in stack if _is_timed(entry)), None)
+    timed = next((entry.tb_frame.f_code.co_filename for entry in stack if is_timed(entry.tb_frame)), None)
     interrupted = {
         entry.tb_frame.f_code.co_name: entry.tb_lineno
         for entry in stack
@@ -82,7 +80,7 @@ def stopped_at(error: BaseException | None) -> int | None:
     if not top or top.tb_frame.f_globals is not top.tb_frame.f_locals:
         return None
     is_whole_cell = _TIMED_CELL.fullmatch(Source.of_file(top.tb_frame.f_code.co_filename).text)
-    return next(filter(_is_timed, stack), top).tb_lineno if is_whole_cell else top.tb_lineno
+    return next((e for e in stack if is_timed(e.tb_frame)), top).tb_lineno if is_whole_cell else top.tb_lineno
 
 
 def cell_source(file: str, text: str, number: int | None, typed: str | None = None) -> Source:
@@ -91,7 +89,7 @@ def cell_source(file: str, text: str, number: int | None, typed: str | None = No
         body = ast.literal_eval(timed[1])
         typed = typed or f"%%time\n{body}"
         shift = len(typed.rstrip().split("\n")) - len(body.strip("\n").rstrip().split("\n"))
-        return Source(_TIMED[0], shell.transform_cell(body), number, typed=typed, shift=max(shift, 1))
+        return Source(TIMED_FILES[0], shell.transform_cell(body), number, typed=typed, shift=max(shift, 1))
     text = _TIMED_LINE.sub(lambda line: ast.literal_eval(line[1]), text)
     has_header = text.startswith("#%%tvmdebug")
     # IPython drops blank lines at the start, and joins the lines of a magic that has several.
@@ -147,7 +145,3 @@ def _modules(namespace: Mapping[str, Any]) -> dict[str, Source]:
 
 def _homes(values: Iterable[Any]) -> set[str]:
     return {home_of(value) for value in list(values) if issubclass(type(value), ModuleType | FunctionType | type)}
-
-
-def _is_timed(entry: TracebackType) -> bool:
-    return entry.tb_frame.f_code.co_filename in _TIMED and entry.tb_frame.f_code.co_name == "<module>"

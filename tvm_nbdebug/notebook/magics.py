@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +62,7 @@ class TvmMagics(Magics):
             self._run(line, cell)
             return
         try:
-            command, *arguments = [word.strip("\"'") for word in shlex.split(line, posix=False)] or [""]
+            command, *arguments = _words(line) or [""]
         except ValueError as error:
             raise UsageError(str(error)) from None
         if not (action := getattr(self, f"_do_{command}", None)):
@@ -177,6 +178,13 @@ class TvmMagics(Magics):
         print(f"Wrote {arguments[0]}")
 
 
+def _words(line: str) -> list[str]:
+    """A line magic's words, up to any comment. A backslash, as in a Windows path, is kept."""
+    lexer = shlex.shlex(line)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    return [word.strip("\"'") for word in takewhile(lambda word: not word.startswith("#"), lexer)]
+
+
 @contextmanager
 def _plain_errors() -> Iterator[None]:
     """A trial's refusal or interrupt is one line: its traceback would show only our own code."""
@@ -199,6 +207,8 @@ def load(shell: Any) -> None:
 
 def unload(shell: Any) -> None:
     magics = shell.magics_manager.registry.pop(TvmMagics.__name__)
+    if magics.cells.always:
+        print("Cells are no longer watched. Run %tvmdebug on again once the extension is loaded.")
     magics.cells.detach()
     for kind, table in magics.magics.items():
         for name in table:

@@ -63,6 +63,11 @@ def drop_header(lines: list[str]) -> list[str]:
     return lines[1:] if is_stacked else [f"#{lines[0]}", *lines[1:]]
 
 
+def allow_one_line_log(lines: list[str]) -> list[str]:
+    """An input transformer. IPython refuses a cell magic with no body, but a log may fit on the header's line."""
+    return [*lines, "\n"] if len(lines) == 1 and re.match(r"%%tvmexplain[ \t]+\S", lines[0]) else lines
+
+
 def with_headers(report: "Report") -> "Report":
     """The report as a notebook shows it: a fix runs watched, and after a crash isolated until it has been verified."""
 

@@ -41,8 +41,16 @@ def isolate(cells: "CellWatcher", body: str, options: Options) -> None:
 
 
 def reproducer(cells: "CellWatcher", report: Report) -> str:
-    """Code that fails as the report says: the reduced script, or where there can be none, the user's own."""
+    """Code that fails as the report says: the reduced script, or where there can be none, the user's own.
+
+    It is empty for a report whose cell this kernel does not hold, such as that of a pasted log.
+    """
     if not report.reduced:
+        try:
+            report_store.origin(report)
+        except TrialError as error:
+            print(f"The notebook will hold the report and no code, because {str(error).partition(':')[0]}.")
+            return ""
         try:
             searches.reduce(report)
         except TrialError as error:

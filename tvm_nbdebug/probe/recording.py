@@ -12,6 +12,7 @@ from time import perf_counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any, NamedTuple
 
+from tvm_nbdebug.trace.exception import is_timed_line
 from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.trace.tuning.trials import Trials
 from tvm_nbdebug.trial.job import Job
@@ -36,7 +37,7 @@ class Site(NamedTuple):
 def user_site() -> Site | None:
     """Where the user's own code is, on the current stack."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and is_library(frame.f_code.co_filename):
+    while frame and (is_library(frame.f_code.co_filename) or is_timed_line(frame)):
         frame = frame.f_back
     return Site(frame.f_code, frame.f_lasti, frame.f_lineno, frame.f_globals) if frame else None
 
@@ -45,7 +46,9 @@ def top_site() -> Site | None:
     """The statement of the cell or script that is running. `user_site` may be inside a function from another."""
     frame: FrameType | None = sys._getframe(1)
     while frame and (
-        frame.f_code.co_name[:5] not in ("<modu", "<cell") or frame.f_globals.get("__name__") != "__main__"
+        frame.f_code.co_name[:5] not in ("<modu", "<cell")
+        or frame.f_globals.get("__name__") != "__main__"
+        or is_timed_line(frame)
     ):
         frame = frame.f_back
     return Site(frame.f_code, frame.f_lasti, frame.f_lineno, frame.f_globals) if frame else None

@@ -60,8 +60,11 @@ class NativeStderr:
             return self._text[max(len(self._text) - self.length + start, 0) :]
 
     def bypass(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """Start a process with the descriptor as it was: its `> /dev/stderr` would empty our file."""
-        if self._is_released:
+        """Start a process with the descriptor as it was: its `> /dev/stderr` would empty our file.
+
+        TVM's own workers keep our file, since one that dies in a tuning trial says why only there.
+        """
+        if self._is_released or _starts_worker(args):
             return function(*args, **kwargs)
         self.read()
         ours = os.dup(2)
@@ -95,6 +98,10 @@ class NativeStderr:
                 _relay(os.getpid()).captures.discard(self)
                 self._reader.close()
                 self._original.close()
+
+
+def _starts_worker(args: tuple[Any, ...]) -> bool:
+    return any(isinstance(command, list) and "tvm.exec.popen_worker" in command for command in args)
 
 
 class System:

@@ -15,7 +15,7 @@ from tvm_nbdebug.dialects.environment import target_text
 from tvm_nbdebug.probe.calls import Probe, harmless
 from tvm_nbdebug.probe.recording import Lookup, user_site
 from tvm_nbdebug.trace.tuning.records import autotvm_task, sketch_task
-from tvm_nbdebug.trace.tuning.trials import MEASURED, RUN_TIMEOUT, Trials, numbered_outcome, worded_outcome
+from tvm_nbdebug.trace.tuning.trials import MEASURED, RUN_FAILED, RUN_TIMEOUT, Trials, numbered_outcome, worded_outcome
 
 #: The files that each of the user's `ApplyHistoryBest` contexts has read. TVM itself forgets the trials that failed.
 _logs: "WeakKeyDictionary[Any, list[Path]]" = WeakKeyDictionary()
@@ -58,6 +58,8 @@ def _add_autotvm(trials: Trials, task: Any, results: Any) -> None:
     name, target = autotvm_task(task.name, task.args)[0], str(target_text(task.target))
     for result in results:
         outcome = numbered_outcome(result.error_no)
+        if outcome == RUN_TIMEOUT and "TimeoutError" not in type(result.costs[-1]).__name__:
+            outcome = RUN_FAILED  # AutoTVM gives the time-out's number to any exception of a runner's worker
         if "timed out" in outcome:  # its traceback is that of the wait
             trials.add(name, outcome, f"Timeout, killed after {result.all_cost} seconds", target)
         elif expired := outcome != MEASURED and re.search(r"Your ([\d.]+)s session has expired", str(result.costs[0])):

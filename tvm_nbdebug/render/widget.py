@@ -8,7 +8,7 @@ import ipywidgets
 from tvm_nbdebug.render import wording
 from tvm_nbdebug.render.actions import offered
 from tvm_nbdebug.render.html import markup, to_html
-from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, Section, sections
+from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, folded, sections
 from tvm_nbdebug.render.html.summary import summary
 from tvm_nbdebug.render.markdown import to_markdown
 from tvm_nbdebug.report import Report
@@ -44,25 +44,34 @@ class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
     def _show(self, report: Report) -> None:
         previous = self.children
         if report.failed or report.profile:
-            first_screen = ipywidgets.HTML(self._style + markup.root(summary(report, IN_NOTEBOOK)))
-            self.children = [first_screen, *self._controls(report), _accordion(report)]
+            # A layout and a style are widgets too, and each costs a message to the frontend.
+            top = ipywidgets.HTML(self._style + markup.root(summary(report, IN_NOTEBOOK)))
+            folds = markup.root(folded(sections(report, IN_NOTEBOOK)))
+            rest = ipywidgets.HTML(folds, layout=top.layout, style=top.style)
+            self.children = [top, *self._controls(report, top.layout), rest]
         else:
             self.children = [ipywidgets.HTML(self._style + to_html(report))]
         for part in previous:
             _close(part)
 
-    def _controls(self, report: Report) -> list[ipywidgets.Widget]:
+    def _controls(self, report: Report, layout: ipywidgets.Layout) -> list[ipywidgets.Widget]:
         actions = [action for action in offered(report) if action.command in self._actions]
-        if not actions:
-            return []
-        buttons = [
-            ipywidgets.Button(description=label, tooltip=tooltip, button_style="primary" * (command == "investigate"))
-            for command, label, tooltip in actions
-        ]
-        progress = ipywidgets.Output()
+        progress = ipywidgets.Output(layout=layout)
+        last = ipywidgets.Button(description="Bug report", tooltip="Show the report as Markdown, to copy")
+        last.on_click(partial(self._show_bug_report, report))
+        shared = {"layout": last.layout, "style": last.style}
+        buttons = [ipywidgets.Button(description=label, tooltip=tooltip, **shared) for _, label, tooltip in actions]
         for action, button in zip(actions, buttons, strict=True):
+            button.button_style = "primary" * (action.command == "investigate")
             button.on_click(partial(self._run, action.command, buttons, progress))
-        return [ipywidgets.HBox(buttons), progress]
+        return [ipywidgets.HBox([*buttons, last], layout=layout), progress]
+
+    def _show_bug_report(self, report: Report, button: ipywidgets.Button) -> None:
+        """A widget cannot reach the clipboard, but one click selects all of this block."""
+        text = markup.tag("div", markup.block(to_markdown(report)), style="user-select:all")
+        html = markup.root(markup.join(markup.remark("Click the Markdown to select it, then copy."), text))
+        button.disabled = True
+        self.children = [*self.children[:-1], ipywidgets.HTML(html), self.children[-1]]
 
     def _run(self, name: str, buttons: list[ipywidgets.Button], progress: ipywidgets.Output, _: object) -> None:
         for button in buttons:
@@ -81,24 +90,6 @@ class _ReportBox(ipywidgets.VBox):  # type: ignore[misc]
         if updated:
             self._on_update(updated)
             self._show(updated)
-
-
-def _accordion(report: Report) -> ipywidgets.Accordion:
-    # A widget cannot reach the clipboard, but one click selects all of this block.
-    bug_report = markup.tag("div", markup.block(to_markdown(report)), style="user-select:all")
-    panels = [
-        *sections(report, IN_NOTEBOOK),
-        Section("Bug report", markup.join(markup.remark("Click the Markdown to select it, then copy."), bug_report)),
-    ]
-    # A layout and a style are widgets too, and each costs a message to the frontend.
-    first = ipywidgets.HTML(markup.root(panels[0].body))
-    rest = [ipywidgets.HTML(markup.root(panel.body), layout=first.layout, style=first.style) for panel in panels[1:]]
-    opened = next((index for index, panel in enumerate(panels) if panel.is_open), None)
-    accordion = ipywidgets.Accordion([first, *rest], selected_index=opened)
-    with accordion.hold_sync():
-        for index, panel in enumerate(panels):
-            accordion.set_title(index, wording.visible(panel.title))
-    return accordion
 
 
 def _close(widget: ipywidgets.Widget) -> None:

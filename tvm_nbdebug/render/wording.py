@@ -95,7 +95,7 @@ def headline(report: Report) -> str:
     if comparison and comparison.verdict == "differs":
         return "Wrong numbers" + (layer and f" from {layer}") + _first_difference(report)
     if report.error and report.in_tuning_trials:
-        return f"Tuning went on, but trials failed with {error_name(report.error)}"
+        return "Tuning went on, but trials failed" + (f" with {report.error.type}" if report.error.type else "")
     if report.error:
         return error_name(report.error) + (layer and f" in {layer}")
     if report.failed and report.hints:

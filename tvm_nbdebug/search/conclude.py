@@ -110,6 +110,7 @@ class Conclusion:
                 return replace(hint, id="finding", family="experiment", explanation=explanation, confidence="high")
             case Cause():
                 hint = Hint("finding", "experiment", finding.title, finding.explanation, "medium", finding.fix)
+                hint.edit = finding.edit
                 fault = "unknown" if finding.points_to == "tvm" and not finding.is_valid else finding.points_to
                 return replace(
                     hint, confidence="high" if finding.is_proven else "medium", fault=fault, table=finding.table

@@ -23,6 +23,8 @@ class Cause:
     operator: Operator | None = None
     layer: str | None = None
     failed_pass: str | None = None
+    #: The edit alone, where it is proven and no fix can safely make it.
+    edit: Fix | None = None
 
 
 @dataclass

@@ -11,7 +11,7 @@ from tvm_nbdebug.dialects.program import Program, Selection
 from tvm_nbdebug.dialects.source_inputs import runnable
 from tvm_nbdebug.dialects.source_program import SourceProgram, repairing
 from tvm_nbdebug.dialects.tir.program import KernelProgram
-from tvm_nbdebug.fixes.fixing import fix
+from tvm_nbdebug.fixes.fixing import offer
 from tvm_nbdebug.fixes.repairs import repair_fix
 from tvm_nbdebug.report import Fix, Operator
 from tvm_nbdebug.search import causes, memory
@@ -33,6 +33,7 @@ from tvm_nbdebug.trial.failure import Failure
 from tvm_nbdebug.trial.job import Change
 from tvm_nbdebug.trial.outcome import Outcome
 from tvm_nbdebug.trial.reference import ModelError, Part
+from tvm_nbdebug.usercode.code import EditOnly
 
 SECONDS = 60
 #: A source model is built whole at least twice, and PyTorch's importer is slow.
@@ -109,6 +110,7 @@ class Investigation:
         self.inquiries: list[Inquiry] = []
         self.whole: Outcome | None = None
         self.fix: Fix | None = None
+        self._edit: Fix | None = None
         self.is_cured = False
 
     def run(self, *, repairs: bool = True) -> Iterator[Finding]:
@@ -193,7 +195,8 @@ class Investigation:
             if not last.cure:
                 continue
             is_right, following = self._on_the_whole(last, may_go_on=rounds < _MOST_ROUNDS)
-            yield causes.stated(self.inquiries, self.fix, is_proven=is_right)
+            found = causes.stated(self.inquiries, self.fix, is_proven=is_right)
+            yield replace(found, edit=self._edit) if is_right and isinstance(found, Cause) else found
             if is_right:
                 return True
             if following:
@@ -221,7 +224,9 @@ class Investigation:
             return repair_fix(case.scene, source, program.model, changes[0].repairs) if source else None
         caveat = " ".join(dict.fromkeys(filter(None, (change.caveat for change in changes)))) or None
         edits = [(change.write and change.write()) or None for change in changes]
-        return fix(case.scene, edits, caveat=caveat, alters_results=not all(c.keeps_results for c in changes))
+        offered = offer(case.scene, edits, caveat=caveat, alters_results=not all(c.keeps_results for c in changes))
+        self._edit = offered.edit if isinstance(offered, EditOnly) else None
+        return offered if isinstance(offered, Fix) else None
 
     def _on_the_whole(self, last: Inquiry, *, may_go_on: bool) -> tuple[bool, Inquiry | None]:
         """Whether the cures work, and else the inquiry into what they uncover. The fix is tried, or else the job."""

@@ -1,14 +1,20 @@
 """The pass, operator, target and IR, where a log happens to name them."""
 
 import re
+from itertools import pairwise
 
 from tvm_nbdebug.highlight import highlight
 from tvm_nbdebug.report import Code, Frame, Operator, Report
+from tvm_nbdebug.trace.layers import runs_passes
+from tvm_nbdebug.trace.places import calling_packages
 
 _PASS_IN_TEXT = re.compile(r"Error in pass:? ['`\"]?([\w.]+)")
 _PASS_IN_FRAME = re.compile(
     r"^tvm::(?:relay|relax|(?P<tir>tirx?|s_tir|tl))::(?:\w+::)?transform::(?P<name>[A-Z]\w+)::\{lambda\}$"
     r"|^tvm::relay::tec::(?P<lowering>LowerTensorExpr|LowerTE)"
+)
+_PASS_IN_SOURCE = re.compile(
+    r"\b(?:(tilelang|tirx?|s_tir)\.)?transform\.(?!Sequential|PassContext)([A-Z]\w+)\([^()]*\)\("
 )
 _OPERATOR_IN_TEXT = [
     re.compile(pattern)
@@ -47,6 +53,13 @@ def add_details(report: Report) -> None:
         highlight_sources(frames)
 
 
+def name_caller(report: Report) -> None:
+    """Say which package called TVM, where the user did not. The frames need their layers."""
+    if packages := calling_packages(report.frames):
+        through = f", for `{packages[0]}`" * (len(packages) > 1)
+        report.notices.append(f"It was `{packages[-1]}` that called TVM{through}.")
+
+
 def highlight_sources(frames: list[Frame]) -> None:
     """Highlighting is slow, so it waits until a log's repeats are gone."""
     for frame in frames:
@@ -60,6 +73,11 @@ def _failed_pass(text: str, frames: list[Frame]) -> str | None:
     for frame in reversed(frames):
         if found := _PASS_IN_FRAME.search(frame.function):
             return found["lowering"] or ".".join(filter(None, [found["tir"], found["name"]]))
+    for caller, frame in reversed(list(pairwise(frames))):
+        if runs_passes(frame) and (code := caller.source):
+            line = dict(enumerate(code.text.split("\n"), code.first_line)).get(caller.line or 0, "")
+            calls = _PASS_IN_SOURCE.findall(line[:1000])
+            return ".".join(filter(None, calls[0])).replace("tilelang.", "tl.") if len(calls) == 1 else None
     return None
 
 

@@ -9,7 +9,7 @@ from tvm_nbdebug.trace.formats.crashes import is_signal
 from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.trace.places import is_tvm_frame, place_of, register_layer
 
-__all__ = ["assign_layers", "concerns_tvm", "is_tvm_frame", "register_layer"]
+__all__ = ["assign_layers", "concerns_tvm", "is_tvm_frame", "register_layer", "runs_passes"]
 
 #: Layers that say that TVM was called, but not which of its stages was at work.
 _VAGUE = {"user", "other", "driver", "ir"}
@@ -68,14 +68,14 @@ def _label(report: Report, frames: list[Frame]) -> None:
         frame.plumbing = place in (layer_tables.BRIDGE, layer_tables.HELPER)
         frame.layer = "ffi" if place == layer_tables.BRIDGE else _working_for(caller, place)
         # TVM's pass manager, or a visitor or container, called directly.
-        called = "ir" if not frame.plumbing else "graph-pass" if _runs_passes(frame) else called
+        called = "ir" if not frame.plumbing else "graph-pass" if runs_passes(frame) else called
         if frame.plumbing and frame.layer == "user":
-            frame.layer = called
+            frame.layer = called if frame.language == "native" or is_tvm_frame(frame) else "other"
         if not frame.plumbing:
             caller = frame.layer
 
 
-def _runs_passes(frame: Frame) -> bool:
+def runs_passes(frame: Frame) -> bool:
     return bool(_PASS_MANAGER.search(frame.file or ""))
 
 
@@ -136,7 +136,7 @@ def _layer_called(report: Report, error: Error, layer: str) -> str | None:
         return None
     failing, *below = report.frames[report.failing_frame :]
     called = next((frame for frame in below if frame.language == "python"), None)
-    if called and _runs_passes(called):
+    if called and runs_passes(called):
         return "tir" if re.search(r"[/\\]tirx?[/\\]", failing.file or "") else "graph-pass"
     # The compiler is reached through its Python wrappers. What a program calls directly is a built function.
     directly = (
@@ -144,7 +144,7 @@ def _layer_called(report: Report, error: Error, layer: str) -> str | None:
     )
     if not (directly and layer in ("user", "other") and error.message):
         return None
-    return "graph-pass" if any(map(_runs_passes, report.frames)) else "runtime"
+    return "graph-pass" if any(map(runs_passes, report.frames)) else "runtime"
 
 
 def _layer_from_frames(report: Report, error: Error) -> str:

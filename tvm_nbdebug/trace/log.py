@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from tvm_nbdebug.report import Report
 from tvm_nbdebug.trace.assembler import assemble
-from tvm_nbdebug.trace.details import add_details
+from tvm_nbdebug.trace.details import add_details, name_caller
 from tvm_nbdebug.trace.failures import failures
 from tvm_nbdebug.trace.layers import assign_layers
 from tvm_nbdebug.trace.paste import PAGE, clean_lines
@@ -37,6 +37,7 @@ def read_pieces(pieces: Iterable[str]) -> list[Report]:
     for report in reports:
         add_details(report)
         assign_layers(report)
+        name_caller(report)
     if left_out:
         reports[-1].notices.append(f"A log gives at most {MAX_REPORTS} reports: {left_out:,} before this are left out.")
     return reports

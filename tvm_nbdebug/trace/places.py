@@ -29,6 +29,11 @@ _TVM_SOURCE = re.compile(
 #: Runtimes built on TVM's: MLC-LLM's engine, and the bindings for the web and Java.
 _HOSTED_RUNTIME = re.compile(r"/mlc[^/]*/cpp/|/cpp/(?:serve|json_ffi|multi_gpu)/|/web/emcc/|/jvm/native/")
 _LIBRARY = re.compile(r"/(?:site|dist)-packages/|/lib(?:64)?/python[\d.]*/|/[Ll]ib/|\.egg/|^/<frozen |^/<__array")
+_INSTALLED = re.compile(r"/(?:site|dist)-packages/(\w+)/")
+#: These are often run from a checkout, whose own scripts and examples are the user's.
+_BUILT_ON_TVM = re.compile(
+    r"/(tilelang|mlc_llm|mlc_chat|bitblas|vllm|sglang)/(?!\1/|(?:3rdparty|examples|test\w*|benchmark\w*|python)/)\w+/"
+)
 #: Code that starts or wraps the program: the interpreter, test runners, IPython, decorators, and ourselves.
 _SCAFFOLDING = re.compile(
     r"/(?:runpy|threading|contextlib|functools|decorator)\.py|<frozen |<decorator-gen|^/<ast>"
@@ -104,6 +109,21 @@ def _inner_path(path: str, *, native: bool) -> str | None:
     root = _SOURCE_TREE.match(path) if native and _TVM_SOURCE.search(path) else None
     root = root or _PACKAGE.match(path)
     return path[root.end() :] if root else None
+
+
+def calling_packages(frames: list[Frame]) -> list[str]:
+    """The packages through which the user's code, if it is in sight, reached TVM. The outermost is first."""
+    packages: list[str] = []
+    for frame in frames:
+        path = _slashed(frame.file)
+        found = _BUILT_ON_TVM.search(path) or _INSTALLED.search(path)
+        if frame.layer == "user" and not found:
+            packages = []
+        elif is_tvm_frame(frame) and not _BUILT_ON_TVM.search(path):
+            break
+        elif found and frame.language == "python" and not _SCAFFOLDING.search(path):
+            packages.append(found[1])
+    return list(dict.fromkeys(packages))
 
 
 def function_name(name: str) -> str:

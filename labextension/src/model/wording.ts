@@ -101,7 +101,8 @@ export function headlineParts(report: Report): [string, string] {
   }
   if (comparison?.verdict === "differs")
     return ["Wrong numbers", (layer && ` from ${layer}`) + firstDifference(report)];
-  if (error && report.in_tuning_trials) return ["Tuning went on, but trials failed", ` with ${errorName(error)}`];
+  if (error && report.in_tuning_trials)
+    return ["Tuning went on, but trials failed", error.type ? ` with ${error.type}` : ""];
   if (error) return [errorName(error), layer && ` in ${layer}`];
   if (failed(report) && report.hints[0]) return [report.hints[0].title.replaceAll("`", ""), ""];
   if (comparison?.verdict === "agrees") return ["The numbers agree", ` with ${comparison.reference}`];

@@ -51,6 +51,20 @@ table(
 )
 
 
+def _without_prose(text: str) -> str:
+    """The list that starts a line. In a paste, the poster's own words may follow it."""
+    if bracketed := re.match(r"(?:set\()?[\[{(]([^\]})]*)", text):
+        return bracketed[1]
+    items: list[str] = []
+    for item in text.split(","):
+        name, _, prose = item.strip().partition(" ")
+        is_word = items and prose and re.fullmatch(r"I|[a-z]+", name) and not items[0].islower()
+        items += [] if is_word else [name]
+        if prose:
+            break
+    return " ".join(items)
+
+
 @rule("no-converter", "unsupported-frontend-op")
 def no_converter(evidence: Evidence) -> Advice | None:
     """The importer has no converter for some of the model's operators."""
@@ -63,7 +77,7 @@ def no_converter(evidence: Evidence) -> Advice | None:
         r"KeyError: '((?:aten|prim|quantized)::\w+)'",
     )
     need(match or error_type(evidence) == "OpNotImplemented")
-    names = names_in(match[1]) if match else []
+    names = names_in(_without_prose(match[1])) if match else []
     framework = _framework(evidence)
     if any(map(_SCRIPTED.match, names)):
         remedy = "These come from Python control flow or containers: use `torch.jit.trace`, not `torch.jit.script`."

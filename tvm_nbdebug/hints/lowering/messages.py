@@ -3,7 +3,7 @@
 import re
 
 from tvm_nbdebug.hints import Advice, Evidence, Match, need, row, rule, table, text_rule
-from tvm_nbdebug.hints.clues import error_type, failing_frame, message, raised_in, statement
+from tvm_nbdebug.hints.clues import calling_package, error_type, failing_frame, message, raised_in, statement
 from tvm_nbdebug.hints.phrases import choices, code, quoted
 
 _LAYOUTS = (
@@ -192,9 +192,9 @@ def llvm_rejected(evidence: Evidence, match: Match) -> Advice | None:
     if "dbg_declare" in match[1]:
         remedy = "This TVM writes debug information that new LLVM releases reject: use one built with an older LLVM."
         config = 'In some models `PassContext(config={"tir.disable_cse_tir": True})` avoids it.'
-        to_try = {
-            "without tir.CommonSubexprElimTIR": "Investigate looks for a way round it." if evidence.scene else config
-        }
+        if not calling_package(evidence):
+            advice = "Investigate looks for a way round it." if evidence.scene else config
+            to_try = {"without tir.CommonSubexprElimTIR": advice}
     words = re.search(r'&& "([^"]{1,200})"', match[1]) or match
     return Advice(
         "LLVM rejected the generated code", f"It said: {quoted(words[1])} {remedy}", fault="tvm", to_try=to_try

@@ -3,7 +3,7 @@
 import re
 
 from tvm_nbdebug.hints import Advice, Evidence, need, row, rule, table
-from tvm_nbdebug.hints.clues import failing_frame, line_of, message, raised_in
+from tvm_nbdebug.hints.clues import calling_package, failing_frame, line_of, message, raised_in
 from tvm_nbdebug.hints.phrases import code, quoted
 
 
@@ -84,10 +84,17 @@ def internal_check(evidence: Evidence) -> Advice | None:
     if name and re.search(r"\b(?:must|requires?|expects?|only supports?)\b", words := quoted(message(evidence))):
         explanation = f"It said: {words} Change the program so that this holds. If it does already, report it."
         return Advice(f"{code(name)} does not take this program", explanation, fault="unknown", confidence="low")
+    title = f"An internal check failed in {code(name) if name else 'a pass'}"
+    if package := calling_package(evidence):
+        explanation = (
+            f"The compiler did not expect this IR: {quoted(message(evidence))} {code(package)} chooses the passes, so "
+            "try its latest release, and report this to that project with the kernel or model that fails."
+        )
+        return Advice(title, explanation, fault="unknown", confidence="low")
     failed = report.failed_pass
     disable = f"`disabled_pass=[...]` with {code(failed)}" if failed else "a lower `opt_level`"
     return Advice(
-        f"An internal check failed in {code(name) if name else 'a pass'}",
+        title,
         f"TVM did not expect this IR: {quoted(message(evidence))} If you run passes yourself, put them in a "
         "`Sequential` under `opt_level=3` so that their prerequisites run. Otherwise it is probably TVM's defect, and "
         "worth a report with a reduced model.",

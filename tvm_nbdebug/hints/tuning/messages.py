@@ -115,6 +115,8 @@ def measure_error(evidence: Evidence) -> Advice | None:
     found += [2] * text.count("Builder: An exception occurred") + [4] * text.count("Runner: An exception occurred")
     number = max(need(found), key=found.count)
     name, remedy = _MEASURE_ERRORS[number]
+    if number == 7 and (raised := evidence.search(r"costs=\(.{0,4000}?\b(\w{1,40}Error)\(")) and "Timeout" not in text:
+        remedy = f"AutoTVM gives this number to any exception of its worker. Here it was {code(raised[1])}."
     return Advice(
         f"A tuning trial failed with error {number}, `{name}`",
         f"The tuner records a failed trial and carries on, so tuning can finish with nothing measured. {remedy}",

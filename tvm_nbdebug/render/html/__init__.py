@@ -1,8 +1,8 @@
 """A report as HTML with no script: a fragment for a notebook, or a page of its own."""
 
 from tvm_nbdebug.render import wording
-from tvm_nbdebug.render.html.markup import GREY, RULE, Html, Limits, details, join, prose, root, tag, tinted
-from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, sections
+from tvm_nbdebug.render.html.markup import GREY, Html, Limits, details, join, prose, root, tag, tinted
+from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, folded, sections
 from tvm_nbdebug.render.html.summary import summary
 from tvm_nbdebug.render.sharing import shareable
 from tvm_nbdebug.report import Report
@@ -41,10 +41,7 @@ def to_page(reports: list[Report]) -> str:
 
 
 def _fragment(report: Report, limits: Limits) -> Html:
-    folds = (details(tag("b", s.title), s.body, is_open=s.is_open) for s in sections(report, limits))
-    body = join(
-        summary(report, limits), *(tag("div", fold, style=f"border-top:{RULE};padding:2px 0") for fold in folds)
-    )
+    body = join(summary(report, limits), folded(sections(report, limits)))
     if not (report.failed or report.profile):
         body = details(tinted(GREY, prose(wording.headline(report))), body)
     return root(body)

@@ -1,4 +1,4 @@
-"""What follows the first screen. The HTML shows each section as <details>, and the widget as an accordion's panel."""
+"""What follows the first screen. Each section is a <details>."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -30,6 +30,11 @@ class Section:
 def sections(report: Report, limits: Limits) -> list[Section]:
     """The sections that have something to show."""
     return [section for section in _all_sections(report, limits) if section.body]
+
+
+def folded(parts: list[Section]) -> Html:
+    folds = (markup.details(markup.tag("b", part.title), part.body, is_open=part.is_open) for part in parts)
+    return join(*(markup.tag("div", fold, style=f"border-top:{markup.RULE};padding:2px 0") for fold in folds))
 
 
 def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
