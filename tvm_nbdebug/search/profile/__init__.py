@@ -22,7 +22,7 @@ from tvm_nbdebug.search.compare import programs
 from tvm_nbdebug.search.findings import Cause, Finding, Limit, NextStep, Profiled
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.search.profile import table, yardstick
-from tvm_nbdebug.search.profile.builds import Entrant, Measured, measure
+from tvm_nbdebug.search.profile.builds import Entrant, Measured, measure, timed_trial
 from tvm_nbdebug.search.profile.contest import Contest
 from tvm_nbdebug.search.verify import try_fix
 from tvm_nbdebug.trial import InapplicableError, TrialError
@@ -42,7 +42,7 @@ def profile(case: Case, budget: Budget) -> Iterator[Finding]:
     assert job.build
     budget.say("Building the model, and timing its kernels")
     on_device = dialects.current().device_kind(job.build) != "cpu"
-    outcome = trial(partial(measure, Entrant(job)), budget, fresh=on_device)
+    outcome = timed_trial(partial(measure, Entrant(job)), budget, on_device=on_device)
     if not outcome.passed:
         raise TrialError(f"it cannot be built and run here ({outcome.detail or outcome.kind})")
     measured: Measured = outcome.value

@@ -1,8 +1,9 @@
-"""Builds that are timed. The functions here are the work of trials."""
+"""Builds that are timed, and the trials that time them."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -13,8 +14,12 @@ from tvm_nbdebug.dialects.tir.functions import kernels_in
 from tvm_nbdebug.dialects.tir.reading import functions_in, is_scheduled, nodes_in
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
+from tvm_nbdebug.probe.watcher import unwatched
+from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.profile.plan import Plan
+from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Job
+from tvm_nbdebug.trial.outcome import Outcome
 from tvm_nbdebug.trial.timing import KernelCall, Timing, least_of, race
 
 #: A round is two runs. There are fewer for a model that would take too long, and more while they take no time at all.
@@ -100,6 +105,16 @@ class Built(NamedTuple):
     #: Their TIR, by name.
     kernels: dict[str, Any]
     recording: Recording
+
+
+def timed_trial(work: Callable[[], Any], budget: Budget, *, on_device: bool) -> Outcome:
+    """A trial that is not watched, since a watch copies the arrays of each run. A GPU needs a fresh process."""
+    return trial(partial(_unwatched, work), budget, fresh=on_device)
+
+
+def _unwatched(work: Callable[[], Any]) -> Any:
+    with unwatched():
+        return work()
 
 
 def measure(entrant: Entrant) -> Measured:

@@ -8,9 +8,9 @@ from typing import Any
 
 from tvm_nbdebug.render.timings import time_text, times
 from tvm_nbdebug.report import Experiment
-from tvm_nbdebug.search.attempt import Goal, note, trial
+from tvm_nbdebug.search.attempt import Goal, note
 from tvm_nbdebug.search.judging import Judge
-from tvm_nbdebug.search.profile.builds import Entrant, Measured, Raced, challenge, measure
+from tvm_nbdebug.search.profile.builds import Entrant, Measured, Raced, challenge, measure, timed_trial
 from tvm_nbdebug.search.profile.plan import Plan
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import DIFFERS
@@ -71,7 +71,7 @@ class Contest:
         on_device = self.measured.threads is None
         for entrant in () if on_device else needed:
             _ = entrant.built
-        return trial(work, self.budget, fresh=on_device)
+        return timed_trial(work, self.budget, on_device=on_device)
 
     def _flaw(self, outputs: list[Any], change: Change) -> str | None:
         self.judge.measure(outputs)

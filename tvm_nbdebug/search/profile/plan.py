@@ -68,7 +68,7 @@ class Plan:
         body = [f"mod = {self._template.replace('{}', 'mod')}"] if self._template else []
         body.append(f"return {build.function}({', '.join(['mod', *arguments, *['params=params'] * has_params])})")
         if header := self._header(build, is_whole=True):
-            body = [*header.split("\n"), *(f"    {line}" for line in body)]
+            body = [header, *(f"    {line}" for line in body)]
         code = "\n    ".join([f"def build_faster(mod{', params=None' * has_params}):", *body])
         return Fix("\n".join([*imports_for(code), "", "", code]))
 
@@ -83,9 +83,8 @@ class Plan:
         return build.context if self.opt_level is None else replace(build.context, opt_level=self.opt_level)
 
     def _header(self, build: Build, *, is_whole: bool) -> str:
-        lines = "".join(["[\n", *(f"    {record!r},\n" for record in self.records), "]"])
         contexts = contexts_text(self._context(build)) if is_whole or self.opt_level is not None else []
-        items = [_RECORDS.format(lines)] * bool(self.records) + contexts
+        items = [_RECORDS.format([*self.records])] * bool(self.records) + contexts
         return f"with {', '.join(items)}:" if items else ""
 
 

@@ -50,9 +50,9 @@ def plans(contest: Contest) -> Iterator[tuple[str, Plan]]:
     layouts = {node.attributes["data_layout"] for node in dialect.read(job.module).operators("nn.conv2d")}
     for layout in sorted(_OTHER_LAYOUT[layout] for layout in layouts & _OTHER_LAYOUT.keys()):
         converted = dialect.convert_layout("nn.conv2d", layout, "default")
-        yield f"The best so far, with convolutions in {layout}", replace(contest.best.plan, transform=converted)
+        yield f"{_base(contest)}, with convolutions in {layout}", replace(contest.best.plan, transform=converted)
     if records := tuple(_better_records(contest, contest.best.plan.target or target)):
-        label = f"The best so far, with other configs for {count(len(records), 'workload')}"
+        label = f"{_base(contest)}, with other configs for {count(len(records), 'workload')}"
         yield label, replace(contest.best.plan, records=records)
 
 
@@ -67,6 +67,10 @@ def tuning_cell(contest: Contest) -> str | None:
         target=value_text(plan.target or target_of(build)),
         build=indent(faster.partition("params=None):\n")[2], "    "),
     )
+
+
+def _base(contest: Contest) -> str:
+    return "Your build" if contest.best is contest.original else "The best so far"
 
 
 def _better_records(contest: Contest, target: Any) -> Iterator[str]:
