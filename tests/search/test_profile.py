@@ -6,6 +6,7 @@ import pytest
 
 from tests.trial.helpers import cell
 from tvm_nbdebug.render.actions import offered
+from tvm_nbdebug.trial.timing import Timing
 
 MODEL = """
     import numpy as np, onnx, onnx.parser, tvm
@@ -143,6 +144,14 @@ def test_what_cannot_run_here_is_refused(kernel):
     kernel.check(cell(KERNEL))
     kernel.check(cell('tvm.compile(product, tvm.target.Target({"kind": "llvm", "mtriple": "riscv64-linux-gnu"}))'))
     assert "this machine does not have" in kernel.run("%tvmdebug profile").stream("stderr")
+
+
+def test_only_a_gain_beyond_the_noise_counts():
+    steady = Timing(least=10, usual=10.2)
+    assert Timing(9, 9.2).beats(steady)
+    assert not Timing(9.7, 9.8).beats(steady)
+    assert not Timing(7, 11).beats(steady)
+    assert Timing(1, 15).beats(Timing(10, 40))
 
 
 @pytest.mark.relax

@@ -22,8 +22,9 @@ class Timing(NamedTuple):
     usual: float
 
     def beats(self, other: "Timing") -> bool:
-        """Whether even its usual time is clearly below the other's best."""
-        return self.usual * _MARGIN < other.least
+        """Whether even its usual time is clearly below the other's best, or both of its times are plainly lower."""
+        is_plain = self.least * _PLAIN < other.least and self.usual * _MARGIN < other.usual
+        return is_plain or self.usual * _MARGIN < other.least
 
 
 class KernelCall(NamedTuple):

@@ -33,6 +33,7 @@ from tvm_nbdebug.trial.job import Job
 SECONDS = 60
 #: Within this many times the source framework's time, tuning is not worth its minutes.
 _CLOSE = 1.5
+_NOISY = 1.25
 _EXECUTORS = {"graph": "relay.build", "vm": "relay.vm.compile"}
 
 
@@ -51,6 +52,10 @@ def profile(case: Case, budget: Budget) -> Iterator[Finding]:
     found = Profile(measured.seconds, None, None, sheet.kernels({}), threads=measured.threads)
     cause = Cause(table.title(found.kernels), " ".join(sheet.why(found.kernels)), is_proven=True)
     yield from (Profiled(found), cause)
+    if sum(kernel.seconds for kernel in found.kernels) > _NOISY * found.seconds:
+        yield Limit(
+            "The kernels' times add up to more than a run's, so they are rough. The machine may have been busy."
+        )
     if other := _yardstick(case, job, measured, budget):
         kernels = sheet.kernels(other.nodes)
         yield Profiled(replace(found, reference=other.name, reference_seconds=other.seconds, kernels=kernels))
@@ -63,7 +68,7 @@ def profile(case: Case, budget: Budget) -> Iterator[Finding]:
         if contest.enter(label, plan) and (fix := _fix(case, contest)):
             yield replace(cause, fix=fix)
     if contest.best is contest.original:
-        yield replace(cause, explanation=f"{cause.explanation} Nothing that was tried makes it faster.".strip())
+        yield replace(cause, explanation=f"{cause.explanation} Nothing that was tried is clearly faster.".strip())
     elif fix and fix.diff:
         budget.say("Trying the fix")
         timed = fix.outcome
@@ -111,7 +116,8 @@ def _yardstick(case: Case, job: Job, measured: Measured, budget: Budget) -> yard
     if (feed := run_inputs(model := model_of(job.source), job)) is None:
         return None
     budget.say(f"Timing {model.runtime}")
-    found: yardstick.Yardstick | None = trial(partial(yardstick.measure, model, feed, measured.threads), budget).value
+    work = partial(yardstick.measure, model, feed, measured.threads)
+    found: yardstick.Yardstick | None = trial(work, budget, at_most=budget.left / 3).value
     return found
 
 

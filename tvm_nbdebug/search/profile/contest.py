@@ -49,7 +49,8 @@ class Contest:
             return False
         raced: Raced = outcome.value
         beside = "" if self.best is self.original else f" than the best so far ({time_text(raced.best.least)})"
-        row = Experiment(label, "works", detail=f"{time_text(raced.challenger.least)}, no faster{beside}")
+        verdict = "within the noise" if raced.challenger.least < raced.best.least else f"no faster{beside}"
+        row = Experiment(label, "works", detail=f"{time_text(raced.challenger.least)}, {verdict}")
         if raced.speedup and raced.outputs is not None:
             if flaw := self._flaw(raced.outputs, Change(label, plan.apply)):
                 row.outcome, row.detail = "differs", flaw
