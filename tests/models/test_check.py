@@ -76,3 +76,9 @@ def test_missing_external_data_is_named(tmp_path, capfd):
     (tmp_path / "weights.bin").unlink()
     assert main(["check", str(tmp_path / "model.onnx")]) == 2
     assert "weights.bin" in capfd.readouterr().err
+
+
+def test_a_model_with_a_symbolic_size_is_checked_at_two_sizes(relu, capfd):
+    assert main(["check", relu, "--format", "json"]) == 0
+    trials = json.loads(capfd.readouterr().out)["experiments"]
+    assert [trial["outcome"] for trial in trials if trial["change"].startswith("All of")] == ["agrees", "agrees"]

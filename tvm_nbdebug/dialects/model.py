@@ -83,6 +83,10 @@ class SourceModel(Reference):
     def remedies(self, part: Part) -> Iterator[Repairs]:
         """The repairs to try on a node, best first, short of running it outside TVM."""
 
+    def allows(self, feed: Values) -> bool:
+        """Whether these sizes meet the conditions that the model states besides its inputs' types."""
+        return True
+
     def can_stay_symbolic(self, part: Part) -> bool:
         """Whether a node alone, with its operands' declared symbolic sizes, means what it does here."""
         return True

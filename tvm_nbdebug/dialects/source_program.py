@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -12,7 +13,8 @@ from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.model import Repairs, SourceModel
 from tvm_nbdebug.dialects.program import Program, Selection
 from tvm_nbdebug.dialects.writing.arrays import LONGEST_SETTING, ArrayWriter, is_setting
-from tvm_nbdebug.trial.arrays import is_numeric, widened
+from tvm_nbdebug.trial.arrays import is_finite, is_numeric, widened
+from tvm_nbdebug.trial.inputs import at_another_size
 from tvm_nbdebug.trial.job import Build, Change, Context, Import, Job, Run, Written
 from tvm_nbdebug.trial.reference import ModelError, Part, Reference, Type, Values
 
@@ -24,6 +26,7 @@ class SourceProgram(Program):
     """`job` gives the importer, the passes and the build. `is_fed_by_user` is False for inputs that were made up."""
 
     is_valid = True
+    _is_resized = False
 
     def __init__(self, job: Job, model: SourceModel, feed: Values, *, is_fed_by_user: bool = True) -> None:
         assert job.source
@@ -112,6 +115,19 @@ class SourceProgram(Program):
         if not suspect:
             return map(repairing, self.model.general_remedies())
         return map(repairing, [*self.model.remedies(suspect), Repairs(outside=(suspect.name,))])
+
+    def resized(self) -> "SourceProgram | None":
+        """The same on inputs of another size, if it is to take any. None for one that is resized already."""
+        assert self.job.source
+        is_pinned = self.job.source.repairs and self.job.source.repairs.shapes
+        feed = None if self._is_resized or is_pinned else at_another_size(self.model.inputs, self._feed)
+        if not feed or not self.model.allows(feed):
+            return None
+        other = SourceProgram(self.job, self.model, feed, is_fed_by_user=self.is_fed_by_user)
+        other._is_resized = True
+        with suppress(ModelError):
+            return other if all(is_finite(other.values.get(name)) for name in self.model.outputs) else None
+        return None
 
     @property
     def pin(self) -> Repairs:

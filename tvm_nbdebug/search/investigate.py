@@ -170,6 +170,8 @@ class Investigation:
                 inquiry.cutter, inquiry.piece = cutter, cutter.best or program
         else:
             self.whole = inquiry.baseline
+            if self.whole.is_compared and isinstance(program, SourceProgram) and (resized := program.resized()):
+                return self._isolated(resized, goal, culprit)
         if not goal(inquiry.baseline):
             return None
         inquiry.goal = Goal(inquiry.baseline.failure, seconds=goal.seconds)

@@ -109,6 +109,16 @@ class TorchModel(SourceModel):
         )
         return anchors if is_plain and undefined <= {size for name in anchors for size in sizes(name)} else None
 
+    def allows(self, feed: Values) -> bool:
+        sizes = [
+            (size.node.expr, real)
+            for name in self.symbolic_inputs
+            for size, real in zip(getattr(self._fx[name].meta["val"], "shape", ()), feed[name].shape, strict=False)
+            if isinstance(size, torch.SymInt)
+        ]
+        ranges = self.native.range_constraints
+        return all(size.is_Symbol and size in ranges and real in ranges[size] for size, real in sizes)
+
     @cached_property
     def varying(self) -> set[str]:
         """A symbolic size varies too, so what is made from one is no constant."""

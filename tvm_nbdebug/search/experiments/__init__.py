@@ -12,7 +12,7 @@ from tvm_nbdebug.trial.job import Change
 
 #: For each kind of program, the least invasive first. Those that keep the results come before those that do not.
 _EXPERIMENTS: dict[type[Program], tuple[Callable[[Inquiry], Iterator[Change]], ...]] = {
-    SourceProgram: (repairs.of_the_node, repairs.at_fixed_sizes, repairs.of_what_is_lost_between_nodes),
+    SourceProgram: (repairs.of_the_node, repairs.of_what_is_lost_between_nodes),
     KernelProgram: (
         kernels.without_a_primitive,
         kernels.without_a_te_schedule,

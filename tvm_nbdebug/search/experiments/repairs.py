@@ -17,6 +17,7 @@ from tvm_nbdebug.trial.job import Change
 from tvm_nbdebug.trial.reference import ModelError, Part
 
 _DEEPEST_BODY, _NEIGHBOURS, _MOST_NAMES = 4, 3, 3
+_LARGE = 500
 
 
 def of_the_node(inquiry: Inquiry, depth: int = 0) -> Iterator[Change]:
@@ -40,6 +41,8 @@ def of_the_node(inquiry: Inquiry, depth: int = 0) -> Iterator[Change]:
             yield change
         elif change.repairs.expand and depth < _DEEPEST_BODY and (more := _of_the_body(inquiry, changed, depth)):
             yield from filter(inquiry.helps, [repairing(change.repairs | _lasting(more, changed, part))])
+    if not depth:
+        yield from _at_fixed_sizes(inquiry)
 
 
 def of_what_is_lost_between_nodes(inquiry: Inquiry) -> Iterator[Change]:
@@ -47,7 +50,9 @@ def of_what_is_lost_between_nodes(inquiry: Inquiry) -> Iterator[Change]:
     if inquiry.is_alone:
         return
     yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, list(inquiry.program.changes(None)))))
-    pin = _program(inquiry.program).pin
+    is_large = inquiry.program.size > _LARGE
+    if is_large:  # each repair of one node would cost a long build, and such a model seldom loses only one size
+        yield from _at_fixed_sizes(inquiry)
     if not inquiry.culprits:
         inquiry.narrow()
     # The fault may be that of a node just before, which gave a wrong dtype or lost a size.
@@ -55,16 +60,18 @@ def of_what_is_lost_between_nodes(inquiry: Inquiry) -> Iterator[Change]:
     suspects = [part for part in before if not part.measures and part.kind != "Constant"][:_NEIGHBOURS]
     near = [change for part in suspects for change in inquiry.program.changes(part) if change.repairs.selections]
     near.sort(key=lambda change: bool(change.repairs.outside))
-    yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, [*near, repairing(pin)])))
+    yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, near)))
+    if not is_large:
+        yield from _at_fixed_sizes(inquiry)
 
 
-def at_fixed_sizes(inquiry: Inquiry) -> Iterator[Change]:
-    """The last resort for a node that fails alone with symbolic sizes."""
-    if not inquiry.is_alone or not (pin := _program(inquiry.program).pin) or not (own := _program(inquiry.piece).pin):
+def _at_fixed_sizes(inquiry: Inquiry) -> Iterator[Change]:
+    """The last resort for what fails with symbolic sizes."""
+    if not (pin := _program(inquiry.original).pin) or not (own := _program(inquiry.piece).pin):
         return
-    part = _model(inquiry.piece).named(inquiry.culprits[0].name)
-    for more in (Repairs(), *_model(inquiry.piece).remedies(part)):
-        # The piece has other inputs than the model.
+    model = _model(inquiry.piece)
+    for more in (Repairs(), *(model.remedies(model.named(inquiry.culprits[0].name)) if inquiry.is_alone else ())):
+        # The piece may have other inputs than the model, or the same at another size.
         for change, _ in _distinct(inquiry, [repairing(own | more)]):
             if inquiry.helps(change):
                 yield repairing(pin | more)
