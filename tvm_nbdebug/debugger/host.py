@@ -172,7 +172,7 @@ class Host:
         return crash_report(crash, replace(earlier, sources=[*earlier.sources, self.source(crash.top[0], crash.cell)]))
 
     def cut_off(self, send: Send = ignore) -> None:
-        """In a copy: let go of the original's frontend. What would be shown goes to `send`, and so to `publish`."""
+        """Detach a forked copy from the frontend. What it would show goes to `send`, and so to `publish`."""
 
     def run(self, cell: Cell, send: Send) -> BaseException | None:
         """Gives what the cell raised."""

@@ -91,12 +91,12 @@ class ReportStore:
         return self._origins[report.id]
 
     def first_hints(self, report: "Report") -> "list[Hint]":
-        """Those from before its first Investigate, whose finding may have taken one in, or overruled it."""
+        """The report's hints from before its first Investigate, whose finding may absorb or overrule one."""
         return [] if report.comparison else self._first_hints.setdefault(report.id, report.hints)
 
     @property
     def latest_build(self) -> "Build | None":
-        """That of the latest report, if that is a note on one."""
+        """The build that the latest report is about, if that report is a note on a build."""
         return self.builds.get(next(reversed(self._reports), ""))
 
     def since(self, run: object) -> "Report | None":

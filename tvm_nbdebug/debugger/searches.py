@@ -57,7 +57,7 @@ def reduce(report: Report, seconds: float | None = None) -> Report:
 
 
 def investigate(report: Report, seconds: float | None = None, *, repairs: bool = True) -> Report:
-    """For a report on a run's numbers, it compares first."""
+    """Find the cause and a fix by experiment. For a report on a run's numbers, it compares first."""
     if report.profile:
         raise TrialError("this report is a profile, and has no failure to investigate")
     origin = report_store.origin(report)
@@ -69,7 +69,7 @@ def investigate(report: Report, seconds: float | None = None, *, repairs: bool =
 
 
 def profile(report: Report, seconds: float | None = None) -> Report:
-    """For a report from `to_profile`."""
+    """Time the model of a report from `to_profile`, and search for a faster build."""
     seconds = seconds or profiling.SECONDS
     if not _to_the_end(Conclusion(report, [], anew=True), profiling.profile, seconds).profile:
         raise TrialError(report.notices[-1])
@@ -90,7 +90,7 @@ def _to_the_end(conclusion: Conclusion, search: Search, seconds: float) -> Repor
 
 
 def investigate_at_once(report: Report, seconds: float | None = None) -> None:
-    """For `--investigate`: the report is still to be shown, so a refusal becomes its notice."""
+    """Investigate a report that has not been shown yet. A refusal becomes a notice on it."""
     try:
         investigate(report, seconds)
     except KeyboardInterrupt:
@@ -100,7 +100,7 @@ def investigate_at_once(report: Report, seconds: float | None = None) -> None:
 
 
 def compare(report: Report, seconds: float | None = None) -> Report:
-    """Where the numbers differ, it goes on to find out why."""
+    """Check a run's numbers against a reference, and where they differ, find out why."""
     if not report.comparison:
         raise TrialError("this report is of an error, and has no numbers to compare: investigate it instead")
     return investigate(report, seconds or comparing.SECONDS, repairs=False)

@@ -24,7 +24,7 @@ def fix(scene: Scene, *edits: Edits, caveat: str | None = None, alters_results: 
 
 
 def offer(scene: Scene, *edits: Edits, caveat: str | None = None, alters_results: bool = False) -> Offer:
-    """As `fix`, but where a fix could lose something, it gives the edit alone, with the reason.
+    """A fix with all of these edits, or where one could lose something, the edit alone with the reason.
 
     It edits the user's lines where running them again is safe. Otherwise it changes the live module, and its diff
     still shows the edit to make at those lines.

@@ -68,7 +68,7 @@ class ImportedValues:
         return makers.get(twin) if twin else None
 
     def departure(self, node: Part, type_of: Callable[[str], Type | None]) -> tuple[Part, str] | None:
-        """Where a wrong type that reaches the node began, and words for it."""
+        """The place where a wrong type that reaches the node began, and a description of it."""
         found, is_static = (
             None,
             all(isinstance(n, int) for kind in self.model.inputs.values() for n in kind.shape or "?"),

@@ -23,7 +23,7 @@ _INNERMOST_FRAMES = 6
 
 
 def mentioned_operator(scene: Scene, report: Report) -> Node | None:
-    """Of several instances, one whose shape is unknown; else the first."""
+    """The operator that the error names. Of several instances, one whose shape is unknown; else the first."""
     found = next(filter(None, _candidates(scene.graph.operators(), report)), [])
     return next((node for node in found if node.shape is None), next(iter(found), None))
 

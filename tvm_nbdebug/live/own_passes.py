@@ -28,7 +28,7 @@ def is_own(name: str, program: UserCode) -> bool:
 
 
 def first_broken(checkpoints: tuple[Checkpoint, ...], program: UserCode) -> Broken | None:
-    """In another process: reading a broken module can crash."""
+    """The first of the user's passes that broke the module. It looks in a child, since that can crash."""
     own = [checkpoint for checkpoint in checkpoints if is_own(checkpoint.name, program)]
 
     def check(send: Send, _: object) -> None:

@@ -10,7 +10,7 @@ from tvm_nbdebug.trial.job import Scheduling
 
 
 def failed_scheduling(scene: Scene) -> Scheduling | None:
-    """That of the build which failed, or the one to which a primitive could not be added."""
+    """The schedule of the build that failed, or the one to which a primitive could not be added."""
     if scene.job or not scene.stack:
         return scene.job.schedule if scene.job else scene.scheduling
     calls = (live for live in scene.stack if live.module.endswith("schedule.schedule") and "self" in live.locals)

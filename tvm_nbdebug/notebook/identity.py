@@ -41,7 +41,7 @@ def holds(cell: Cell) -> bool | None:
 
 
 def kernel_name(cell_ids: Collection[str | None]) -> str:
-    """That of the notebook which has these cells, or else of an installed kernel which runs this Python."""
+    """The kernelspec name of the notebook that has these cells, or else of a kernel that runs this Python."""
     ids = {id for id in cell_ids if id and len(id) >= _SHORTEST_ID}
     path = Path(first_path() or "")
     candidates = (_read(file) for file in (path, *path.parent.glob("*.ipynb"))) if ids else ()

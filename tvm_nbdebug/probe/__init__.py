@@ -159,14 +159,14 @@ class _Hooks:
 
 
 def stay_patched(stay: bool) -> None:
-    """For when every cell is watched, and so would pay for making a hundred patches and undoing them."""
+    """Keep TVM patched between watches, so that watching every cell does not redo a hundred patches each time."""
     _Hooks.stay = stay
     if _Hooks._shared:
         _Hooks._shared.leave(None)
 
 
 def forget_watches() -> None:
-    """For a trial's new process, which watches on its own: its parent's watches and their files are not its own."""
+    """Drop the watches that a trial's process inherited: they and their files are its parent's."""
     if hooks := _Hooks._shared:
         hooks._probe.patches.close()
         hooks._captures.close(

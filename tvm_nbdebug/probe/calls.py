@@ -29,7 +29,7 @@ class Probe:
 
     @property
     def watcher(self) -> Watcher:
-        """This thread's. One that is not watched gets one that nobody reads."""
+        """This thread's watcher. An unwatched thread gets a dummy."""
         return this_thread.watchers[-1] if this_thread.watchers else Watcher(Observer(), False)
 
     @property

@@ -69,7 +69,7 @@ class PassTracker:
             running.clear()
 
     def stop_if_interrupted(self) -> None:
-        """With an ordinary exception, which TVM carries out of C++ intact."""
+        """Stop the build after Ctrl-C, with an ordinary exception, which TVM carries out of C++ intact."""
         if self.interrupted:
             with self.gate:
                 raise RuntimeError("interrupted")

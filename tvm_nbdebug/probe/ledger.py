@@ -123,7 +123,7 @@ class Ledger:
             self._functions = _functions(result)
 
     def job_of(self, owner: Any) -> Job | None:
-        """Of a build's result, or of an executor."""
+        """The recorded job behind a build's result or an executor."""
         return self._owners.get(owner) if type(owner).__weakrefoffset__ else None
 
     def latest_with(self, build: Build | None) -> Job | None:

@@ -16,7 +16,7 @@ class Observer:
         """The user's code has called a build or a pass."""
 
     def call_ended(self) -> None:
-        """That call has returned or raised."""
+        """Hear that the watched call has returned or raised."""
 
     def passes_changed(self, running: list[PassRun]) -> None:
         """A pass has started or ended."""

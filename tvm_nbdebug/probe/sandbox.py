@@ -10,7 +10,7 @@ from tvm_nbdebug.trial.shadow import shadowed
 
 @cache
 def redirect_libraries() -> None:
-    """For the rest of this process."""
+    """Make TVM save and load libraries through a trial's private copies, for the rest of this process."""
     probe = Probe()
     probe.patches.after_import("tvm.runtime.module", lambda found: _redirect_writers(found.Module))
     probe.wrap("tvm.runtime.module", "load_module", _load)

@@ -107,7 +107,7 @@ this_thread = _Thread()
 
 @contextmanager
 def unwatched() -> Iterator[None]:
-    """For our own use of TVM, while a watch of the user's may be running."""
+    """Hide our own use of TVM from any watch that is running."""
     watchers, this_thread.watchers = this_thread.watchers, []
     try:
         yield

@@ -71,7 +71,7 @@ class UserCode:
         return offer if isinstance(offer, Fix) else None
 
     def offer(self, edits: Sequence[Edit], shown: Sequence[Edit], caveat: str | None, alters_results: bool) -> Offer:
-        """As `fix`, with a diff of `shown`. Where a fix could lose something, it gives those edits and the reason."""
+        """A fix that makes `edits` and displays `shown`, or where it could lose something, `shown` alone."""
         if not self.can_fix or not edits:
             return None
         try:
@@ -138,7 +138,7 @@ class UserCode:
 
     @property
     def statements(self) -> list[Statement]:
-        """All that have run, and the rest of the last cell."""
+        """Every statement that has run, and the rest of the last cell."""
         return self._since(self.sources[0]) if self.sources else []
 
     def _since(self, first: Source) -> list[Statement]:

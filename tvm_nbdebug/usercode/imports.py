@@ -14,7 +14,7 @@ _IMPORTS = {"itertools": "import itertools", **USUAL_IMPORTS}
 
 
 def import_lines(names: set[str]) -> list[str]:
-    """For those of the names that usually stand for a module."""
+    """The import lines for those of the names that usually stand for a module, such as `np`."""
     return [line for name, line in _IMPORTS.items() if name in names]
 
 

@@ -12,7 +12,7 @@ _DECLARATIONS = ("reads", "writes", "match_buffer", "realize")
 
 
 def kernel_names(sources: Sequence[Source]) -> set[str]:
-    """Of the TIR functions in the user's TVMScript."""
+    """The names of the TIR functions in the user's TVMScript."""
     trees = (source.tree for source in sources if "prim_func" in source.text)
     return {
         node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.FunctionDef) and _is_kernel(node)
@@ -20,7 +20,7 @@ def kernel_names(sources: Sequence[Source]) -> set[str]:
 
 
 def line_of(spot: Spot, kernel: str, sources: Sequence[Source]) -> tuple[Source, int] | None:
-    """In the definition that fits best, and of equal ones the latest."""
+    """The line in the user's TVMScript, from the definition that fits best; of equal ones, the latest."""
     best: tuple[tuple[bool, ...], Source, int] | None = None
     for source in sources:
         for name, found in _candidates(source.tree, spot) if spot.buffer in source.text else ():

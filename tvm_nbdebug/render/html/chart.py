@@ -12,6 +12,8 @@ from tvm_nbdebug.report import OperatorGap
 _HEIGHT, _MARGIN, _DOT = 130, 10, 8
 #: More points could not be told apart or clicked on a phone, so neighbouring operators then share one.
 _MOST_POINTS = 48
+#: With more operators than this, there is no room for a name under each point.
+_MOST_NAMES = 16
 _COLOURS = {"agrees": BLUE, "differs": RED, "unchecked": GREY}
 
 
@@ -24,13 +26,21 @@ def chart(gaps: list[OperatorGap], limits: Limits) -> Html:
         _point(gaps, group, scale, f"left:{100 * i / points:.2f}%;width:{100 / points:.2f}%", is_open=focus in group)
         for i, group in enumerate(groups)
     )
-    plot = f"position:relative;margin-left:44px;padding-top:{_HEIGHT + 2 * _MARGIN + 6}px"
+    plot = f"position:relative;margin-left:44px;padding-top:{_HEIGHT + 2 * _MARGIN + 6 + 16 * (len(gaps) <= _MOST_NAMES)}px"
     everything = findings.gaps_table(gaps, len(gaps)) if len(gaps) > points and limits == Limits() else None
     return join(
         markup.remark(f"{findings.CHART_CAPTION} Click a point to show or hide its operator."),
-        tag("div", *(_tick(height, label) for height, label in scale.ticks), *columns, style=plot),
+        tag("div", *(_tick(height, label) for height, label in scale.ticks), *_names(gaps), *columns, style=plot),
         markup.details("Every operator", markup.grid(everything.rows, header=True)) if everything else None,
     )
+
+
+def _names(gaps: list[OperatorGap]) -> list[Html]:
+    share = 100 / len(gaps)
+    style = f"position:absolute;top:{_HEIGHT + 2 * _MARGIN}px;width:{share:.2f}%;overflow:hidden;white-space:nowrap"
+    style += f";text-align:center;font-size:11px;color:{GREY}"
+    named = gaps if len(gaps) <= _MOST_NAMES else []
+    return [tag("div", gap.operator, style=f"{style};left:{i * share:.2f}%") for i, gap in enumerate(named)]
 
 
 def _top(height: float) -> int:

@@ -47,7 +47,7 @@ class FailedTrials:
 
 @dataclass
 class Trials:
-    """It holds counts and one example of each cause, however long the run."""
+    """A tuning run's trials, as counts and one example of each cause, however long the run."""
 
     counts: dict[str, Counter[str]] = field(default_factory=dict)
     causes: dict[tuple[str, str], FailedTrials] = field(default_factory=dict)
