@@ -7,7 +7,7 @@ import { INotebookTracker } from "@jupyterlab/notebook";
 import { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 
 import { toggleHeader } from "./jupyter/cells";
-import type { Services } from "./jupyter/host";
+import type { Services } from "./jupyter/frontend";
 import { BlankRenderer, ReportRenderer } from "./jupyter/renderer";
 import { SideTab } from "./jupyter/sideTab";
 import { MIME_TYPE } from "./model/report";

@@ -10,7 +10,7 @@ _HUNK = re.compile(r"@@ -(\d{1,9})(,0)?\S* \S+ @@ ?(.*)")
 
 
 @dataclass
-class Edit:
+class ChangedLines:
     """Neighbouring lines that start with + or -, and where they are, such as "Cell [3], line 5"."""
 
     place: str
@@ -28,9 +28,9 @@ def diff_size(diff: str) -> str:
     return f"+{signs['+']} −{signs['-']}"
 
 
-def edits(diff: str | None) -> list[Edit]:
+def edits(diff: str | None) -> list[ChangedLines]:
     """The changed lines alone. Those around them are the user's, and no part of a fix."""
-    found: list[Edit] = []
+    found: list[ChangedLines] = []
     source, number, continues = "", 1, False
     for line in diff_body(diff or ""):
         changed = line.startswith(("+", "-"))
@@ -40,7 +40,7 @@ def edits(diff: str | None) -> list[Edit]:
             found[-1].lines.append(line)
         elif changed:
             line_number = f"{'before ' * line.startswith('+')}line {number}"
-            found.append(Edit(f"{source}, {line_number}" if source else line_number, [line]))
+            found.append(ChangedLines(f"{source}, {line_number}" if source else line_number, [line]))
         number += line.startswith(("-", " ")) or not line
         continues = changed or (continues and not line.strip())  # a blank line does not part two edits
     return found

@@ -7,7 +7,7 @@ from tvm_nbdebug.report import Cause, Frame, Hint, Report
 
 
 @dataclass
-class Run:
+class LayerRun:
     """Consecutive frames of one layer and the plumbing among them, as indices into the stack."""
 
     layer: str
@@ -39,21 +39,21 @@ class Stack:
     def is_folded(self, index: int) -> bool:
         return self.frames[index].plumbing and not self.is_notable(index)
 
-    def starts_open(self, run: Run) -> bool:
+    def starts_open(self, run: LayerRun) -> bool:
         return (len(self.frames) - 1 if self.failing is None else self.failing) in run.indices
 
     def stretches(self, indices: list[int]) -> list[tuple[bool, list[int]]]:
         """The indices in order, split into (folded, neighbours)."""
         return [(folded, list(group)) for folded, group in groupby(indices, self.is_folded)]
 
-    def runs(self) -> list[Run]:
-        runs: list[Run] = []
+    def runs(self) -> list[LayerRun]:
+        runs: list[LayerRun] = []
         for folded, stretch in self.stretches(list(range(len(self.frames)))):
             plumbing_layer = self._plumbing_layer(stretch) if folded else None
             for index in stretch:
                 layer = plumbing_layer or self.frames[index].layer
                 if not runs or runs[-1].layer != layer:
-                    runs.append(Run(layer, []))
+                    runs.append(LayerRun(layer, []))
                 runs[-1].indices.append(index)
         return runs
 

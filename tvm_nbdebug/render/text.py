@@ -8,7 +8,7 @@ from typing import TextIO
 from tvm_nbdebug.render import diffs, excerpts, findings, wording
 from tvm_nbdebug.render.graph import graph_lines
 from tvm_nbdebug.render.places import location, placed_line, source_line
-from tvm_nbdebug.render.stack import Run, Stack
+from tvm_nbdebug.render.stack import LayerRun, Stack
 from tvm_nbdebug.render.terminal import BOLD, CYAN, DIM, GREEN, LONGEST_LINE, RED, YELLOW, Terminal, indented
 from tvm_nbdebug.report import Cause, Fix, Hint, Report
 
@@ -119,7 +119,7 @@ class _Page(Terminal):
                 yield from self.run(stack, run, shown)
         yield from self.left_out(len(stack.frames) - len(shown), "frame")
 
-    def run(self, stack: Stack, run: Run, shown: set[int]) -> Iterator[str]:
+    def run(self, stack: Stack, run: LayerRun, shown: set[int]) -> Iterator[str]:
         title = self.paint(wording.layer_title(run.layer), RED if stack.failing in run.indices else BOLD)
         folded = sum(map(stack.is_folded, run.indices))
         plumbing = f", {folded} folded" if folded else ""

@@ -4,7 +4,7 @@ import type { IRenderMime } from "@jupyterlab/rendermime";
 import { Widget } from "@lumino/widgets";
 
 import { homeOf, reportIdOf } from "./cells";
-import { hostOf, type Services, viewer } from "./host";
+import { frontendOf, type Services, viewer } from "./frontend";
 
 export class ReportRenderer extends Widget implements IRenderMime.IRenderer {
   private reportId: unknown;
@@ -13,7 +13,7 @@ export class ReportRenderer extends Widget implements IRenderMime.IRenderer {
   constructor(services: Services) {
     super();
     const findHome = () => homeOf(this, this.reportId);
-    this.view = viewer(this.node, hostOf(services, findHome, { isAside: false }));
+    this.view = viewer(this.node, frontendOf(services, findHome, { isAside: false }));
     this.node.addEventListener("keydown", (event) => {
       if (event.key === "Escape") this.node.closest<HTMLElement>(".jp-Cell")?.focus({ preventScroll: true });
     });

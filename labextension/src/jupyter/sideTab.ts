@@ -5,7 +5,7 @@ import { Widget } from "@lumino/widgets";
 
 import { element, icon, uniqueId } from "../view/dom";
 import { cellOf, type Home, reportIdOf, reportsIn } from "./cells";
-import { hostOf, type Services, viewer } from "./host";
+import { frontendOf, type Services, viewer } from "./frontend";
 
 export class SideTab extends Widget {
   private home: Home | null = null;
@@ -22,7 +22,7 @@ export class SideTab extends Widget {
     this.node.append(this.stale, content);
     this.view = viewer(
       content,
-      hostOf(services, () => this.home, { isAside: true }),
+      frontendOf(services, () => this.home, { isAside: true }),
     );
   }
 

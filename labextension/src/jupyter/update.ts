@@ -4,7 +4,7 @@ import type { IRenderMime } from "@jupyterlab/rendermime";
 
 import { MIME_TYPE } from "../model/report";
 import { withoutColours } from "../model/wording";
-import type { Progress } from "../view/host";
+import type { Progress } from "../view/frontend";
 import { type Home, reportIdOf, reportsIn } from "./cells";
 
 type Bundle = IRenderMime.IMimeModel["data"];

@@ -5,7 +5,7 @@ import type { Pass } from "./report";
 const HUNK = /^@@ -(\d{1,9})(,0)?\S* \S+ @@ ?(.*)$/;
 
 /** Neighbouring lines that start with + or -, and where they are, such as "Cell [3], line 5". */
-export interface Edit {
+export interface ChangedLines {
   place: string;
   lines: string[];
 }
@@ -24,8 +24,8 @@ export function diffSize(diff: string): { added: number; removed: number } {
 }
 
 /** The changed lines alone. Those around them are the user's, and no part of a fix. */
-export function edits(diff: string | null): Edit[] {
-  const found: Edit[] = [];
+export function edits(diff: string | null): ChangedLines[] {
+  const found: ChangedLines[] = [];
   let [source, number, continues] = ["", 1, false];
   for (const line of diffBody(diff ?? "")) {
     const [changed, hunk] = [/^[+-]/.test(line), HUNK.exec(line)];

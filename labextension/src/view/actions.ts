@@ -1,4 +1,4 @@
-/** The buttons that ask the host for something. Each says, next to itself, how that went. */
+/** The buttons that ask the frontend for something. Each says, next to itself, how that went. */
 
 import { type Action, offered } from "../model/actions";
 import { toMarkdown } from "../model/markdown";
@@ -7,7 +7,7 @@ import type { Fix, Frame } from "../model/report";
 import { afterEdit, reasonOf, visible } from "../model/wording";
 import { button } from "./controls";
 import { all, type Child, element, icon } from "./dom";
-import type { Context, Host, Progress } from "./host";
+import type { Context, Frontend, Progress } from "./frontend";
 
 const FEEDBACK_MS = 4000;
 const SIDE_TAB = "Open in a side tab";
@@ -29,17 +29,28 @@ function action(selector: string, title: string, run: () => Promise<void>, done:
   return element("span.action", Object.assign(button(selector, onClick, ...label), { title }), feedback);
 }
 
-export function copyButton(label: string, title: string, text: () => string, host: Host): HTMLElement {
-  return action("button", title, () => host.copy(text()), "Copied", icon("copy"), label);
+export function copyButton(label: string, title: string, text: () => string, frontend: Frontend): HTMLElement {
+  return action("button", title, () => frontend.copy(text()), "Copied", icon("copy"), label);
 }
 
-export function insertButton(label: string, code: string, host: Host, primary: boolean): HTMLElement {
+export function insertButton(label: string, code: string, frontend: Frontend, primary: boolean): HTMLElement {
   const title = "Add this code as a new cell below, without running it";
-  return action(primary ? "button.primary" : "button", title, () => host.insertCell(code), "", icon("insert"), label);
+  return action(
+    primary ? "button.primary" : "button",
+    title,
+    () => frontend.insertCell(code),
+    "",
+    icon("insert"),
+    label,
+  );
 }
 
 /** The button, and the line that then says what to run, or why nothing was changed. */
-export function applyButton(fix: Fix, host: Host, primary: boolean): { apply: HTMLElement; status: HTMLElement } {
+export function applyButton(
+  fix: Fix,
+  frontend: Frontend,
+  primary: boolean,
+): { apply: HTMLElement; status: HTMLElement } {
   const status = element("div.progress", { role: "status" });
   const say = (text: string, undo?: HTMLElement) =>
     status.replaceChildren(all([icon("note"), element("span", text), undo]));
@@ -56,24 +67,24 @@ export function applyButton(fix: Fix, host: Host, primary: boolean): { apply: HT
     );
   const attempt = (step: () => Promise<void>) => void step().catch((error: unknown) => say(reasonOf(error)));
   const onClick = () =>
-    attempt(async () => say(afterEdit(fix), undoButton(await host.applyEdits(fix.cell_edits, afterEdit(fix)))));
+    attempt(async () => say(afterEdit(fix), undoButton(await frontend.applyEdits(fix.cell_edits, afterEdit(fix)))));
   const apply = button(primary ? "button.primary" : "button", onClick, icon("edit"), "Apply edit");
   apply.title = "Make this edit in your own cell, without running anything";
   return { apply, status };
 }
 
 /** A frame's place, which is a link when the frame is in a cell. A log's cells are those of someone else's notebook. */
-export function placeLink(frame: Frame, { report, host }: Context): HTMLElement {
+export function placeLink(frame: Frame, { report, frontend }: Context): HTMLElement {
   if (frame.cell === null || report.origin === "log") {
     return element("span.place", { title: frame.file ?? frame.library }, location(frame));
   }
   const ranHere = frame.cell === (report.frames[0] ?? frame).cell;
-  return action("link", "Go to this line", () => host.revealLine(frame, ranHere), "", location(frame));
+  return action("link", "Go to this line", () => frontend.revealLine(frame, ranHere), "", location(frame));
 }
 
 /** The report's buttons, and the line that tells of the one that is running. A note has only its searches. */
 export function reportActions(
-  { report, host }: Context,
+  { report, frontend }: Context,
   isNote = false,
 ): { buttons: HTMLElement; status: HTMLElement } {
   const status = element("div.progress", { role: "status" });
@@ -86,7 +97,7 @@ export function reportActions(
     setBusy(true);
     status.replaceChildren(element("span.spinner"), text, stopButton);
     try {
-      await host.update(`%tvmdebug ${command} ${report.id}`, (progress) => {
+      await frontend.update(`%tvmdebug ${command} ${report.id}`, (progress) => {
         text.textContent = visible(progress.text || `${label}…`);
         stopButton.hidden = !(stop = progress.stop);
       });
@@ -108,9 +119,9 @@ export function reportActions(
       { title: offer.tooltip },
     );
   });
-  const sideTab = host.openInSideTab && action("button", SIDE_TAB, host.openInSideTab, "", icon("side"));
+  const sideTab = frontend.openInSideTab && action("button", SIDE_TAB, frontend.openInSideTab, "", icon("side"));
   const title = "Copy as Markdown, without variables, secrets or home folders";
-  const others = isNote ? [] : [copyButton("Copy bug report", title, () => toMarkdown(report), host), sideTab];
+  const others = isNote ? [] : [copyButton("Copy bug report", title, () => toMarkdown(report), frontend), sideTab];
   const buttons = element("div.actions", ...trials, ...others);
   return { buttons, status };
 }

@@ -9,7 +9,7 @@ import { applyButton, copyButton, insertButton } from "./actions";
 import { changeSize, editsView, scriptView } from "./code";
 import { disclosure } from "./controls";
 import { all, centredOn, type Child, element, icon, prose } from "./dom";
-import type { Context, Host } from "./host";
+import type { Context, Frontend } from "./frontend";
 import { tableView, titledTable } from "./table";
 
 /** A longer fix waits behind a click, so that the stack stays on the first screen. */
@@ -41,7 +41,7 @@ function trialsView(report: Report): Child {
   return view;
 }
 
-function hintView(hint: Hint, index: number, { report, host }: Context): HTMLElement {
+function hintView(hint: Hint, index: number, { report, frontend }: Context): HTMLElement {
   const [first, isFinding] = [index === 0, index === 0 && wording.hasFinding(report)];
   const fix = wording.fixOf(hint);
   const tags = wording.hintTags(hint).map((tag) => element("span.tag", { title: `Hint id: ${hint.id}` }, tag));
@@ -60,7 +60,7 @@ function hintView(hint: Hint, index: number, { report, host }: Context): HTMLEle
         tableView(hint.table),
         isFinding && trialsView(report),
       ),
-      fix && fixView(fix, host, primary),
+      fix && fixView(fix, frontend, primary),
     ],
   });
 }
@@ -69,21 +69,21 @@ function statusTag({ status }: Fix): HTMLElement {
   return element(`span.tag.${status}`, wording.FIX_STATUSES[status]);
 }
 
-function fixView(fix: Fix, host: Host, primary: boolean): Node {
+function fixView(fix: Fix, frontend: Frontend, primary: boolean): Node {
   const lines = fix.code.trimEnd().split("\n").length;
   const size = wording.count(lines, "line");
   const warnings = wording
     .fixTags(fix)
     .map((words, index) => element(fix.speedup && !index ? "span.tag.matches" : "span.tag.warning", words));
-  const { apply, status } = applyButton(fix, host, primary && !fix.code);
+  const { apply, status } = applyButton(fix, frontend, primary && !fix.code);
   const buttons = [
-    fix.code && copyButton("Copy", "Copy this code", () => fix.code, host),
+    fix.code && copyButton("Copy", "Copy this code", () => fix.code, frontend),
     fix.cell_edits.length > 0 && apply,
-    fix.code && insertButton("Insert fix", fix.code, host, primary),
+    fix.code && insertButton("Insert fix", fix.code, frontend, primary),
   ];
   const aside = [statusTag(fix), ...warnings, element("div.actions", ...buttons)];
   const remarks = all(wording.fixRemarks(fix).map((remark) => element("div.remark", prose(remark))));
-  const body = () => [scriptView(fix.code, host)];
+  const body = () => [scriptView(fix.code, frontend)];
   const { diff } = fix;
   const shown = diff && editLines(diff).length;
   if (!diff || !shown) {
@@ -102,15 +102,15 @@ function fixView(fix: Fix, host: Host, primary: boolean): Node {
   return all([edit, status, remarks]);
 }
 
-function reducedView(reduced: Reduced, { report, host }: Context): HTMLElement {
+function reducedView(reduced: Reduced, { report, frontend }: Context): HTMLElement {
   // Run as an ordinary cell, a script that crashes would take the kernel with it.
   const cell = (report.origin === "crash" ? "%%tvmdebug --isolate\n" : "") + reduced.code;
-  const copy = copyButton("Copy", "Copy this code", () => reduced.code, host);
-  const actions = element("div.actions", copy, insertButton("Insert script", cell, host, false));
+  const copy = copyButton("Copy", "Copy this code", () => reduced.code, frontend);
+  const actions = element("div.actions", copy, insertButton("Insert script", cell, frontend, false));
   return disclosure("card.reduced", {
     open: !wording.hasFinding(report),
     label: [element("b", wording.reducedTitle(reduced))],
     aside: [element("span.dim", "fails the same way on its own"), actions],
-    body: () => [scriptView(reduced.code, host)],
+    body: () => [scriptView(reduced.code, frontend)],
   });
 }

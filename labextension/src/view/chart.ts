@@ -4,7 +4,7 @@ import * as findings from "../model/findings";
 import type { Comparison, Gap } from "../model/report";
 import { digits, joined } from "../model/wording";
 import { all, element, labelled, svg } from "./dom";
-import type { Context } from "./host";
+import type { Context } from "./frontend";
 import { userLine } from "./summary";
 import { titledTable } from "./table";
 

@@ -8,7 +8,7 @@ import { stretches } from "../model/stack";
 import { count, digits, visible } from "../model/wording";
 import { button } from "./controls";
 import { all, centredOn, element } from "./dom";
-import type { Host } from "./host";
+import type { Frontend } from "./frontend";
 
 const PAGE_LINES = 400;
 /** Characters that stay at each end of a very long line. */
@@ -43,11 +43,11 @@ export function textView(text: string, label: string): HTMLElement {
 }
 
 /** Whole and unnumbered, because people copy it. */
-export function scriptView(text: string, host: Host): HTMLElement {
+export function scriptView(text: string, frontend: Frontend): HTMLElement {
   const script = visible(text.trimEnd());
   const view = element("div.code.script", { tabindex: 0, role: "group", "aria-label": "Python code" }, script);
   const highlighted = element("div");
-  void host.highlightPython(script, highlighted).then(() => view.replaceChildren(highlighted));
+  void frontend.highlightPython(script, highlighted).then(() => view.replaceChildren(highlighted));
   return view;
 }
 

@@ -12,7 +12,7 @@ import { comparisonView } from "./chart";
 import { codeView, textView } from "./code";
 import { disclosure, isUndoOrRedo, type Tab, tabs } from "./controls";
 import { all, element, icon, labelled, prose, titled } from "./dom";
-import type { Context, Host } from "./host";
+import type { Context, Frontend } from "./frontend";
 import { kernelsView } from "./kernels";
 import { operatorView } from "./operator";
 import { passesView } from "./passes";
@@ -25,13 +25,13 @@ export function keepsKey(event: KeyboardEvent): boolean {
 }
 
 /** `plainText` stands in for the traceback when `data` is too broken to give one. */
-export function explorer(data: unknown, plainText: string, host: Host): HTMLElement {
+export function explorer(data: unknown, plainText: string, frontend: Frontend): HTMLElement {
   const root = element("div.nbdebug-explorer", { tabindex: -1, role: "region", "aria-label": "TVM report" });
   root.addEventListener("keydown", (event) => {
     if (keepsKey(event)) event.stopPropagation();
   });
   try {
-    root.append(reportView({ report: parseReport(data), host }));
+    root.append(reportView({ report: parseReport(data), frontend }));
   } catch (error) {
     const traceback = isObject(data) && typeof data.traceback === "string" ? data.traceback : "";
     root.append(unreadableView(reasonOf(error), traceback || plainText));

@@ -7,7 +7,7 @@ import { digits, LANGUAGES, layerTitle } from "../model/wording";
 import { placeLink } from "./actions";
 import { codeView } from "./code";
 import { all, element, icon, labelled, prose, titled } from "./dom";
-import type { Context } from "./host";
+import type { Context } from "./frontend";
 
 export function frameDetails({ frame, number, hints }: Call, layer: string, total: number, context: Context): Node {
   const version = tvmVersion(context.report);

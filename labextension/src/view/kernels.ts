@@ -4,7 +4,7 @@ import type { KernelTime, Profile } from "../model/report";
 import * as timings from "../model/timings";
 import { codeView } from "./code";
 import { all, element, labelled } from "./dom";
-import type { Context } from "./host";
+import type { Context } from "./frontend";
 import { userLine } from "./summary";
 
 const OPERATORS = 24;

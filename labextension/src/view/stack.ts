@@ -7,7 +7,7 @@ import { count, digits, joined, LANGUAGES, layerTitle } from "../model/wording";
 import { button, filterMenu, searchBox, searchTest } from "./controls";
 import { all, element, icon } from "./dom";
 import { frameDetails } from "./frame";
-import type { Context } from "./host";
+import type { Context } from "./frontend";
 import { filterBar, type Item, Tree } from "./tree";
 
 export function stackView(calls: Call[], context: Context): HTMLElement {

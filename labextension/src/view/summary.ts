@@ -7,7 +7,7 @@ import { placeLink, reportActions } from "./actions";
 import { textView } from "./code";
 import { disclosure } from "./controls";
 import { all, element, labelled, prose } from "./dom";
-import type { Context } from "./host";
+import type { Context } from "./frontend";
 
 /** More of a message waits behind a click, so that the stack stays on the first screen. */
 const LINES_AT_ONCE = 8;

@@ -6,46 +6,50 @@ from typing import Any
 import numpy as np
 
 from tvm_nbdebug.dialects.onnx import protos
-from tvm_nbdebug.dialects.onnx.site import Site
+from tvm_nbdebug.dialects.onnx.node_editor import NodeEditor
 
 #: The first of these that holds all of a dtype's values, and that the schema allows, takes its place.
 _WIDE = ("int32", "int64", "float32", "float64")
 
 
-def widen(site: Site) -> None:
-    for group, (dtype, allowed) in _groups(site).items():
+def widen(editor: NodeEditor) -> None:
+    for group, (dtype, allowed) in _groups(editor).items():
         wider = (wide for wide in _WIDE if wide != dtype and wide in allowed and _holds(wide, dtype))
         if dtype not in _WIDE and (wide := next(wider, None)):
-            _retype(site, group, dtype, wide)
+            _retype(editor, group, dtype, wide)
 
 
-def count_in_integers(site: Site) -> None:
+def count_in_integers(editor: NodeEditor) -> None:
     """A constant that may be of any dtype, and is a whole number, is a count."""
-    results = {formal.type_str for formal in site.schema.outputs} if site.schema else set()
-    for group, (dtype, allowed) in _groups(site).items():
-        members = [i for i, (f, _) in enumerate(_paired(site.schema.inputs, site.node.input)) if f.type_str == group]
-        is_whole = all((value := site.value(i)) is not None and (value % 1 == 0).all() for i in members)
+    results = {formal.type_str for formal in editor.schema.outputs} if editor.schema else set()
+    for group, (dtype, allowed) in _groups(editor).items():
+        members = [
+            i for i, (f, _) in enumerate(_paired(editor.schema.inputs, editor.node.input)) if f.type_str == group
+        ]
+        is_whole = all((value := editor.value(i)) is not None and (value % 1 == 0).all() for i in members)
         if "float" in dtype and "int64" in allowed and group not in results and is_whole:
-            _retype(site, group, dtype, "int64")
+            _retype(editor, group, dtype, "int64")
 
 
-def unify(site: Site) -> None:
+def unify(editor: NodeEditor) -> None:
     """Give operands one dtype. Quantised ones move by 128 along with their zero points, which keeps their meaning."""
-    formals = [formal.name for formal in site.schema.inputs] if site.schema else []
+    formals = [formal.name for formal in editor.schema.inputs] if editor.schema else []
     zero_points = {name: position for position, name in enumerate(formals) if name.endswith("_zero_point")}
     if zero_points:
         for name, position in zero_points.items():
             operand = next((p for p, f in enumerate(formals) if f"{f.lower()}_zero_point" == name.lower()), None)
-            if operand is not None and (given := site.type(site.node.input[operand])) and given.dtype == "int8":
-                _make_unsigned(site, operand, position)
-        for position, name in enumerate(site.node.input):  # a zero point that was left out before one that is now given
-            site.node.input[position] = name or site.constant(np.uint8(0))
+            if operand is not None and (given := editor.type(editor.node.input[operand])) and given.dtype == "int8":
+                _make_unsigned(editor, operand, position)
+        for position, name in enumerate(
+            editor.node.input
+        ):  # a zero point that was left out before one that is now given
+            editor.node.input[position] = name or editor.constant(np.uint8(0))
         return
-    groups = {group: found for group, found in _groups(site).items() if "float32" in found[1]}
+    groups = {group: found for group, found in _groups(editor).items() if "float32" in found[1]}
     common = np.result_type(*(dtype for dtype, _ in groups.values()), "bool").name
     for group, (dtype, allowed) in groups.items():
         if dtype != common and common in allowed:
-            _retype(site, group, dtype, common)
+            _retype(editor, group, dtype, common)
 
 
 def _holds(wide: str, dtype: str) -> bool:
@@ -53,11 +57,11 @@ def _holds(wide: str, dtype: str) -> bool:
     return wide == "int64" if dtype == "uint64" else bool(np.can_cast(dtype, wide))
 
 
-def _groups(site: Site) -> dict[str, tuple[str, set[str]]]:
+def _groups(editor: NodeEditor) -> dict[str, tuple[str, set[str]]]:
     """For each of the schema's type parameters that an input has: its dtype here, and those that it may be."""
     groups = {}
-    for formal, name in _paired(site.schema.inputs if site.schema else [], site.node.input):
-        if name and (given := site.type(name)):
+    for formal, name in _paired(editor.schema.inputs if editor.schema else [], editor.node.input):
+        if name and (given := editor.type(name)):
             names = (text.removeprefix("tensor(").removesuffix(")") for text in formal.types)
             groups[formal.type_str] = given.dtype, {{"float": "float32", "double": "float64"}.get(n, n) for n in names}
     return groups
@@ -68,28 +72,30 @@ def _paired(formals: list[Any], names: Any) -> Iterator[tuple[Any, str]]:
     return ((formals[min(position, len(formals) - 1)], name) for position, name in enumerate(list(names)) if formals)
 
 
-def _retype(site: Site, group: str, old: str, new: str) -> None:
-    for position, (formal, name) in enumerate(_paired(site.schema.inputs, site.node.input)):
+def _retype(editor: NodeEditor, group: str, old: str, new: str) -> None:
+    for position, (formal, name) in enumerate(_paired(editor.schema.inputs, editor.node.input)):
         if name and formal.type_str == group:
-            value = site.value(position)
+            value = editor.value(position)
             cast = (
-                site.before("Cast", name, to=protos.CODES[new]) if value is None else site.constant(value.astype(new))
+                editor.before("Cast", name, to=protos.CODES[new])
+                if value is None
+                else editor.constant(value.astype(new))
             )
-            site.node.input[position] = cast
-    for position, (formal, name) in enumerate(_paired(site.schema.outputs, site.node.output)):
+            editor.node.input[position] = cast
+    for position, (formal, name) in enumerate(_paired(editor.schema.outputs, editor.node.output)):
         if name and formal.type_str == group:
-            site.after(position, "Cast", to=protos.CODES[old])
+            editor.after(position, "Cast", to=protos.CODES[old])
 
 
-def _make_unsigned(site: Site, operand: int, zero_point: int) -> None:
-    site.node.input.extend([""] * (zero_point + 1 - len(site.node.input)))
+def _make_unsigned(editor: NodeEditor, operand: int, zero_point: int) -> None:
+    editor.node.input.extend([""] * (zero_point + 1 - len(editor.node.input)))
     for position in (operand, zero_point):
-        value = site.value(position) if site.node.input[position] else np.int8(0)
+        value = editor.value(position) if editor.node.input[position] else np.int8(0)
         if value is None:
-            wide = site.before("Cast", site.node.input[position], to=protos.CODES["int32"])
-            moved = site.before(
-                "Cast", site.before("Add", wide, site.constant(np.int32(128))), to=protos.CODES["uint8"]
+            wide = editor.before("Cast", editor.node.input[position], to=protos.CODES["int32"])
+            moved = editor.before(
+                "Cast", editor.before("Add", wide, editor.constant(np.int32(128))), to=protos.CODES["uint8"]
             )
         else:
-            moved = site.constant((value.astype("int16") + 128).astype("uint8"))
-        site.node.input[position] = moved
+            moved = editor.constant((value.astype("int16") + 128).astype("uint8"))
+        editor.node.input[position] = moved

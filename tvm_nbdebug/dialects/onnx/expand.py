@@ -6,42 +6,42 @@ import onnx
 from onnx import inliner
 
 from tvm_nbdebug.dialects.onnx import protos, quantised, recurrent
-from tvm_nbdebug.dialects.onnx.site import Site
+from tvm_nbdebug.dialects.onnx.node_editor import NodeEditor
 from tvm_nbdebug.trial.reference import ModelError
 
 _DOMAIN = "tvm_nbdebug.body"
 
 
-def expand(site: Site) -> None:
-    if site.schema and site.node.op_type.startswith(quantised.PREFIX):
-        quantised.dequantise(site)
+def expand(editor: NodeEditor) -> None:
+    if editor.schema and editor.node.op_type.startswith(quantised.PREFIX):
+        quantised.dequantise(editor)
         return
-    if site.schema and site.node.op_type in recurrent.KINDS:
-        recurrent.unroll(site)
+    if editor.schema and editor.node.op_type in recurrent.KINDS:
+        recurrent.unroll(editor)
         return
-    for name, value in site.defaults.items():
-        if name not in site.attributes:
-            site.set(name, value)
-    model, call, body = site.around.model, site.node, _body(site)
+    for name, value in editor.defaults.items():
+        if name not in editor.attributes:
+            editor.set(name, value)
+    model, call, body = editor.around.model, editor.node, _body(editor)
     call.domain = body.domain = _DOMAIN
     del body.opset_import[:]
     body.opset_import.extend(model.opset_import)
     alone = onnx.ModelProto(ir_version=10, opset_import=model.opset_import, functions=[body])
     alone.opset_import.add(domain=_DOMAIN, version=1)
     alone.graph.node.append(call)
-    site.nodes = list(inliner.inline_local_functions(alone).graph.node)
-    for position, node in enumerate(site.nodes):
-        node.name = f"{site.name}/{node.op_type}_{position}"
-        _prefix(node, site.name, {"", *call.input, *call.output})
+    editor.nodes = list(inliner.inline_local_functions(alone).graph.node)
+    for position, node in enumerate(editor.nodes):
+        node.name = f"{editor.name}/{node.op_type}_{position}"
+        _prefix(node, editor.name, {"", *call.input, *call.output})
 
 
-def _body(site: Site) -> Any:
-    model, node, schema = site.around.model, site.node, site.schema
+def _body(editor: NodeEditor) -> Any:
+    model, node, schema = editor.around.model, editor.node, editor.schema
     if own := next((f for f in model.functions if (f.domain, f.name) == (node.domain, node.op_type)), None):
         return onnx.FunctionProto.FromString(own.SerializeToString())
     opset = protos.opset_of(model, node.domain)
     if schema and (versions := [v for v in schema.context_dependent_function_opset_versions if v <= opset]):
-        types = [site.around.types.get(name, onnx.TypeProto()).SerializeToString() for name in node.input]
+        types = [editor.around.types.get(name, onnx.TypeProto()).SerializeToString() for name in node.input]
         data = schema.get_context_dependent_function_with_opset_version(max(versions), node.SerializeToString(), types)
     elif schema and (versions := [v for v in schema.function_opset_versions if v <= opset]):
         data = schema.get_function_with_opset_version(max(versions))

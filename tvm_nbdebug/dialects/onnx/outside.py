@@ -6,17 +6,19 @@ import onnx
 from onnx import helper
 
 from tvm_nbdebug.dialects.onnx import protos
-from tvm_nbdebug.dialects.onnx.site import Site
+from tvm_nbdebug.dialects.onnx.node_editor import NodeEditor
 
 KIND, _DOMAIN = "RunInOnnxRuntime", "tvm_nbdebug"
 
 
-def move_outside(site: Site) -> None:
-    model, node, types = site.around.model, site.node, site.around.types
+def move_outside(editor: NodeEditor) -> None:
+    model, node, types = editor.around.model, editor.node, editor.around.types
     inputs, outputs = list(dict.fromkeys(protos.reads(node))), list(filter(None, node.output))
     results = [onnx.ValueInfoProto(name=name, type=types.get(name)) for name in outputs]
     piece = protos.like(model, [node], [onnx.ValueInfoProto(name=name) for name in inputs], results, [])
-    site.nodes = [helper.make_node(KIND, inputs, outputs, site.name, domain=_DOMAIN, model=piece.SerializeToString())]
+    editor.nodes = [
+        helper.make_node(KIND, inputs, outputs, editor.name, domain=_DOMAIN, model=piece.SerializeToString())
+    ]
     if all(entry.domain != _DOMAIN for entry in model.opset_import):
         model.opset_import.add(domain=_DOMAIN, version=1)
 

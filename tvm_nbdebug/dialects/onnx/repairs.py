@@ -11,8 +11,8 @@ from onnx import helper, version_converter
 from tvm_nbdebug.dialects.model import Repairs
 from tvm_nbdebug.dialects.onnx import protos, recurrent
 from tvm_nbdebug.dialects.onnx.dtypes import unify, widen
+from tvm_nbdebug.dialects.onnx.node_editor import NodeEditor, Surroundings
 from tvm_nbdebug.dialects.onnx.outside import move_outside
-from tvm_nbdebug.dialects.onnx.site import Site, Surroundings
 from tvm_nbdebug.dialects.onnx.spelling import spell_out, trim
 from tvm_nbdebug.dialects.onnx.tabulate import tabulate
 from tvm_nbdebug.trial.reference import ModelError
@@ -88,17 +88,17 @@ def _labels(model: Any) -> set[str]:
     return {*protos.names_of(model.graph.node), *(node.op_type for node in model.graph.node)}
 
 
-def _rewrite(model: Any, chosen: Sequence[str], rewrite: Callable[[Site], None]) -> bool:
+def _rewrite(model: Any, chosen: Sequence[str], rewrite: Callable[[NodeEditor], None]) -> bool:
     """True if any node was among the chosen."""
     wanted = set(chosen)
     if wanted.isdisjoint(_labels(model)):
         return False
     around, nodes = Surroundings(model), []
     for node, name in zip(model.graph.node, protos.names_of(model.graph.node), strict=True):
-        site = Site(around, node, name) if wanted & {name, node.op_type} else None
-        if site:
-            rewrite(site)
-        nodes += site.nodes if site else [node]
+        editor = NodeEditor(around, node, name) if wanted & {name, node.op_type} else None
+        if editor:
+            rewrite(editor)
+        nodes += editor.nodes if editor else [node]
     graph = onnx.GraphProto(node=nodes)
     del model.graph.node[:]
     model.graph.node.extend(graph.node)

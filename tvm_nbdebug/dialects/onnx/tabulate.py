@@ -7,25 +7,25 @@ import numpy as np
 from onnx import helper
 
 from tvm_nbdebug.dialects.onnx import engines, protos
-from tvm_nbdebug.dialects.onnx.site import Site
+from tvm_nbdebug.dialects.onnx.node_editor import NodeEditor
 from tvm_nbdebug.dialects.tables import tables_of
 from tvm_nbdebug.trial.reference import ModelError, UnsupportedError
 
 
-def tabulate(site: Site) -> None:
-    node, constants = site.node, site.around.constants
+def tabulate(editor: NodeEditor) -> None:
+    node, constants = editor.node, editor.around.constants
     names = list(dict.fromkeys(protos.reads(node)))
     varying = [name for name in names if name not in constants]
-    if len(varying) != 1 or not (operand := site.type(varying[0])) or any(protos.subgraphs(node)):
-        raise ModelError(f"{site.name!r} does not have exactly one operand that varies")
+    if len(varying) != 1 or not (operand := editor.type(varying[0])) or any(protos.subgraphs(node)):
+        raise ModelError(f"{editor.name!r} does not have exactly one operand that varies")
     fixed = {name: protos.array_of(constants[name]) for name in names if name in constants}
     codes = {name: constants[name].data_type if name in fixed else protos.CODES[operand.dtype] for name in names}
     types = {name: helper.make_tensor_type_proto(code, None) for name, code in codes.items()}
     outputs = list(filter(None, node.output))
-    used = [name for name in outputs if name in site.around.used]
+    used = [name for name in outputs if name in editor.around.used]
 
     def tables_by(engine: str) -> Any:
-        run = engines.load_node(site.around.model, node, types, engine)
+        run = engines.load_node(editor.around.model, node, types, engine)
 
         def function(array: Any) -> list[Any]:
             results = run([fixed.get(name, array) for name in names])
@@ -37,13 +37,15 @@ def tabulate(site: Site) -> None:
     with suppress(UnsupportedError):
         tables = tables_by(engines.RUNTIME)
     tables = tables or tables_by(engines.PYTHON)
-    flat = site.before("Reshape", varying[0], site.constant(np.array([-1])))
+    flat = editor.before("Reshape", varying[0], editor.constant(np.array([-1])))
     for name, table in zip(used, tables, strict=True):
-        source = site.before("Concat", flat, site.constant(table.extras), axis=0) if table.extras.size else flat
-        found = site.before("Gather", source, site.constant(table.indices), axis=0)
+        source = editor.before("Concat", flat, editor.constant(table.extras), axis=0) if table.extras.size else flat
+        found = editor.before("Gather", source, editor.constant(table.indices), axis=0)
         if table.weights is not None:
             ones = np.ones((table.weights.shape[1], 1), table.weights.dtype)
-            found = site.before("MatMul", site.before("Mul", found, site.constant(table.weights)), site.constant(ones))
-        site.before("Reshape", found, site.constant(np.array(table.shape, "int64")))
-        site.nodes[site.position - 1].output[0] = name
-    del site.nodes[site.position]
+            found = editor.before(
+                "MatMul", editor.before("Mul", found, editor.constant(table.weights)), editor.constant(ones)
+            )
+        editor.before("Reshape", found, editor.constant(np.array(table.shape, "int64")))
+        editor.nodes[editor.position - 1].output[0] = name
+    del editor.nodes[editor.position]

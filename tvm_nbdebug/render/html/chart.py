@@ -26,7 +26,8 @@ def chart(gaps: list[OperatorGap], limits: Limits) -> Html:
         _point(gaps, group, scale, f"left:{100 * i / points:.2f}%;width:{100 / points:.2f}%", is_open=focus in group)
         for i, group in enumerate(groups)
     )
-    plot = f"position:relative;margin-left:44px;padding-top:{_HEIGHT + 2 * _MARGIN + 6 + 16 * (len(gaps) <= _MOST_NAMES)}px"
+    below = 22 if len(gaps) <= _MOST_NAMES else 6
+    plot = f"position:relative;margin-left:44px;padding-top:{_HEIGHT + 2 * _MARGIN + below}px"
     everything = findings.gaps_table(gaps, len(gaps)) if len(gaps) > points and limits == Limits() else None
     return join(
         markup.remark(f"{findings.CHART_CAPTION} Click a point to show or hide its operator."),

@@ -4,7 +4,7 @@ from tvm_nbdebug.render import excerpts, wording
 from tvm_nbdebug.render.html import markup
 from tvm_nbdebug.render.html.markup import AMBER, GREY, RED, Html, Limits, details, join, mono, tag, tinted
 from tvm_nbdebug.render.places import location, upstream_url
-from tvm_nbdebug.render.stack import Run, Stack
+from tvm_nbdebug.render.stack import LayerRun, Stack
 from tvm_nbdebug.report import Frame
 
 
@@ -14,7 +14,7 @@ def stack_view(stack: Stack, version: str, limits: Limits) -> Html:
     return join(*runs, markup.left_out(len(stack.frames) - len(shown), "frame"))
 
 
-def _run(stack: Stack, run: Run, shown: set[int], version: str, limits: Limits) -> Html:
+def _run(stack: Stack, run: LayerRun, shown: set[int], version: str, limits: Limits) -> Html:
     rows = []
     for folded, stretch in stack.stretches([index for index in run.indices if index in shown]):
         if folded and limits.frames is not None:

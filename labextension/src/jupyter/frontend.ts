@@ -1,4 +1,4 @@
-/** The explorer of one output, with JupyterLab as its host. */
+/** The explorer of one output, with JupyterLab as its frontend. */
 
 import { Clipboard, Notification } from "@jupyterlab/apputils";
 import type { IEditorLanguageRegistry } from "@jupyterlab/codemirror";
@@ -8,7 +8,7 @@ import type { Widget } from "@lumino/widgets";
 import { MIME_TYPE } from "../model/report";
 import { withoutColours } from "../model/wording";
 import { explorer } from "../view/explorer";
-import type { Host } from "../view/host";
+import type { Frontend } from "../view/frontend";
 import { applyEdits, type Home, insertBelow, revealLine } from "./cells";
 import { update } from "./update";
 
@@ -21,7 +21,7 @@ export interface Services {
 }
 
 /** Keeps an explorer in `node`, and draws it again only when the report has changed. */
-export function viewer(node: HTMLElement, host: Host): (output: IRenderMime.IMimeModel) => void {
+export function viewer(node: HTMLElement, frontend: Frontend): (output: IRenderMime.IMimeModel) => void {
   let shown = "";
   return ({ data }) => {
     const { [MIME_TYPE]: report, "text/plain": text } = data;
@@ -29,13 +29,17 @@ export function viewer(node: HTMLElement, host: Host): (output: IRenderMime.IMim
     if (json === shown) return;
     shown = json;
     const hadFocus = node.contains(document.activeElement);
-    const view = explorer(report, typeof text === "string" ? withoutColours(text) : "", host);
+    const view = explorer(report, typeof text === "string" ? withoutColours(text) : "", frontend);
     node.replaceChildren(view);
     if (hadFocus) view.focus({ preventScroll: true });
   };
 }
 
-export function hostOf(services: Services, findHome: () => Home | null, { isAside }: { isAside: boolean }): Host {
+export function frontendOf(
+  services: Services,
+  findHome: () => Home | null,
+  { isAside }: { isAside: boolean },
+): Frontend {
   const home = () => {
     const found = findHome();
     if (!found || found.panel.isDisposed) throw new Error("This needs the report's notebook.");

@@ -30,7 +30,7 @@ class Surroundings:
         return protos.infer_types(self.model)
 
 
-class Site:
+class NodeEditor:
     """A repair edits `node`, which is a copy, and adds nodes before and after it."""
 
     def __init__(self, around: Surroundings, node: Any, name: str) -> None:

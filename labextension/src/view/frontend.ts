@@ -7,7 +7,7 @@ export interface Progress {
 }
 
 /** What the explorer asks of the application round it. An action that cannot be done throws an error to show. */
-export interface Host {
+export interface Frontend {
   /** Add a cell below the report's own, without running it. */
   insertCell(code: string): Promise<void>;
   /** Edit the notebook's cells, run nothing, and tell the user `nextStep`. It gives a function that undoes that. */
@@ -26,5 +26,5 @@ export interface Host {
 /** What every part of one explorer needs. */
 export interface Context {
   report: Report;
-  host: Host;
+  frontend: Frontend;
 }
