@@ -56,4 +56,4 @@ def _scope(found: MemoryCheck) -> str:
     arrays = "your arrays" if not seeded else "seeded arrays" if len(seeded) == len(names) else "yours or seeded arrays"
     made_up = ", ".join(dict.fromkeys(f"{name} = {size}" for sizes in seeded for name, size in sizes.items()))
     extent = f"{kernels}, on {arrays}{f' with `{made_up}`' * bool(made_up)}"
-    return f"Each access was checked in {extent}." if found.faults else f"No memory fault was found in {extent}."
+    return f"Memory was checked in {extent}." if found.faults else f"No memory fault was found in {extent}."
