@@ -122,6 +122,25 @@ def test_definitions_hold_what_a_name_needs_and_no_secret(tmp_path):
     assert namespace["Scale"]().factor() == 1
 
 
+def test_definitions_keep_settings_and_changes_in_place_but_no_weights(tmp_path):
+    cell = """
+        import numpy as np
+        DTYPE, LAYOUT, MODE, USER = "float32", "NCHW4c", "fast", "ada"
+        sizes = [1]
+        sizes.append(2)
+        sizes.append(2)
+        for size in (3, 4):
+            sizes += [size]
+        def make():
+            weights = np.array([[0.125, 0.25, 0.375], [0.625, 0.75, 0.875]], DTYPE)
+            return weights.shape, sizes, LAYOUT, MODE == "fast", USER, (0.5, 0.25)
+    """
+    text = run(tmp_path, cell)[0].program.definitions(["make"])
+    exec(text, namespace := {})
+    assert namespace["make"]() == ((2, 3), [1, 2, 2, 3, 4], "NCHW4c", True, "", (0.5, 0.25))
+    assert "0.375" not in text
+
+
 @pytest.mark.relay
 @pytest.mark.parametrize(
     ("operand", "line"),

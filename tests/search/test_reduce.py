@@ -287,3 +287,28 @@ def test_an_exported_notebook_fails_the_same_way(kernel, tmp_path):
     assert "relu" not in notebook.cells[1].source
     assert "exists" in kernel.run(f"%tvmdebug export {tmp_path}/bug.ipynb").stream("stderr")
     assert kernel.run(f"%reset -f\n{notebook.cells[1].source}").error["evalue"] == report.error.message
+
+
+@pytest.mark.relay
+def test_a_script_keeps_the_settings_that_the_users_pass_reads(kernel):
+    kernel.check(cell(RELAY, 'SUPPORTED = ["nn.relu"]\nSUPPORTED.append("tanh")\nKEY = "hunter2"'))
+    check = picky_pass(REFUSE, "KEY is not None and all(tvm.ir.Op.get(name).name in text for name in SUPPORTED)")
+    model = "picky(tvm.IRModule.from_expr(chain(x, relay.exp, relay.nn.relu, relay.abs, relay.tanh)))"
+    result = reduced(kernel, check, model)
+    assert result.operators == 2
+    assert "hunter2" not in result.code
+
+
+@pytest.mark.relay
+def test_an_exported_te_schedule_keeps_its_earlier_primitives(kernel, tmp_path):
+    kernel.check("""
+        from tvm import te
+        A = te.placeholder((64,), name="A")
+        B = te.compute((64,), lambda i: A[i] + 1, name="B")
+        s = te.create_schedule(B.op)
+        outer, inner = s[B].split(B.op.axis[0], factor=8)
+    """)
+    report = failed(kernel, "s[B].split(B.op.axis[0], factor=4)")
+    kernel.check(f"%tvmdebug export {tmp_path}/te.ipynb")
+    code = nbformat.read(tmp_path / "te.ipynb", 4).cells[1].source
+    assert report.error.message in kernel.run(f"%reset -f\n{code}").error["evalue"]

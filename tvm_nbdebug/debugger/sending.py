@@ -118,8 +118,7 @@ def _maker(step: Step, scene: Scene) -> Any:
 
 def _recipe(name: str, text: str, program: UserCode) -> Callable[[], Any]:
     """What makes a pass again, from the user's expression for it and the definitions that this needs."""
-    # Here nothing is shared with anyone, so no text is left blank.
-    code = program.definitions(Names(ast.parse(text)).reads, told=" ".join(source.text for source in program.sources))
+    code = program.definitions(Names(ast.parse(text)).reads, public=None)  # it is shared with nobody
     return partial(_made, name, code, text, program.namespace)
 
 

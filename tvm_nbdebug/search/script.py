@@ -40,7 +40,8 @@ def script_of(
         steps += piece.run_text(written) if job.run else []
     steps += [] if wrong is None else written.check or [_assertion(*pair) for pair in wrong]
     loading = f"arrays = list(np.load({literal(ARRAYS_FILE)}).values())\n" * bool(written.arrays)
-    return as_function(f"{_definitions(job, scene)}\n\n{loading}{written.code}\n\n" + "\n".join(steps)), written.arrays
+    definitions = _definitions(job, scene, public=written.code)
+    return as_function(f"{definitions}\n\n{loading}{written.code}\n\n" + "\n".join(steps)), written.arrays
 
 
 def as_function(code: str) -> str:
@@ -70,9 +71,9 @@ def _assertion(output: int, element: Element) -> str:
     return f"np.testing.assert_allclose(float({value}), {literal(expected)}{allowance})"
 
 
-def _definitions(job: Job, scene: Scene) -> str:
+def _definitions(job: Job, scene: Scene, public: str = "") -> str:
     lines = [*_steps(job, scene), *_pipelines(job, scene).values()]
-    return scene.program.definitions(Names(ast.parse("\n".join(lines))).reads - _OURS)
+    return scene.program.definitions(Names(ast.parse("\n".join(lines))).reads - _OURS, public)
 
 
 def _pipelines(job: Job, scene: Scene) -> dict[str, str]:

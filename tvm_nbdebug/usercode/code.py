@@ -107,20 +107,19 @@ class UserCode:
         latest = {cell.cell_id or cell.text: cell.cell or 0 for cell in self.sources if cell in cells}
         return sorted(latest.values())
 
-    def definitions(self, names: Iterable[str], told: str = "") -> str:
+    def definitions(self, names: Iterable[str], public: str | None = "") -> str:
         """The source of the user's own imports, functions and classes that these global names need, in their order.
 
-        Of other variables, only plain assignments that do nothing but compute come along. Text that a variable holds
-        is left blank, since it may be a secret or a path, unless it is in `told`, which is shared anyway. A name that
-        cannot be defined so is left out.
+        A variable comes with the statements that make and change it, if they do nothing but compute. Text and arrays
+        that may be private are taken out, but for text in `public`, which is shared anyway. With None, all stays.
         """
         done = [s for s in self.statements if s.state == "done"]
-        return definitions(set(names), done, self.namespace, self.modules, told)
+        return definitions(set(names), done, self.namespace, self.modules, public)
 
-    def failing_statement(self, told: str) -> str:
+    def failing_statement(self, public: str) -> str:
         """The last cell's statement that failed, below the definitions that it needs."""
         text = self.failed.text().strip() if self.failed else ""
-        return f"{self.definitions(Names(ast.parse(text)).reads, told)}\n{text}".strip()
+        return f"{self.definitions(Names(ast.parse(text)).reads, public)}\n{text}".strip()
 
     def leads_here(self, source: Source, node: Located) -> bool:
         """Whether a piece of code is in the last cell, or made something that the last cell uses."""
