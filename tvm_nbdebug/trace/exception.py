@@ -4,7 +4,7 @@ import os
 import re
 import traceback
 from collections.abc import Callable, Iterator
-from itertools import dropwhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 from types import FrameType, TracebackType
 
@@ -31,10 +31,15 @@ def hide_our_frames(error: BaseException) -> None:
 
 
 def is_raised_by_us(error: BaseException) -> bool:
-    """Whether it arose in our own code. A wrapper in `probe/` only passes the user's call on."""
-    entry = next(reversed(list(_walk(error.__traceback__))), None)
-    file = entry.tb_frame.f_code.co_filename if entry else ""
-    return file.startswith(_OUR_FOLDER) and not file.startswith(f"{_OUR_FOLDER}probe{os.sep}")
+    """Whether it is a fault of our own code.
+
+    A wrapper in `probe/` only passes the user's call on, and `api.py` refuses bad arguments with a `ValueError`.
+    """
+    files = [entry.tb_frame.f_code.co_filename for entry in _walk(error.__traceback__)]
+    ours = list(takewhile(lambda file: file.startswith(_OUR_FOLDER), reversed(files)))
+    if not ours or ours[0].startswith(f"{_OUR_FOLDER}probe{os.sep}"):
+        return False
+    return not (isinstance(error, ValueError) and ours[-1] == f"{_OUR_FOLDER}api.py")
 
 
 def first_line(error: BaseException | str) -> str:
