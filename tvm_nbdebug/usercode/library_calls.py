@@ -28,7 +28,7 @@ _KNOWN = re.compile(
     r"|collections|contextlib|dataclasses|typing|json|re|textwrap|time|timeit|logging|warnings|pprint|posixpath|ntpath"
     r"|platform|tqdm|matplotlib|IPython\.(core\.)?display\w*|_?io|pickle|safetensors|PIL|torch\.(export|jit|fx|testing))\."
     r"|pathlib\..*\b(\w*Path|exists|is_\w+|read_\w+|with_\w+|resolve|stat|open)$|os\.(getenv|cpu_count|getcwd)$"
-    r"|tvm_nbdebug\b.*\.repair$"
+    r"|tvm_nbdebug\b.*\.(repair|replace_operator|fix_shapes)$"
     r"|torch\b.*\.(no_grad|zeros|ones|arange|tensor|from_numpy|load|numpy|detach|eval|state_dict|\w*parameters)$"
 )
 _RISKS = {
