@@ -60,7 +60,7 @@ check-extension: .venv/lab/ready
 
 benchmark: setup
 	-$(RELAY)/python -m benchmarks watching reporting reduce investigate tuning kernels planted_kernels
-	-$(RELAX)/python -m benchmarks watching blockers profile kernels planted_kernels
+	-$(RELAX)/python -m benchmarks watching blockers depth profile kernels planted_kernels
 	-$(LAB)/python -m benchmarks logs
 
 # These download models from Hugging Face, and take several minutes each.

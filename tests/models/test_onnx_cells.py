@@ -148,7 +148,7 @@ def test_rounding_that_adds_up_is_no_alarm(kernel, tmp_path):
     kernel.check(cell(kernel, tmp_path, model_of(nodes, feed, {"w": floats(512, 8).astype("float16")}), feed))
     comparison = kernel.run("%tvmdebug compare").report.comparison
     assert comparison.verdict == "agrees"
-    assert "Within rounding" in comparison.summary
+    assert "within rounding" in comparison.summary
 
 
 @relay

@@ -1,5 +1,7 @@
 """Kernel code that gives both TVMs the same few helpers, so that one test serves Relay and Relax."""
 
+from importlib.util import find_spec
+
 _COMMON = """
 import numpy as np, onnx, onnx.parser, tvm, tvm_nbdebug
 from tvm_nbdebug.probe.ledger import ledger
@@ -53,9 +55,7 @@ def run(mod, **arrays):
 
 
 def prepare(kernel):
-    from tvm_nbdebug import dialects
-
-    kernel.check(_COMMON + (_RELAY if dialects.has_relay() else _RELAX))
+    kernel.check(_COMMON + (_RELAY if find_spec("tvm.relay") else _RELAX))
 
 
 def compared(kernel):

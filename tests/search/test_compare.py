@@ -64,7 +64,7 @@ def test_a_failed_assertion_leads_to_the_pass_a_fix_and_a_reproducer(kernel):
 def test_a_right_run_agrees_on_each_executor(kernel, run):
     kernel.check(cell(ROUNDING, "mod = tvm.IRModule.from_expr(relay.exp(x))", run))
     _, comparison, finding = compared(kernel)
-    assert (comparison.verdict, "built alone" in comparison.reference, finding.fix) == ("agrees", True, None)
+    assert (comparison.verdict, "each operator alone" in comparison.reference, finding.fix) == ("agrees", True, None)
 
 
 @pytest.mark.relax

@@ -103,7 +103,7 @@ def test_matches_needs_the_same_output_as_the_original_on_llvm(kernel, parts, bu
         kernel, f"{build}(mod, target='llvm')", "mod = None", f"{build}(model(True), target='llvm')"
     )
     assert (same.status, unrelated.status, wrong.status) == ("matches", "runs", "failed")
-    assert "matches the original model, computed from the module's operators" in same.outcome
+    assert "matches the original model in a reference that runs each operator alone" in same.outcome
     assert "differs from" in wrong.outcome
 
 

@@ -71,7 +71,7 @@ class ModuleProgram(Program):
         is_same = is_default and target_text(job.build.target or "llvm") == "llvm"
         doubt = own_code_in(self.model) or ("The only reference is the very same build." if is_same else None)
         whole = Job(module=self.model.module, build=replace(plain, params=job.build.params), run=job.run)
-        words = "the module with no optimisation, on LLVM", ModuleReference.blind_spot, doubt
+        words = "an unoptimised build for the CPU", ModuleReference.blind_spot, doubt
         yield WholeReference(whole, self.feed, outputs, words, self.size)
 
     def piece(self, selection: Selection, job: Job | None = None, values: Values | None = None) -> Program:

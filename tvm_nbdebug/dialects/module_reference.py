@@ -25,7 +25,7 @@ _MARGIN, _ALIGNMENT = 4096, 64
 
 
 class ModuleReference(Reference):
-    engines = ("the module's operators, each built alone on LLVM",)
+    engines = ("a reference that runs each operator alone",)
     blind_spot = "It uses TVM's own definition of each operator, so it cannot show a fault in one, or in an importer."
 
     def __init__(self, model: ModuleGraph, entry: Node) -> None:

@@ -30,16 +30,18 @@ _REPAIRS = {
 }
 
 
-def stated(inquiries: Sequence[Inquiry], fix: Fix | None = None, *, is_proven: bool = False) -> Cause | NoCause:
+def stated(
+    inquiries: Sequence[Inquiry], fix: Fix | None = None, edit: Fix | None = None, *, is_proven: bool = False
+) -> Cause | NoCause:
     """The first inquiry is into the report's own failure. `is_proven` if their cures work on the whole program."""
     first, *later = inquiries
     if isinstance(first.program, SourceProgram):
         return _blocked(inquiries, first.program, fix, is_proven)
     if not (change := (first.cure if fix or is_proven else None) or next(iter(first.helpful), None)):
         return _nothing_helped(first)
-    words = [change.finding, *(f"The model then fails for a second reason. {i.cure.finding}" for i in later if i.cure)]
+    words = [change.finding, *(f"That uncovers a separate failure. {i.cure.finding}" for i in later if i.cure)]
     if is_proven and not fix:
-        words.append("That works on the whole model too, but make the change by hand: no cell can make it safely.")
+        words.append(f"A trial of the whole {first.program.noun} confirms it. Make that change in your own code.")
     is_documented = not any(map(undocumented_word, first.suspects))
     return Cause(
         change.title,
@@ -51,6 +53,7 @@ def stated(inquiries: Sequence[Inquiry], fix: Fix | None = None, *, is_proven: b
         operator=operator_of(first, change),
         layer=change.layer,
         failed_pass=change.blamed_pass,
+        edit=edit,
     )
 
 
@@ -73,18 +76,16 @@ def _nothing_helped(inquiry: Inquiry) -> Cause | NoCause:
     tried = [change.label[0].lower() + change.label[1:] for change in single[:_MOST_LISTED]]
     tried += [f"{len(inquiry.ruled_out) - len(single):,} changes to its passes"] * (single != inquiry.ruled_out)
     words = [
-        f"The failure needs only {listed([code(node.label) for node in reversed(suspects)])}." * is_small,
+        f"It also fails with nothing but {listed([code(node.label) for node in reversed(suspects)])}." * is_small,
         f"The module is at fault before any pass runs: {inquiry.flaw.rstrip('.')}." if inquiry.flaw else "",
-        f"It stays the same with each of these: {'; '.join(tried)}." * bool(tried),
-        "No change that was tried cures it." if inquiry.is_over else "The search ended before it had found a cure.",
+        f"These changes made no difference: {'; '.join(tried)}." * bool(tried),
+        "Nothing that was tried makes it work." if inquiry.is_over else "The search ended before it had a cause.",
     ]
     explanation = " ".join(filter(None, words))
     operator = operator_of(inquiry) if is_small and not inquiry.case.report.operator else None
     if inquiry.flaw and not inquiry.case.hints:
         return Cause("The model itself is ill-formed", explanation, "user", operator=operator)
-    return NoCause(
-        "No experiment cured the failure" if inquiry.is_over else "The search was cut short", explanation, operator
-    )
+    return NoCause("The cause was not found" if inquiry.is_over else "The search was cut short", explanation, operator)
 
 
 def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | None, is_proven: bool) -> Cause:
@@ -105,9 +106,9 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
         else f"{code(part.kind)} {_problem(first)}"
     )
     words = [f"The model runs in {model.name}."]
-    words += [f"TVM cannot do {count:,} of its {len(model.parts):,} nodes."] * (not all(doubts))
+    words += [f"TVM fails at {count:,} of its {len(model.parts):,} nodes."] * (not all(doubts))
     words += [
-        f"At {named(i.culprits[:1])}, which is right is not known. {i.baseline.doubt}"
+        f"At {named(i.culprits[:1])}, it is not known whether TVM or the reference is right. {i.baseline.doubt}"
         for i in inquiries
         if i.baseline.doubt
     ][:2]

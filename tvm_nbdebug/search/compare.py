@@ -4,7 +4,6 @@ import sys
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import needs_emulation
@@ -16,12 +15,14 @@ from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.stack import frame_at
 from tvm_nbdebug.render.places import location
 from tvm_nbdebug.report import Comparison, OperatorGap, Verdict
-from tvm_nbdebug.search import memory, numbers
+from tvm_nbdebug.search import bad_values, memory
 from tvm_nbdebug.search.attempt import attempt, trial
 from tvm_nbdebug.search.case import Case, title_of
+from tvm_nbdebug.search.expected_values import as_expected, explain_expectation
 from tvm_nbdebug.search.findings import Cause, Compared, Finding, Limit, NoCause
+from tvm_nbdebug.search.judged_run import JudgedRun, Traced
 from tvm_nbdebug.search.judging import Judge, Judgement
-from tvm_nbdebug.search.numbers import JudgedRun
+from tvm_nbdebug.search.wording import code
 from tvm_nbdebug.trial.arrays import arrays_in
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Job
@@ -63,7 +64,7 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
         return None
     yield Compared(_comparison(case, run), case.describe(run.program, run.culprit), run.job is other)
     if run.judgement.verdict != "differs":
-        yield from numbers.explain(case, run, budget)
+        yield from _not_shown_wrong(case, run, budget)
         return None
     if not run.culprit and (unrepeated := _unrepeated(case, run, budget)):
         yield from unrepeated
@@ -71,6 +72,37 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
     if run.judgement.culprit:
         run.program.learn(run.judgement.culprit.operands)
     return Wrong(run.program, run.culprit)
+
+
+def _not_shown_wrong(case: Case, run: JudgedRun, budget: Budget) -> Iterator[Finding]:
+    """What there is to say of a run in which the reference finds no operator wrong."""
+    measured, verdict, traced = run.measured, run.judgement.verdict, run.traced
+    assert measured.expected and run.job.run  # noqa: PT018
+    if unset := run.job.run.unset:
+        reason = f"It ran on whatever was in the memory of {code(unset[0])}, which nothing had set."
+        yield run.compared("unchecked", f"has no right outputs. {reason}")
+        yield Cause(f"The input {code(unset[0])} was never set", reason, "user", is_proven=True, layer="user")
+    elif measured.stray_index:
+        yield bad_values.stray_index(case, run.program, run.judge, measured.stray_index)
+    elif measured.not_finite:
+        yield from bad_values.not_finite(case, run, measured.not_finite, budget)
+    elif traced and not (found := measured.expected.around(traced.outputs).difference(run.actual)).agrees:
+        yield run.compared("differs", f"differs from {traced.name}: {found.words}.", traced.name)
+        explanation = (
+            f"The imported module differs from {traced.name} even with no optimisation. Check that the model was in "
+            "`eval()` mode. Imported through `torch.export`, it can be compared node by node."
+        )
+        yield Cause("The imported model gives other numbers than PyTorch", explanation, layer="frontend")
+    else:
+        if traced:
+            verdict = "agrees"
+            yield run.compared(verdict, f"agrees with {traced.name}, within rounding.", traced.name)
+        if case.expectation:
+            yield explain_expectation(run, case.expectation, verdict)
+        elif verdict == "agrees":
+            yield Cause("The outputs agree with the reference", run.scope, is_proven=True)
+        else:
+            yield NoCause("The numbers could not be checked", run.judgement.reason)
 
 
 def _has_lost_its_inputs(job: Job) -> bool:
@@ -95,11 +127,11 @@ def _judged(
                 break
         budget.say("Computing the reference")
         judge, traced = Judge(program, budget, case.tolerance), _traced(job, program, budget)
-        others = [*filter(None, [numbers.as_expected(actual, case.expectation), traced and traced[1]])]
+        others = [*filter(None, [as_expected(actual, case.expectation), traced and traced.outputs])]
         if not (measured := judge.measure(actual, *others)):
             reason = f"No reference could be computed for it ({judge.obstacle})."
             continue
-        if stray := numbers.without_outputs(case, program, judge, measured, name):
+        if stray := bad_values.without_outputs(case, program, judge, measured, name):
             yield from () if is_quiet else stray
             return None
         if measured.expected and (len(measured.expected.arrays) == len(actual) or not program.is_valid):
@@ -147,14 +179,14 @@ def _takes_its_inputs(job: Job) -> bool:
     return is_complete and all(kind.fits(tuple(value.shape)) for kind, value in pairs if hasattr(value, "shape"))
 
 
-def _traced(job: Job, program: Program, budget: Budget) -> tuple[str, list[Any]] | None:
+def _traced(job: Job, program: Program, budget: Budget) -> Traced | None:
     torch = sys.modules.get("torch")
     if not torch or not job.source or not isinstance(job.source.model, torch.nn.Module):
         return None
     from tvm_nbdebug.dialects.torch.traced import NAME, traced_outputs
 
     outputs = trial(partial(traced_outputs, job.source.model, program.feed), budget).value
-    return (NAME, outputs) if outputs else None
+    return Traced(NAME, outputs) if outputs else None
 
 
 def _name(case: Case, job: Job) -> str:
@@ -197,13 +229,10 @@ def _comparison(case: Case, run: JudgedRun) -> Comparison:
         return Comparison("differs", name, summary=summary, operators=gaps, worst=difference.worst)
     if found.verdict == "unchecked":
         return Comparison("unchecked", name, summary=f"{run.name} cannot be confirmed. {found.reason}", operators=gaps)
-    how = "Each operator is right on its own operands, and rounding adds up to the" if gaps else "Within rounding:"
-    return Comparison(
-        "agrees",
-        name,
-        summary=f"{run.name} agrees with {name}. {how} {found.difference.words.rpartition(', ')[2]}.",
-        operators=gaps,
-    )
+    summary = f"{run.name} agrees with {name}, within rounding ({found.difference.largest})."
+    if gaps:
+        summary += " Their roundings add up, but each operator is right on the operands that it was given."
+    return Comparison("agrees", name, summary=summary, operators=gaps)
 
 
 def _gap(case: Case, run: JudgedRun, found: Judgement, index: int) -> OperatorGap:

@@ -133,7 +133,7 @@ class Cutter:
         size = (
             f"Cut down to {piece.size:,} of {program.size:,} {program.unit}"
             if piece.size < program.size
-            else f"All of the {program.noun}"
+            else f"The whole {program.noun}"
         )
         return size + f", with {len(job.steps)} of the {steps} passes before its build" * (len(job.steps) < steps)
 

@@ -23,7 +23,7 @@ class Cause:
     operator: Operator | None = None
     layer: str | None = None
     failed_pass: str | None = None
-    #: The edit alone, where it is proven and no fix can safely make it.
+    #: In place of a fix, where running one could lose something.
     edit: Fix | None = None
 
 

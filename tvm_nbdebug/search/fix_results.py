@@ -31,8 +31,6 @@ from tvm_nbdebug.trial.job import Job, Run
 from tvm_nbdebug.trial.outcome import Outcome
 from tvm_nbdebug.trial.reference import Type
 
-_UNSUITED = "The model that failed gives no finite outputs on these inputs, so none was compared."
-
 
 class FixVerdict(NamedTuple):
     """`agrees` is None when nothing was compared."""
@@ -141,14 +139,16 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
             return None, f"Its device is not here, and no output was compared: {ran.detail or 'it took too long'}."
         if run is not real and run is not runs[-1][1] and not (ran.passed and all(map(is_finite, ran.value))):
             continue  # the next ones are gentler
-        agrees, words = _against_the_original(case, budget, job, ran, is_seeded=run is not real)
-        if agrees is None and words == _UNSUITED:
+        if not (found := _against_the_original(case, budget, job, ran, is_seeded=run is not real)):
+            words = "The model that failed gives no finite outputs on these inputs, so none was compared."
             continue
+        agrees, words = found
         words = f"On {inputs} {words}" if agrees is not None else words
         given = {name: next(arrays_in(value)) for name, value in inputs_of(job).items()}
         if agrees and types and types.keys() <= given.keys() and (other := at_another_size(types, given)):
             job = replace(fixed, run=Run(entry, other))
-            again, how = _against_the_original(case, budget, job, _outcome(built, job, budget), is_seeded=True)
+            ran = _outcome(built, job, budget)
+            again, how = _against_the_original(case, budget, job, ran, is_seeded=True) or (None, "")
             if again is not None:
                 return again or None, f"{words} At another size {'too' if again else how}{'.' * again}"
         return agrees, words
@@ -157,20 +157,18 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
 
 def _against_the_original(
     case: Case, budget: Budget, fixed: Job, ran: Outcome, *, is_seeded: bool
-) -> tuple[bool | None, str]:
-    asked, words = (
-        None if is_seeded else case.tolerance,
-        "No other build of the model that failed works here, so no output was compared.",
-    )
+) -> tuple[bool | None, str] | None:
+    """None if the model that failed does not take these inputs."""
+    asked, takes_them = None if is_seeded else case.tolerance, True
     for program in _originals(case, fixed):
         judge = Judge(program, budget, asked)
         if not (measured := judge.measure(*[ran.value] * ran.passed)):
             continue
         is_refused = ran.kind == "failed" and not program.is_valid and reads_sizes(program.job.module)
         if not measured.expected or (is_seeded and (measured.not_finite or measured.stray_index or is_refused)):
-            words = _UNSUITED
+            takes_them = False
             continue
-        name = f"the {'source model in' if program.is_valid else 'original model, computed from'} {measured.name}"
+        name = f"the {'source' if program.is_valid else 'original'} model in {measured.name}"
         if not ran.passed:
             return False, f"it fails, where {name} runs. {ran.detail}."
         if program.is_valid and len(ran.value) != len(measured.expected.arrays):
@@ -202,7 +200,8 @@ def _against_the_original(
         if program.is_valid and case.job and case.job.steps and not case.is_about_numbers:
             continue  # the user's passes may be meant to change the numbers
         return False, f"it differs from {name} in {found.words}."
-    return None, words
+    words = "No other build of the model that failed works here, so no output was compared."
+    return (None, words) if takes_them else None
 
 
 def _originals(case: Case, fixed: Job) -> Iterator[Program]:

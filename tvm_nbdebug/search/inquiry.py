@@ -74,7 +74,7 @@ class Inquiry:
     @cached_property
     def baseline(self) -> Outcome:
         """The piece unchanged, with the passes that it ran."""
-        label = "That piece again, to list its passes" if self.piece.selection else f"All of the {self.program.noun}"
+        label = "Cut down as above, to list its passes" if self.piece.selection else f"The whole {self.program.noun}"
         return self._attempt(label, None, with_passes=not self.program.is_valid)
 
     @cached_property

@@ -110,7 +110,8 @@ class Investigation:
         self.inquiries: list[Inquiry] = []
         self.whole: Outcome | None = None
         self.fix: Fix | None = None
-        self._edit: Fix | None = None
+        #: The cures as an edit for the user to make, where no cell can make them safely.
+        self.edit: Fix | None = None
         self.is_cured = False
 
     def run(self, *, repairs: bool = True) -> Iterator[Finding]:
@@ -197,8 +198,7 @@ class Investigation:
             if not last.cure:
                 continue
             is_right, following = self._on_the_whole(last, may_go_on=rounds < _MOST_ROUNDS)
-            found = causes.stated(self.inquiries, self.fix, is_proven=is_right)
-            yield replace(found, edit=self._edit) if is_right and isinstance(found, Cause) else found
+            yield causes.stated(self.inquiries, self.fix, self.edit if is_right else None, is_proven=is_right)
             if is_right:
                 return True
             if following:
@@ -227,7 +227,7 @@ class Investigation:
         caveat = " ".join(dict.fromkeys(filter(None, (change.caveat for change in changes)))) or None
         edits = [(change.write and change.write()) or None for change in changes]
         offered = offer(case.scene, edits, caveat=caveat, alters_results=not all(c.keeps_results for c in changes))
-        self._edit = offered.edit if isinstance(offered, EditOnly) else None
+        self.edit = offered.edit if isinstance(offered, EditOnly) else None
         return offered if isinstance(offered, Fix) else None
 
     def _on_the_whole(self, last: Inquiry, *, may_go_on: bool) -> tuple[bool, Inquiry | None]:
@@ -310,11 +310,9 @@ class Investigation:
 
 def _nothing_to_vary(case: Case, *, was_tried: bool) -> NoCause:
     if not was_tried:
-        reason = "The failure arose outside any watched pass, build or run of a module, so there was nothing to vary."
+        reason = "Investigate varies a module's passes, build and run, and this failure arose outside all of those."
     elif case.is_about_numbers:
-        reason = (
-            "The imported module gives the same numbers with no pass or optimisation, and no one node is wrong alone."
-        )
+        reason = "The numbers stay wrong with every pass and optimisation off, and each node is right when built alone."
     else:
         reason = (
             "The same module, passes and build do not fail when they are run again on their own, so the failure "

@@ -120,7 +120,7 @@ def _programs(case: Case) -> Iterator[Program | None]:
 def _wrong_elements(case: Case, piece: Program, budget: Budget) -> list[tuple[int, Element]]:
     if piece.written().check:
         return []
-    actual = attempt(piece.job, budget, "The reproducer's piece").value or []
+    actual = attempt(piece.job, budget, "The cut-down model, for the values that its reproducer asserts").value or []
     measured = Judge(piece, budget, case.tolerance).measure(actual)
     found = measured.expected.differences(actual, case.tolerance) if measured and measured.expected else []
     wrong = [(index, difference.worst[0]) for index, difference in enumerate(found) if difference.worst]

@@ -47,6 +47,11 @@ def is_finite(value: Any) -> bool:
     return not is_float(value) or bool(np.isfinite(value).all())
 
 
+def number_text(number: float) -> str:
+    """To about three digits, with an exponent only where it is very small or very large."""
+    return f"{number:,.0f}" if 100 <= abs(number) < 1e9 else f"{number:.3g}"
+
+
 def float_info(dtype: Any) -> Any:
     """As `np.finfo`, for any float."""
     dtype = dtype_named(dtype) if isinstance(dtype, str) else dtype

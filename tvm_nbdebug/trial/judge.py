@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tvm_nbdebug.report import Element
-from tvm_nbdebug.trial.arrays import float_info, is_float, is_numeric
+from tvm_nbdebug.trial.arrays import float_info, is_float, is_numeric, number_text
 
 #: Relative and absolute, as NumPy takes them.
 Tolerance = tuple[float, float]
@@ -29,6 +29,8 @@ class Difference:
     worst: list[Element] = field(default_factory=list)
     #: Slight enough to be rounding inside one operator. That is no excuse until a wider dtype has shown it.
     is_slight: bool = False
+    #: Such as "largest difference 0.5".
+    largest: str = "no difference"
 
 
 def judge(
@@ -64,10 +66,10 @@ def judge(
         is_slight = is_slight and not (epsilon > 1e-4 and 2 * np.sum(outside & swamped) >= gaps.size)
         largest, count = float(gaps.max(initial=0)), int(wrong.sum())
         error = largest / (float(sizes.max(initial=0)) or 1)
-    how = f"largest difference {largest:.3g}" if np.isfinite(largest) else "NaN or Inf on one side only"
+    how = f"largest difference {number_text(largest)}" if np.isfinite(largest) else "NaN or Inf on one side only"
     words = f"{count:,} of {expected.size:,} values, {how}" if count else how
     worst = _worst(actual, expected, np.where(wrong, gaps, -1), count) if count else []
-    return Difference(not count, words, count, error if np.isfinite(error) else None, worst, bool(is_slight))
+    return Difference(not count, words, count, error if np.isfinite(error) else None, worst, bool(is_slight), how)
 
 
 def gaps_between(actual: Any, expected: Any) -> Any:

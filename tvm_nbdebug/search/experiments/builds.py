@@ -27,14 +27,15 @@ def in_another_layout(inquiry: Inquiry) -> Iterator[Change]:
         for layout, kernel in (
             _OTHER_LAYOUTS.values() if own in _OTHER_LAYOUTS and "kernel_layout" in node.attributes else ()
         ):
-            if [layout, kernel] != [own, node.attributes["kernel_layout"]]:
-                kernels = f"{own} data with {node.attributes['kernel_layout']} weights"
+            if [layout, kernel] != [own, own_kernel := node.attributes["kernel_layout"]]:
+                old, new = (own, layout) if layout != own else (own_kernel, kernel)
                 change = through(
                     inquiry,
                     dialects.current().convert_layout(node.label, layout, kernel),
-                    f"Convert `{node.label}` to {layout}",
-                    f"{node.label} fails only in the layout {own}",
-                    f"`{node.label}` fails for {kernels} on this target, and works once it is converted to {layout}.",
+                    f"Convert `{node.label}` to {new}",
+                    f"{node.label} fails only in the layout {old}",
+                    f"On this target, `{node.label}` fails for {own} data with {own_kernel} weights. "
+                    f"It works for {layout} data with {kernel} weights.",
                 )
                 yield from filter(inquiry.helps, [replace(change, operator=node)])
 

@@ -234,7 +234,7 @@ def with_other_attributes(inquiry: Inquiry) -> Iterator[Change]:
         axes = [words for words, change in _longer_axes(inquiry, node) if inquiry.helps(change)]
         conditions = [*(f"`{old}`" for old in helpful), *(f"an axis of size 1 ({axis})" for axis in axes)]
         title = f"{node.label} fails only with {listed([*list(helpful)[:1], *['an axis of size 1'] * bool(axes)])}"
-        finding = f"The failure needs {listed(conditions)}, and goes with {'any one' if conditions[1:] else 'it'}."
+        finding = f"It fails with {listed(conditions)}, and works if {'any one' if conditions[1:] else 'that'} changes."
         if unknown := undocumented_word(node):
             finding += f" TVM's documentation does not list {literal(node.attributes[unknown])} for `{unknown}`."
         for change in helpful.values() or ([Change("", lambda job: job, operator=node)] if axes else []):
