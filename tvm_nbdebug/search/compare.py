@@ -66,7 +66,9 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
     if run.judgement.verdict != "differs":
         yield from _not_shown_wrong(case, run, budget)
         return None
-    if not run.culprit and (unrepeated := _unrepeated(case, run, budget)):
+    # An operator that makes an output may have been judged on the user's own run, and not in a new build.
+    is_wrong_again = run.culprit and set(run.culprit.outputs).isdisjoint(run.judge.reference.outputs)
+    if not is_wrong_again and (unrepeated := _unrepeated(case, run, budget)):
         yield from unrepeated
         return None
     if run.judgement.culprit:
