@@ -100,6 +100,11 @@ def test_leaving_out_passes(tmp_path, cell, which, first_line):
     assert leave_out_pass(scene, site, "Other") is None
 
 
+def test_a_pass_that_rebinds_its_module_becomes_a_comment(tmp_path):
+    scene, site = run(tmp_path, "own = mod\nown = A()(own)\n")
+    assert fix(scene, leave_out_pass(scene, site)).code == "own = mod\n# own = A()(own)"
+
+
 def test_definitions_hold_what_a_name_needs_and_no_secret(tmp_path):
     cell = """
         import json, math

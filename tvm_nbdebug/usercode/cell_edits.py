@@ -32,7 +32,8 @@ def _cell_edit(source: Source, edits: Sequence[Edit], lines: range) -> CellEdit 
     texts, place = source.text.split("\n"), lines.start + source.shift
     ran, old = texts[lines.start : lines.stop], source.typed_lines[place : place + len(lines)]
     start = source.offset(lines.start + 1)
-    new = edited(source, edits, start, start + len("\n".join(ran).encode()) + 1).splitlines()
+    text = edited(source, edits, start, start + len("\n".join(ran).encode()) + 1)
+    new = text.removesuffix("\n").split("\n") if text else []
     if len(old) == 1 and (timed := re.match(r"\s*(%time\s+)", old[0])) and new and _is_one_line_statement(new[-1]):
         ran = [_prefixed(timed[1], line) for line in ran]
         new[-1] = _prefixed(timed[1], new[-1])
