@@ -36,6 +36,7 @@ _EXPERIMENTS: dict[type[Program], tuple[Callable[[Inquiry], Iterator[Change]], .
         operators.in_a_wider_dtype,
         builds.in_another_layout,
         passes.without_a_likely_pass,
+        passes.without_a_wrong_rewrite,
         preparing.tidied,
         sizes.named,
         builds.on_another_executor,

@@ -112,6 +112,11 @@ def without_a_likely_pass(inquiry: Inquiry) -> Iterator[Change]:
     yield lowest
 
 
+def without_a_wrong_rewrite(inquiry: Inquiry) -> Iterator[Change]:
+    """For wrong numbers. Changing an operator also stops a pass from matching it, so the passes are tried first."""
+    return without_a_graph_pass(inquiry) if inquiry.differs else iter(())
+
+
 def without_a_graph_pass(inquiry: Inquiry) -> Iterator[Change]:
     return _without_each(inquiry, [seen for seen in _optional(inquiry) if not _is_tir(seen.name)])
 
