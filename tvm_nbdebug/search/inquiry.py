@@ -107,7 +107,8 @@ class Inquiry:
     def sweep(self, changes: Iterable[Change], subject: str) -> Iterator[Change]:
         """Those of many changes that help and keep the results. It leaves half of the time to later experiments."""
         spent, reserve = 0.0, self.budget.left / 2
-        for change in changes:
+        # Where the fault has been shown to be the user's, other passes could only hide it.
+        for change in () if any(helpful.fault == "user" for helpful in self.helpful) else changes:
             if spent > reserve:
                 self.budget.keep(Limit(f"There was no time to try all {subject}. --timeout=SECONDS allows longer."))
                 return
