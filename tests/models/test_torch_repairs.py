@@ -83,7 +83,7 @@ def test_tvm_runs_a_repaired_dynamic_program(torch_kernel, repairs, lengths):
 
 def test_unaligned_weights_are_named_though_another_error_hides_them(torch_kernel):
     report = torch_kernel.run("%%tvmdebug\nfrom_exported_program(programs[False])").report
-    assert report.hints[0].id == "weights-unaligned"
+    assert [hint.id for hint in report.hints] == ["weights-unaligned"]
 
 
 DECODER = """

@@ -19,7 +19,6 @@ from tvm_nbdebug.trial.shadow import is_in_trial
 class TorchModel(SourceModel):
     framework = runtime = "PyTorch"
     engines, wraps_indices = (f"PyTorch {torch.__version__}",), False
-    expected_text = ("expected = Model()(*map(torch.tensor, inputs))",)
 
     def __init__(self, native: Any) -> None:
         native = _on_the_cpu(native)
@@ -32,6 +31,9 @@ class TorchModel(SourceModel):
         signature = self.native.graph_signature
         self.inputs = {n: self.declared(n) or Type("other", None) for n in signature.user_inputs if n in self._fx}
         self.outputs = [name for name in signature.user_outputs if name in self._fx]
+        computed = f"Model()(*map({script.tensor_function(self)}, inputs))"
+        has_bfloat = any(kind and kind.dtype == "bfloat16" for kind in map(self.declared, self.outputs))
+        self.expected_text = (f"expected = {f'[t.float() for t in {computed}]' if has_bfloat else computed}",)
 
     def declared(self, name: str) -> Type | None:
         return nodes.type_of(self._fx[name].meta.get("val")) if name in self._fx else None

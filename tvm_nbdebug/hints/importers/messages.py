@@ -104,7 +104,8 @@ def unsupported_attribute(evidence: Evidence) -> Advice | None:
         r"(?i)not (?:yet |currently )?(?:supported|implemented)|unsupported|only supports?|must be a? ?constant",
         message(evidence),
     )
-    need((refused or error_type(evidence).startswith("OpAttribute")) and not evidence.advice("no-converter"))
+    need(refused or error_type(evidence).startswith("OpAttribute"))
+    need(not any(map(evidence.advice, ("no-converter", "weights-unaligned"))))
     return Advice(
         f"The {_framework(evidence)} importer does not handle this form of the operator",
         f"Its converter said: {quoted(message(evidence))} Change that setting in the model and export again. Where an "
