@@ -15,7 +15,10 @@ def measure() -> list[Figure]:
     ids = np.random.default_rng(0).integers(1000, 9000, (1, _TOKENS))
     feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     minilm = onnx.load(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    return figures_for("ResNet-18", *_resnet(), 3, _SECONDS) + figures_for("MiniLM", minilm, feed, 3, _SECONDS)
+    models = {"ResNet-18": _resnet(), "MiniLM": (minilm, feed)}
+    return [
+        row for name, given in models.items() for row in figures_for(name, *given, most=3, gain=10, timeout=_SECONDS)
+    ]
 
 
 def _resnet() -> tuple[Any, dict[str, Any]]:

@@ -65,6 +65,7 @@ def test_an_unscheduled_model_gets_its_table_its_reason_and_a_fix_that_keeps_its
     assert "No operators are fused" in finding.explanation
     assert (finding.fix.status, finding.fix.speedup > 1) == ("matches", True)
     assert "tvm_nbdebug.schedule(mod" in finding.fix.diff
+    assert "is a profile" in kernel.run("%tvmdebug investigate").stream("stderr")
     kernel.check("before = answer")
     kernel.check(finding.fix.code)
     kernel.check("assert answer is not before and np.allclose(answer, before, rtol=1e-3, atol=1e-3)")

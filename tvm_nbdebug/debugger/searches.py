@@ -50,6 +50,7 @@ def verify(report: Report, seconds: float | None = None) -> Report:
 
 
 def reduce(report: Report, seconds: float | None = None) -> Report:
+    _refuse_profile(report)
     earlier, seconds = report.reduced, seconds or reducing.SECONDS
     if not _search(Conclusion(report, report.hints), reducing.reduce, seconds) and report.reduced == earlier:
         raise TrialError(f"{seconds:g} s passed before any script failed in the same way")
@@ -58,8 +59,7 @@ def reduce(report: Report, seconds: float | None = None) -> Report:
 
 def investigate(report: Report, seconds: float | None = None, *, repairs: bool = True) -> Report:
     """Find the cause and a fix by experiment. For a report on a run's numbers, it compares first."""
-    if report.profile:
-        raise TrialError("this report is a profile, and has no failure to investigate")
+    _refuse_profile(report)
     origin = report_store.origin(report)
     job = origin.scene.job if isinstance(origin, Live) else None
     is_imported = not isinstance(origin, Live) or bool(job and job.source and is_model(job.source.model))
@@ -101,6 +101,7 @@ def investigate_at_once(report: Report, seconds: float | None = None) -> None:
 
 def compare(report: Report, seconds: float | None = None) -> Report:
     """Check a run's numbers against a reference, and where they differ, find out why."""
+    _refuse_profile(report)
     if not report.comparison:
         raise TrialError("this report is of an error, and has no numbers to compare: investigate it instead")
     return investigate(report, seconds or comparing.SECONDS, repairs=False)
@@ -140,6 +141,11 @@ def new_profile(host: Host, job: Job, program: UserCode) -> Report:
     report.comparison = None
     report_store.add(report, Live(host, scene))
     return report
+
+
+def _refuse_profile(report: Report) -> None:
+    if report.profile:
+        raise TrialError("this report is a profile, and tells of no failure. `%tvmdebug compare` checks the latest run")
 
 
 def _latest_job() -> Job:
