@@ -90,7 +90,7 @@ STORIES = {
         3: Expected("graph-pass", ["finding"], ["cheap_silu changes the result", "first at `nn.silu`"]),
     },
     "14-kernels": {
-        3: Expected("user", ["finding"], ["Race on Counts", "seeded arrays"]),
+        3: Expected("user", ["finding"], ["Race on Counts", "random arrays"]),
         5: Expected(None, ["finding"], ["No memory fault", "depend on `Levels`"], lambda report: report.comparison.faults == []),
         7: Expected("user", ["finding"], ["`Shades[16]` when `pixel = 241`", "your arrays"], lambda report: report.comparison.faults[0].line == 5),
     },

@@ -86,7 +86,7 @@ def test_the_widget_has_working_buttons(kernel):
         buttons["Verify"].click()
         sorted(buttons), {REPORT}.hints[0].fix.status
     """
-    assert kernel.check(click).value == "(['Verify'], 'runs')"
+    assert kernel.check(click).value == "(['Bug report', 'Verify'], 'runs')"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from tests.kernel import started_kernel
 from tests.trial.helpers import SEGFAULT, cell
 from tvm_nbdebug.notebook.identity import kernel_name
 from tvm_nbdebug.trial.crash.record import PARTS
-from tvm_nbdebug.trial.crash.store import Store
+from tvm_nbdebug.trial.crash.store import CrashStore
 
 LOAD = "%load_ext tvm_nbdebug"
 
@@ -75,10 +75,10 @@ def test_a_crash_follows_its_notebook_through_a_rename(start, tmp_path):
 
 def test_a_restarted_kernel_gets_its_record_though_its_notebook_was_renamed_and_not_saved(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    record = Store("kernel-1.json", "Untitled.ipynb").new_path()
+    record = CrashStore("kernel-1.json", "Untitled.ipynb").new_path()
     record.write_bytes(bytes(PARTS["cell"]) + b'["crash()"]\n')
-    assert list(Store("kernel-2.json", "Untitled.ipynb").abandoned(lambda cell: False)) == []
-    assert list(Store("kernel-1.json", "renamed.ipynb").abandoned(lambda cell: False)) == [record]
+    assert list(CrashStore("kernel-2.json", "Untitled.ipynb").abandoned(lambda cell: False)) == []
+    assert list(CrashStore("kernel-1.json", "renamed.ipynb").abandoned(lambda cell: False)) == [record]
 
 
 def test_the_kernels_name_is_that_of_the_notebook_which_has_its_cells(tmp_path, monkeypatch):

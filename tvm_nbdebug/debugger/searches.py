@@ -112,7 +112,7 @@ def latest_run(host: Host) -> Report:
     job, program = _latest_job(), host.program(None)
     seen_in = job.run and job.run.statement and program.source_of(job.run.statement.f_code.co_filename)
     if seen_in and (unseen := later_run(program, seen_in)):
-        raise TrialError(f"cell [{unseen.cell}] has run a model since the latest watched run, unwatched: {_ADVICE}")
+        raise TrialError(f"cell [{unseen.cell}] ran a model more recently, without the debugger: {_ADVICE}")
     if report := report_store.since(job):
         report_store.add(report)
         return report
@@ -171,9 +171,7 @@ def _search(conclusion: Conclusion, search: Search, seconds: float) -> bool:
         origin, unsent = packed(report_store.origin(report))
         why = "has started a GPU driver" if fork.has_fork() else "cannot fork"
         if unsent:
-            conclusion.add(
-                Limit(f"This kernel {why}, so trials run in a fresh process. Left behind: {', '.join(unsent)}.")
-            )
+            conclusion.add(Limit(f"This process {why}, so trials run in a fresh one. It lacks: {', '.join(unsent)}."))
     return supervise(partial(_work, search, report, conclusion.hints, origin), seconds, partial(_keep, conclusion))
 
 

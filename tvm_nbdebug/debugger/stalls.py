@@ -41,9 +41,9 @@ def describe_stall(report: Report, scene: Scene, stall: Stall) -> Hint:
     if kernel := alone or (activity.kernels[0] if len(activity.kernels) == 1 else None):
         scene.blame(operator_of_kernel(kernel, scene.graph.operators()))
     explanation = (
-        f"It was stopped{place}.{f' Compiled alone, `{alone}` takes seconds too.' * bool(alone)} "
+        f"It was stopped{place}.{f' Compiled alone, `{alone}` is slow too.' * bool(alone)} "
         "Investigate looks for the operators that need so long, and for a change that "
-        "makes them quick. If the model is only large, wait longer"
+        "makes them quick. If the model is simply large, let it run longer"
         + ": `--timeout=SECONDS` allows that."
         * (report.error.type == "TimeoutError")
     )

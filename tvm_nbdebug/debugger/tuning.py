@@ -33,7 +33,8 @@ def tuning_note(trials: Trials, scene: "Scene | None" = None, output: str = "") 
     count, failed = total.total(), sum(cause.count for cause in causes)
     share = f"All {count} tuning trials" if failed == count > 1 else f"{failed} of {count} tuning trials"
     empty = sum(not counts[outcomes.MEASURED] for counts in trials.counts.values())
-    left = f" No record is usable for {empty} of {len(trials.counts)} tasks." * bool(empty)
+    tasks = f"{empty} of {len(trials.counts)} tasks" if len(trials.counts) > 1 else "its task"
+    left = f" No record is usable for {tasks}." * bool(empty)
     foreign = None if total[outcomes.MEASURED] else _foreign_target(trials, main)
     unsaid = "" if main.error else "Records keep no error text. Tune under `%%tvmdebug` to see the worker's error."
     why = foreign or _MEANINGS.get(main.outcome) or unsaid or "The error above is the worker's own."

@@ -97,7 +97,7 @@ def program_of(model: SourceModel, shapes: Mapping[str, Shape], inputs: Sequence
         program = SourceProgram.of(job, model, feed or made_up(model), is_fed_by_user=bool(feed))
         _ = program.values
     except ModelError as refusal:
-        given = "these inputs" if inputs else "seeded inputs, so check --shape or give --inputs"
+        given = "these inputs" if inputs else "random inputs, so check --shape or give --inputs"
         raise ModelError(f"{model.framework} itself cannot run the model on {given}: {refusal}") from refusal
     outputs = [program.values[name] for name in model.outputs if name in program.values]
     if outputs and not any(array.size for array in outputs):

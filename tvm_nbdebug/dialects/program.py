@@ -40,8 +40,8 @@ class Program(ABC):
     job: Job
     #: For a piece: what it keeps of the whole.
     selection: Selection | None = None
-    #: Whether an outside standard, such as its own framework, shows it to be valid.
-    is_valid = False
+    #: An ONNX or PyTorch model, which its own framework runs and so shows to be valid.
+    is_source_model = False
     #: What it is called, and what its size counts.
     noun, unit = "model", "operators"
 

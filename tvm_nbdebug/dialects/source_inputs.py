@@ -1,4 +1,4 @@
-"""The inputs to try a source model on: those of the watched run, else the user's arrays that fit, else seeded ones."""
+"""The inputs to try a source model on: those of the watched run, else the user's arrays that fit, else random ones."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -51,7 +51,7 @@ def runnable(job: Job, variables: Mapping[str, Any]) -> SourceProgram:
 
 
 def made_up(model: SourceModel) -> Values:
-    """The first seeded inputs on which the model gives finite outputs, or else on which it runs."""
+    """The first random inputs on which the model gives finite outputs, or else on which it runs."""
     if odd := [name for name, kind in model.inputs.items() if kind.shape is None]:
         raise ModelError(f"no input can be made up for {odd[0]!r}, which is not a tensor of a known rank")
     sizes, types = dict[object, int](), dict[str, Type]()
@@ -59,7 +59,7 @@ def made_up(model: SourceModel) -> Values:
         axes = ((axis if size == "?" else size, size, axis) for axis, size in enumerate(kind.shape or ()))
         shape = (n if isinstance(n, int) else sizes.setdefault(key, _LENGTH if axis else 1) for key, n, axis in axes)
         types[name] = Type(kind.dtype, tuple(shape))
-    found: Values | ModelError = ModelError("it takes no seeded inputs")
+    found: Values | ModelError = ModelError("it takes no random inputs")
     for feed in seeded_inputs(types):
         try:
             if all(map(is_finite, model.run(feed).values())):

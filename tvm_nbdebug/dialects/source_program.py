@@ -25,7 +25,7 @@ _GENERAL_OPTIONS = ("opset", "convert_config", "custom_convert_map", "run_ep_dec
 class SourceProgram(Program):
     """`job` gives the importer, the passes and the build. `is_fed_by_user` is False for inputs that were made up."""
 
-    is_valid = True
+    is_source_model = True
     _is_resized = False
 
     def __init__(self, job: Job, model: SourceModel, feed: Values, *, is_fed_by_user: bool = True) -> None:

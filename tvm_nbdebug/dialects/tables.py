@@ -17,7 +17,7 @@ _NOT_LINEAR = "its results are not copies or weighted sums of its operand's elem
 Function = Callable[[Any], Sequence[Any]]
 
 
-class Table(NamedTuple):
+class GatherTable(NamedTuple):
     """One result. `indices` go into the flat operand, followed by `extras`."""
 
     shape: tuple[int, ...]
@@ -30,7 +30,7 @@ class Table(NamedTuple):
         return np.concatenate([operand.ravel(), self.extras])[self.indices]
 
 
-def tables_of(function: Function, operand: Type | None) -> list[Table]:
+def tables_of(function: Function, operand: Type | None) -> list[GatherTable]:
     """Raises `ModelError` unless they give its results on every probe, from the dtype's least values to its largest."""
     if not operand or not operand.is_static or not prod(shape := tuple(map(int, operand.shape or ()))):
         raise ModelError("its operand has no fixed shape")
@@ -63,7 +63,7 @@ def _flat(results: list[Any], base: list[Any]) -> list[Any]:
     return [np.where(a == b, 0, a.astype(float) - b.astype(float)) for a, b in pairs]
 
 
-def _copies(response: Function, size: int, base: list[Any]) -> list[Table]:
+def _copies(response: Function, size: int, base: list[Any]) -> list[GatherTable]:
     """Each run tells one binary digit of every index, so any dtype and any size will do."""
     numbers, found = np.arange(1, size + 1), [np.zeros(zero.size, "int64") for zero in base]
     for digit in range(size.bit_length()):
@@ -76,11 +76,11 @@ def _copies(response: Function, size: int, base: list[Any]) -> list[Table]:
         extras, places = np.unique(zero.ravel()[number == 0], return_inverse=True)
         indices = number - 1
         indices[number == 0] = size + places
-        tables.append(Table(zero.shape, indices, extras))
+        tables.append(GatherTable(zero.shape, indices, extras))
     return tables
 
 
-def _sums(response: Function, size: int, base: list[Any]) -> list[Table]:
+def _sums(response: Function, size: int, base: list[Any]) -> list[GatherTable]:
     """One run for each element of the operand, once three runs have shown that it may be worth it."""
     some = np.random.default_rng(0).normal(size=size) * _IMPULSE
     is_odd = all(abs(a + b).max() <= abs(a).max() / 16 for a, b in zip(response(some), response(-some), strict=True))
@@ -104,7 +104,7 @@ def _sums(response: Function, size: int, base: list[Any]) -> list[Table]:
         used = np.arange(counts.max()) < counts[:, None]
         indices, weights = np.full(used.shape, size), np.zeros(used.shape)
         indices[used], weights[used] = columns[order], values[order]
-        tables.append(Table(zero.shape, indices, np.array([0, 1], zero.dtype), cast(weights, zero.dtype)))
+        tables.append(GatherTable(zero.shape, indices, np.array([0, 1], zero.dtype), cast(weights, zero.dtype)))
     return tables
 
 
@@ -128,7 +128,7 @@ def _probes(zeros: Any) -> Iterator[Any]:
         yield from (np.full_like(zeros, value) for value in (low, high))
 
 
-def _gives(table: Table, result: Any, operand: Any) -> bool:
+def _gives(table: GatherTable, result: Any, operand: Any) -> bool:
     if result.shape != table.shape:
         return False
     elements, result = table.elements(operand), result.ravel()

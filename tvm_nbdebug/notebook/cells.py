@@ -13,7 +13,7 @@ from tvm_nbdebug.notebook import identity
 from tvm_nbdebug.notebook.live_line import LiveLine
 from tvm_nbdebug.notebook.options import Options, allow_one_line_log, drop_header, header_options, with_headers
 from tvm_nbdebug.probe import Watch, stay_patched
-from tvm_nbdebug.trial.crash.store import Store
+from tvm_nbdebug.trial.crash.store import CrashStore
 
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import ExecutionInfo, ExecutionResult
@@ -222,8 +222,8 @@ class CellWatcher:
             log.debug("no report, so the traceback stands", exc_info=True)
 
 
-def _crash_store(shell: Any) -> Store | None:
+def _crash_store(shell: Any) -> CrashStore | None:
     connection_file = getattr(getattr(getattr(shell, "kernel", None), "parent", None), "abs_connection_file", None)
     if not connection_file or os.name != "posix":
         return None
-    return Store(connection_file, identity.first_path())
+    return CrashStore(connection_file, identity.first_path())

@@ -86,7 +86,7 @@ def _read_runners(probe: Probe) -> None:
 def _add_sketches(trials: Trials, inputs: Any, results: Any) -> None:
     for given, result in zip(inputs, results, strict=True):
         task, outcome = given.task, numbered_outcome(int(result.error_no))
-        words = f"Timeout, killed after {result.all_cost:.3g} seconds" if "timed out" in outcome else result.error_msg
+        words = f"Timeout, killed after {result.all_cost:.1f} seconds" if "timed out" in outcome else result.error_msg
         trials.add(
             str(task.desc) or sketch_task(str(task.workload_key)), outcome, str(words), str(target_text(task.target))
         )

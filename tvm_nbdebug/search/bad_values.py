@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.report import Comparison
 from tvm_nbdebug.search.case import Case, title_of
-from tvm_nbdebug.search.findings import Cause, Compared, Finding
+from tvm_nbdebug.search.findings import CauseFound, Compared, Finding
 from tvm_nbdebug.search.judged_run import JudgedRun
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.search.wording import code, listed
@@ -20,25 +20,25 @@ def without_outputs(case: Case, program: Program, judge: Judge, measured: Measur
     if measured.stray_read is not None:
         part = judge.reference.parts[measured.stray_read]
         reason = f"Built alone, {code(part.kind)} gives other results when only the memory around its inputs changes."
-        cause = Cause(f"{part.kind} reads outside its inputs", f"{reason} Check its attributes.", is_proven=True)
+        cause = CauseFound(f"{part.kind} reads outside its inputs", f"{reason} Check its attributes.", is_proven=True)
         cause.operator = case.describe(program, part)
     elif measured.stray_index and not measured.expected:
         cause = stray_index(case, program, judge, measured.stray_index)
-        reason = f"It has no right outputs: {measured.refusal}."
+        reason = f"Its result is undefined: {measured.refusal}."
     else:
         return []
     return [Compared(Comparison("differs", measured.name, summary=f"{name} is wrong. {reason}")), cause]
 
 
-def stray_index(case: Case, program: Program, judge: Judge, stray: StrayIndex) -> Cause:
+def stray_index(case: Case, program: Program, judge: Judge, stray: StrayIndex) -> CauseFound:
     part = judge.reference.parts[stray.position]
     name = code(title_of(program, part) or part.kind)
     subject = f"Input {code(stray.input)} holds" if stray.input else f"{name} gets"
     is_clipped = part.attributes.get("mode") == "clip"
     effect = "clips it to the table's end" if is_clipped else "does not check, and reads what is there"
-    return Cause(
+    return CauseFound(
         f"{subject} an index outside its table",
-        f"{name} looks up {stray.value} among {stray.table_size:,} entries. TVM {effect}.",
+        f"{name} looks up {stray.value} in a table of {stray.table_size:,}. TVM {effect}.",
         "user",
         is_proven=True,
         operator=case.describe(program, part),
@@ -51,15 +51,18 @@ def not_finite(case: Case, run: JudgedRun, origin: NotFinite, budget: Budget) ->
     reference = run.judge.reference
     part = reference.parts[origin.position]
     name = code(title_of(run.program, part) or part.kind)
-    cause = Cause(f"{code(part.kind)} makes {origin.kind}", f"At {name}, {_ranges(origin)}.", is_proven=True)
+    cause = CauseFound(f"{code(part.kind)} makes {origin.kind}", f"At {name}, {_ranges(origin)}.", is_proven=True)
     cause.operator, cause.layer = case.describe(run.program, part), "user"
     needs_precision = not origin.input and _is_finite_in_a_wider_float(run, budget)
     if origin.input:
-        cause.title, cause.explanation = f"Input {code(origin.input)} holds NaN", f"It reaches the outputs at {name}."
+        cause.title, cause.explanation = (
+            f"Input {code(origin.input)} holds NaN",
+            f"It enters at {name}, and spreads to the outputs.",
+        )
     if needs_precision:
         declared = reference.declared(part.outputs[0])
         cause.title = f"{code(part.kind)} needs more precision than {(declared and declared.dtype) or 'its dtype'}"
-        cause.explanation += f" It makes {origin.kind} of that, and in a wider float it does not."
+        cause.explanation += f" From those values it gives {origin.kind}. In a wider float, the outputs are finite."
     if origin.input or needs_precision or reference.is_independent:
         cause.points_to = "user"
 

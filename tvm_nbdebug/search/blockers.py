@@ -130,8 +130,8 @@ def is_missing(inquiry: Inquiry) -> bool:
     return bool(re.search("operators are not supported|Unsupported function types", inquiry.baseline.detail))
 
 
-def is_the_importers(inquiry: Inquiry) -> bool:
-    """What is right without the user's passes and TVM's optimisations is no fault of the model or of the importer."""
+def fails_without_passes(inquiry: Inquiry) -> bool:
+    """Whether it still fails without the user's passes and TVM's optimisations, and so is the importer's fault."""
     plain, job = dialects.current().plain_builds[-1], inquiry.job
     is_plain = not (job.steps or plain.context.disabled_pass or (job.build and target_text(job.build.target) != "llvm"))
     if is_plain or inquiry.stage == "import":
@@ -140,7 +140,7 @@ def is_the_importers(inquiry: Inquiry) -> bool:
 
 
 def warmed_up(program: SourceProgram, budget: Budget) -> SourceProgram:
-    """TVM loads much on its first build, which every fork would do again. Passes that suit only the whole go."""
+    """Builds a trivial model once, so that forks start warm, and drops the user's passes if they fail on it."""
     simplest = SourceProgram(program.job, *program.model.simplest())
     try:
         forget_watches()
@@ -148,6 +148,6 @@ def warmed_up(program: SourceProgram, budget: Budget) -> SourceProgram:
     except Exception:
         logging.getLogger(__name__).debug("TVM cannot build the simplest model", exc_info=True)
     gc.freeze()  # or each fork's first collection would copy all of its memory
-    if program.job.steps and not attempt(simplest.job, budget, "Your passes on the simplest model").passed:
+    if program.job.steps and not attempt(simplest.job, budget, "Your passes on a trivial test model").passed:
         program.job = replace(program.job, steps=())
     return program

@@ -56,7 +56,7 @@ class Case:
         if self.report.stopped_after:
             return Goal(seconds=min(self.report.stopped_after, _LONGEST_WAIT))
         failure = DIFFERS if self.is_about_numbers else Failure.of(self.report) if self.report.error else None
-        return Goal(failure, is_loose=program.is_valid)
+        return Goal(failure, is_loose=program.is_source_model)
 
     def module_program(self, job: Job) -> ModuleProgram | None:
         """None if the job has no module of operators or functions."""

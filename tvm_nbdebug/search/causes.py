@@ -1,13 +1,15 @@
 """Says what an investigation's inquiries have shown so far."""
 
 from collections.abc import Sequence
+from textwrap import shorten
 
 from tvm_nbdebug.dialects.attributes import undocumented_word
 from tvm_nbdebug.dialects.source_program import SourceProgram
+from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.report import Fix, Operator
 from tvm_nbdebug.search.blockers import is_missing
 from tvm_nbdebug.search.experiments.repairs import cause_of, joined
-from tvm_nbdebug.search.findings import Cause, NoCause
+from tvm_nbdebug.search.findings import CauseFound, NoCause
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.search.wording import code, listed
 from tvm_nbdebug.trial.job import Change
@@ -18,11 +20,11 @@ _REPAIRS = {
     "shapes": "pin the input shapes",
     "expand": "expand into simpler operators",
     "opset": "convert the opset",
-    "spell_out": "spell out what is implied",
+    "spell_out": "write out its defaults and axes",
     "trim": "drop defaults and unused outputs",
     "unify": "give its operands one dtype",
     "widen": "use a wider dtype",
-    "tabulate": "replace it by a table",
+    "tabulate": "replace it by a precomputed gather",
     "fold": "fold constants",
     "keep_types": "restate shapes and dtypes",
     "align": "copy the unaligned weights",
@@ -30,9 +32,9 @@ _REPAIRS = {
 }
 
 
-def stated(
+def conclusion(
     inquiries: Sequence[Inquiry], fix: Fix | None = None, edit: Fix | None = None, *, is_proven: bool = False
-) -> Cause | NoCause:
+) -> CauseFound | NoCause:
     """The first inquiry is into the report's own failure. `is_proven` if their cures work on the whole program."""
     first, *later = inquiries
     if isinstance(first.program, SourceProgram):
@@ -43,7 +45,7 @@ def stated(
     if is_proven and not fix:
         words.append(f"A trial of the whole {first.program.noun} confirms it. Make that change in your own code.")
     is_documented = not any(map(undocumented_word, first.suspects))
-    return Cause(
+    return CauseFound(
         change.title,
         " ".join(words),
         "user" if first.flaw else change.fault,
@@ -69,14 +71,14 @@ def named(parts: Sequence[Part]) -> str:
     return ", ".join(code(part.title) for part in parts[:2]) + f" and {len(parts) - 2:,} more" * (len(parts) > 2)
 
 
-def _nothing_helped(inquiry: Inquiry) -> Cause | NoCause:
+def _nothing_helped(inquiry: Inquiry) -> CauseFound | NoCause:
     suspects = inquiry.suspects
     is_small = bool(inquiry.calls and suspects) and inquiry.piece.size <= len(suspects)
     single = [change for change in inquiry.ruled_out if change not in inquiry.swept]
     tried = [change.label[0].lower() + change.label[1:] for change in single[:_MOST_LISTED]]
-    tried += [f"{len(inquiry.ruled_out) - len(single):,} changes to its passes"] * (single != inquiry.ruled_out)
+    tried += [f"{count(len(inquiry.ruled_out) - len(single), 'change')} to its passes"] * (single != inquiry.ruled_out)
     words = [
-        f"It also fails with nothing but {listed([code(node.label) for node in reversed(suspects)])}." * is_small,
+        f"A model of only {listed([code(node.label) for node in reversed(suspects)])} fails too." * is_small,
         f"The module is at fault before any pass runs: {inquiry.flaw.rstrip('.')}." if inquiry.flaw else "",
         f"These changes made no difference: {'; '.join(tried)}." * bool(tried),
         "Nothing that was tried makes it work." if inquiry.is_over else "The search ended before it had a cause.",
@@ -84,11 +86,11 @@ def _nothing_helped(inquiry: Inquiry) -> Cause | NoCause:
     explanation = " ".join(filter(None, words))
     operator = operator_of(inquiry) if is_small and not inquiry.case.report.operator else None
     if inquiry.flaw and not inquiry.case.hints:
-        return Cause("The model itself is ill-formed", explanation, "user", operator=operator)
+        return CauseFound("The model itself is ill-formed", explanation, "user", operator=operator)
     return NoCause("The cause was not found" if inquiry.is_over else "The search was cut short", explanation, operator)
 
 
-def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | None, is_proven: bool) -> Cause:
+def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | None, is_proven: bool) -> CauseFound:
     """With one row for each cause."""
     model, groups = program.model, dict[object, list[Inquiry]]()
     for inquiry in (inquiry for inquiry in inquiries if inquiry.culprits):
@@ -96,17 +98,19 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
     table = [["Nodes", "Operator", "Problem", "Repair"]]
     for one, *others in groups.values():
         parts = model.in_order(part for inquiry in (one, *others) for part in inquiry.culprits)
-        detail = _problem(one) + f": {one.baseline.detail[:160]}".replace("`", "'") * (not is_missing(one))
+        detail = _problem(one) + f": {shorten(one.baseline.detail, 160, placeholder=' …')}".replace("`", "'") * (
+            not is_missing(one)
+        )
         table.append([named(parts), code(parts[0].kind), detail, _repair_words(one)])
-    first, count = inquiries[0], sum(len(inquiry.culprits) for inquiry in inquiries)
+    first, blocked = inquiries[0], sum(len(inquiry.culprits) for inquiry in inquiries)
     part, doubts = first.culprits[0], [inquiry.baseline.doubt for inquiry in inquiries]
     title = (
-        f"{count:,} nodes block this model, for {len(groups)} reasons"
+        f"{blocked:,} nodes block this model, for {len(groups)} reasons"
         if len(groups) > 1
         else f"{code(part.kind)} {_problem(first)}"
     )
     words = [f"The model runs in {model.name}."]
-    words += [f"TVM fails at {count:,} of its {len(model.parts):,} nodes."] * (not all(doubts))
+    words += [f"TVM fails at {blocked:,} of its {count(len(model.parts), 'node')}."] * (not all(doubts))
     words += [
         f"At {named(i.culprits[:1])}, it is not known whether TVM or the reference is right. {i.baseline.doubt}"
         for i in inquiries
@@ -116,13 +120,14 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
     if len(groups) == 1 and (repairs.unify or repairs.widen) and dtypes:
         words.append(f"The inputs of {code(part.title)} are {', '.join(dtypes)}.")
     if any(not inquiry.is_alone and inquiry.cure and not inquiry.cure.repairs.selections for inquiry in inquiries):
-        words.append("TVM loses a size, a dtype or a constant between nodes.")
+        words.append("Most often, that means that the importer has lost a size, a dtype or a constant on the way.")
     if is_proven and not fix:
-        words.append(f"It is right after {code(f'''tvm_nbdebug.repair(model, {', '.join(repairs.arguments)})''')}.")
+        call = f"tvm_nbdebug.repair(model, {', '.join(repairs.arguments)})"
+        words.append(f"With {code(call)}, the whole model works.")
     is_sure = not all(doubts)
     operator = first.case.describe(program, part)
     layer = "frontend" if first.case.is_about_numbers else None
-    return Cause(title, " ".join(words), "tvm", is_sure, is_sure, fix, table, operator, layer)
+    return CauseFound(title, " ".join(words), "tvm", is_sure, is_sure, fix, table, operator, layer)
 
 
 def _problem(inquiry: Inquiry) -> str:

@@ -63,5 +63,5 @@ def check(report: Report, budget: Budget, program: SourceProgram, pinned: Repair
         fix = Fix(
             call, "matches" if whole.is_compared else "runs", caveat=caveat(model, found), stopgap=bool(found.outside)
         )
-        yield causes.stated(inquiries, fix, is_proven=True)
+        yield causes.conclusion(inquiries, fix, is_proven=True)
     yield repairs

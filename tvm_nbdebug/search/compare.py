@@ -19,7 +19,7 @@ from tvm_nbdebug.search import bad_values, memory
 from tvm_nbdebug.search.attempt import attempt, trial
 from tvm_nbdebug.search.case import Case, title_of
 from tvm_nbdebug.search.expected_values import as_expected, explain_expectation
-from tvm_nbdebug.search.findings import Cause, Compared, Finding, Limit, NoCause
+from tvm_nbdebug.search.findings import CauseFound, Compared, Finding, Limit, NoCause
 from tvm_nbdebug.search.judged_run import JudgedRun, Traced
 from tvm_nbdebug.search.judging import Judge, Judgement
 from tvm_nbdebug.search.wording import code
@@ -31,7 +31,7 @@ from tvm_nbdebug.trial.reference import Part, Type
 SECONDS = 600
 #: Looking for an operator's line takes a while, so a longer chart has one only where the numbers differ.
 _MOST_LINES = 200
-_NEEDS_PASSES = "The model as it was before your passes gives no reference, so those passes are not checked."
+_NEEDS_PASSES = "No reference could be computed before your passes, so a fault in those passes would not show."
 
 
 @dataclass
@@ -51,7 +51,7 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
             return Wrong(KernelProgram(case.job), None) if checked.is_the_schedules and case.job.schedule else None
     if _has_lost_its_inputs(case.job) and not case.expectation and case.job.run:
         yield Limit(
-            "The kernel has overwritten what it was given, so it was called again on its arrays as they are now."
+            "The kernel works in place, so its inputs are gone. It was checked by a new call on the arrays as they are."
         )
         case.job = replace(case.job, run=replace(case.job.run, outputs=None))
     run = yield from _judged(case, case.job, budget)
@@ -82,8 +82,8 @@ def _not_shown_wrong(case: Case, run: JudgedRun, budget: Budget) -> Iterator[Fin
     assert measured.expected and run.job.run  # noqa: PT018
     if unset := run.job.run.unset:
         reason = f"It ran on whatever was in the memory of {code(unset[0])}, which nothing had set."
-        yield run.compared("unchecked", f"has no right outputs. {reason}")
-        yield Cause(f"The input {code(unset[0])} was never set", reason, "user", is_proven=True, layer="user")
+        yield run.compared("unchecked", f"cannot be checked. {reason}")
+        yield CauseFound(f"The input {code(unset[0])} was never set", reason, "user", is_proven=True, layer="user")
     elif measured.stray_index:
         yield bad_values.stray_index(case, run.program, run.judge, measured.stray_index)
     elif measured.not_finite:
@@ -94,7 +94,7 @@ def _not_shown_wrong(case: Case, run: JudgedRun, budget: Budget) -> Iterator[Fin
             f"The imported module differs from {traced.name} even with no optimisation. Check that the model was in "
             "`eval()` mode. Imported through `torch.export`, it can be compared node by node."
         )
-        yield Cause("The imported model gives other numbers than PyTorch", explanation, layer="frontend")
+        yield CauseFound("The imported model gives other numbers than PyTorch", explanation, layer="frontend")
     else:
         if traced:
             verdict = "agrees"
@@ -102,7 +102,7 @@ def _not_shown_wrong(case: Case, run: JudgedRun, budget: Budget) -> Iterator[Fin
         if case.expectation:
             yield explain_expectation(run, case.expectation, verdict)
         elif verdict == "agrees":
-            yield Cause("The outputs agree with the reference", run.scope, is_proven=True)
+            yield CauseFound("The outputs agree with the reference", run.scope, is_proven=True)
         else:
             yield NoCause("The numbers could not be checked", run.judgement.reason)
 
@@ -136,11 +136,11 @@ def _judged(
         if stray := bad_values.without_outputs(case, program, judge, measured, name):
             yield from () if is_quiet else stray
             return None
-        if measured.expected and (len(measured.expected.arrays) == len(actual) or not program.is_valid):
+        if measured.expected and (len(measured.expected.arrays) == len(actual) or not program.is_source_model):
             yield from [Limit(limit)] if limit and not is_quiet else []
             return JudgedRun(name, job, program, judge, measured, actual, judge.judge(actual), traced)
         why = measured.refusal or f"it gives another number of outputs than your run's {len(actual)}"
-        yield Limit(f"The source model in {measured.name} is not the reference: {why}")
+        yield Limit(f"{measured.name} could not serve as the reference: {why}")
     if not is_quiet:
         yield Compared(Comparison("unchecked", "none", summary=f"{name} was not checked. {reason}"))
         yield NoCause("The numbers could not be checked", reason)
@@ -195,7 +195,7 @@ def _name(case: Case, job: Job) -> str:
     if not job.run or not (site := job.run.statement or job.run.site):
         return "The run"
     place = location(frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, case.scene.program))
-    return f"The run at {place}" if job.run.inputs or not is_kernel(job) else f"On seeded arrays, the build at {place}"
+    return f"The run at {place}" if job.run.inputs or not is_kernel(job) else f"On random arrays, the build at {place}"
 
 
 def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
@@ -209,7 +209,7 @@ def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
         return []
     title = "A new build of the same model does not give your run's outputs"
     if not run.job.run.is_copied:
-        reason = "Its arrays were too large to copy, on a device or of a repeated call, and may be overwritten by now."
+        reason = "Its arrays may have changed since. No copy is kept of large ones, on a device, or of a repeated call."
         comparison = Comparison("unchecked", run.measured.name, summary=f"{run.name} was not checked. {reason}")
         return [Compared(comparison), NoCause(title, reason)]
     is_right = run.measured.expected.difference(run.measured.comparable(again)).agrees
@@ -218,7 +218,7 @@ def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
         "run used something that the model and its inputs do not hold: weights that were loaded afterwards "
         "(`load_params`, `set_input`), state left by an earlier run, or memory that nothing has written."
     )
-    return [Cause(title, explanation, is_proven=True, layer="runtime")]
+    return [CauseFound(title, explanation, is_proven=True, layer="runtime")]
 
 
 def _comparison(case: Case, run: JudgedRun) -> Comparison:
@@ -233,7 +233,7 @@ def _comparison(case: Case, run: JudgedRun) -> Comparison:
         return Comparison("unchecked", name, summary=f"{run.name} cannot be confirmed. {found.reason}", operators=gaps)
     summary = f"{run.name} agrees with {name}, within rounding ({found.difference.largest})."
     if gaps:
-        summary += " Their roundings add up, but each operator is right on the operands that it was given."
+        summary += " Rounding errors add up through the model, but each operator is right for its own inputs."
     return Comparison("agrees", name, summary=summary, operators=gaps)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tvm_nbdebug.bounds import bounded
 from tvm_nbdebug.report import Comparison, Experiment, Hint, Operator, Report
 from tvm_nbdebug.search.findings import (
-    Cause,
+    CauseFound,
     Compared,
     Disproved,
     Failed,
@@ -37,7 +37,7 @@ class Conclusion:
 
     def __init__(self, report: Report, hints: list[Hint], *, anew: bool = False) -> None:
         self.report, self.hints, self._is_anew = report, list(hints), anew
-        self._finding: Cause | HintConfirmed | NoCause | None = None
+        self._finding: CauseFound | HintConfirmed | NoCause | None = None
         self._memory: MemoryChecked | None = None
         self._disproved: set[int] = set()
         self._notices = [notice for notice in report.notices if not notice.startswith(_STOPPED)]
@@ -49,7 +49,7 @@ class Conclusion:
             case Experiment():
                 report.experiments += [finding] * self._is_anew
                 return
-            case Cause() | HintConfirmed() | NoCause():
+            case CauseFound() | HintConfirmed() | NoCause():
                 self._finding = finding
                 self._correct_header(finding)
             case FixTried():
@@ -91,7 +91,7 @@ class Conclusion:
     def _ranked(self) -> tuple[list[Hint], list[str]]:
         """The hints in their order, and the titles of those that are withdrawn."""
         finding, first = self._finding, self._first()
-        is_proven = isinstance(finding, HintConfirmed) or (isinstance(finding, Cause) and finding.is_proven)
+        is_proven = isinstance(finding, HintConfirmed) or (isinstance(finding, CauseFound) and finding.is_proven)
         kept, withdrawn = list[Hint](), list[str]()
         for index, hint in enumerate(self.hints):
             if index in self._disproved or (first and is_proven and _is_overruled(hint, first)):
@@ -108,7 +108,7 @@ class Conclusion:
                 hint = self.hints[finding.index]
                 explanation = f"{hint.explanation} {finding.addition}".strip()
                 return replace(hint, id="finding", family="experiment", explanation=explanation, confidence="high")
-            case Cause():
+            case CauseFound():
                 hint = Hint("finding", "experiment", finding.title, finding.explanation, "medium", finding.fix)
                 hint.edit = finding.edit
                 fault = "unknown" if finding.points_to == "tvm" and not finding.is_valid else finding.points_to
@@ -119,7 +119,7 @@ class Conclusion:
                 return Hint("finding", "experiment", finding.title, finding.explanation, "low")
         return None
 
-    def _correct_header(self, finding: Cause | HintConfirmed | NoCause) -> None:
+    def _correct_header(self, finding: CauseFound | HintConfirmed | NoCause) -> None:
         report = self.report
         if finding.operator:
             report.operator = self._named_as_before(finding.operator)

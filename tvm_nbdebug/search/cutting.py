@@ -10,6 +10,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.module_program import ModuleProgram
 from tvm_nbdebug.dialects.perform import loaded
 from tvm_nbdebug.dialects.program import Program, Selection
+from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.search.attempt import FOREVER, Goal, attempt, trial
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.trial import InapplicableError
@@ -135,7 +136,7 @@ class Cutter:
             if piece.size < program.size
             else f"The whole {program.noun}"
         )
-        return size + f", with {len(job.steps)} of the {steps} passes before its build" * (len(job.steps) < steps)
+        return size + f", with {len(job.steps)} of {count(steps, 'pass')} before its build" * (len(job.steps) < steps)
 
     def _drop(self, field: str) -> None:
         def holds(fewer: tuple[Any, ...]) -> bool:

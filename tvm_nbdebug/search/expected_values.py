@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tvm_nbdebug.report import Verdict
-from tvm_nbdebug.search.findings import Cause, NoCause
+from tvm_nbdebug.search.findings import CauseFound, NoCause
 from tvm_nbdebug.search.judged_run import JudgedRun
 from tvm_nbdebug.trial.arrays import cast, is_float
 from tvm_nbdebug.trial.job import Expectation
@@ -28,7 +28,7 @@ def as_expected(actual: list[Any], expectation: Expectation | None) -> list[Any]
     return arrays
 
 
-def explain_expectation(run: JudgedRun, expectation: Expectation, verdict: Verdict) -> Cause | NoCause:
+def explain_expectation(run: JudgedRun, expectation: Expectation, verdict: Verdict) -> CauseFound | NoCause:
     """`verdict` is that of the run against its reference."""
     reference, wanted = run.measured.expected, as_expected(run.actual, expectation)
     assert reference and wanted  # noqa: PT018
@@ -36,20 +36,21 @@ def explain_expectation(run: JudgedRun, expectation: Expectation, verdict: Verdi
     is_rounding = gap.agrees or reference.difference(wanted).agrees
     has_tolerance = bool(expectation.rtol or expectation.atol)
     if _meets_tolerance(run.actual, wanted, expectation) or (is_rounding and not has_tolerance):
-        explanation = f"They are as close as you asked ({gap.largest}). {run.scope if verdict == 'agrees' else ''}"
-        return Cause("The outputs are your expected values", explanation.strip(), is_proven=True)
+        closeness = "are as close as you asked" if has_tolerance else "differ by rounding at most"
+        explanation = f"They {closeness} ({gap.largest}). {run.scope if verdict == 'agrees' else ''}"
+        return CauseFound("The outputs are your expected values", explanation.strip(), is_proven=True)
     if is_rounding:
         explanation = (
-            f"Rounding alone moves each element as far as it is from your expected value ({gap.largest}). Your "
+            f"Rounding can explain how far each element is from your expected value ({gap.largest}). Your "
             f"tolerance (`rtol={expectation.rtol:g}, atol={expectation.atol:g}`) allows less, so widen it."
         )
-        return Cause("The difference is only rounding", explanation, is_proven=True)
+        return CauseFound("The difference is only rounding", explanation, is_proven=True)
     if verdict != "agrees":
         explanation = f"Your expected values differ in {gap.words}. {run.judgement.reason}"
         return NoCause("The cause of the difference is not known", explanation)
     if _is_met_in_a_wider_float(run, reference, wanted):
         explanation = "With every operator in a wider float, the same model gives your expected values."
-        return Cause("The model needs more precision", explanation, "user", is_proven=True, layer="user")
+        return CauseFound("The model needs more precision", explanation, "user", is_proven=True, layer="user")
     return _other_values(run, expectation, gap)
 
 
@@ -69,18 +70,18 @@ def _is_met_in_a_wider_float(run: JudgedRun, reference: Expected, wanted: list[A
     return reference.around(rounded).difference(wanted).agrees
 
 
-def _other_values(run: JudgedRun, expectation: Expectation, gap: Difference) -> Cause:
+def _other_values(run: JudgedRun, expectation: Expectation, gap: Difference) -> CauseFound:
     """It is the user's matter only if the reference owes nothing to TVM."""
     reference, noun = run.judge.reference, run.program.noun
-    is_by_its_framework = run.program.is_valid and run.measured.name == reference.engines[0]
+    is_by_its_framework = run.program.is_source_model and run.measured.name == reference.engines[0]
     clears_tvm = bool(run.traced) or is_by_its_framework or reference.is_the_program
     sentences = [f"TVM agrees with {run.reference_name}, and your expected values do not ({gap.words})."]
     if expectation.source:
-        sentences.append("They come from another run, which is of another model or on other inputs.")
+        sentences.append("They come from another run: check that it used the same model and inputs.")
     sentences.append(
         f"Look at the {noun}'s own definition, at your pre- and post-processing, and at how you compute those values."
     )
     title = f"The {noun} does not compute your expected values"
     if clears_tvm:
-        return Cause(title, " ".join(sentences), "user", layer="user")
-    return Cause(title, " ".join([*sentences, reference.blind_spot]).strip())
+        return CauseFound(title, " ".join(sentences), "user", layer="user")
+    return CauseFound(title, " ".join([*sentences, reference.blind_spot]).strip())

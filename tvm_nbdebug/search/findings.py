@@ -7,7 +7,7 @@ from tvm_nbdebug.report import Comparison, Error, Experiment, Fault, Fix, Hint, 
 
 
 @dataclass
-class Cause:
+class CauseFound:
     """Why the program goes wrong. It takes the place of the search's earlier conclusion."""
 
     title: str
@@ -116,7 +116,7 @@ class Disproved:
 
 
 Finding = (
-    Cause
+    CauseFound
     | HintConfirmed
     | NoCause
     | FixTried

@@ -58,7 +58,8 @@ def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], s
         return FixVerdict(None, "It builds no model, so no output was compared.")
     if side_effects.has_other_weights(fixed, weights):
         # A cell that ran in another process left no weights here to lose.
-        return FixVerdict(False if case.scene.program.kept_variables else None, "Its model has other weights.")
+        words = "The model that it builds has other weights than yours."
+        return FixVerdict(False if case.scene.program.kept_variables else None, words)
     if not case.job:
         return FixVerdict(None, "The failure came before there was a model to compare it with.")
     if swapped := side_effects.swapped_input(case.job, fixed):
@@ -78,9 +79,9 @@ def _how(fixed: Job) -> str:
 
 
 def _as_the_kernel(case: Case, budget: Budget, fixed: Job) -> tuple[bool | None, str]:
-    """The fix's kernel against the logic of the one that failed, on the arrays of its call or else seeded ones."""
+    """The fix's kernel against the logic of the one that failed, on the arrays of its call or else random ones."""
     assert case.job and fixed.run  # noqa: PT018
-    inputs, job = "your arrays" if fixed.run.inputs else "seeded arrays", KernelProgram(fixed).job
+    inputs, job = "your arrays" if fixed.run.inputs else "random arrays", KernelProgram(fixed).job
     assert job.run
     try:
         original = KernelProgram(replace(case.job, build=case.job.build or job.build, run=job.run))
@@ -121,7 +122,7 @@ def _last_model(scene: Scene) -> tuple[Any, Job | None]:
 
 
 def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple[bool | None, str]:
-    """The user's inputs, else the first seeded ones that the model takes; and then those at another size."""
+    """The user's inputs, else the first random ones that the model takes; and then those at another size."""
     assert case.job and fixed.build  # noqa: PT018
     types = input_types(fixed.module, fixed.build)
     entry = fixed.run.entry if fixed.run else dialects.current().entry(fixed.module)[0]
@@ -130,8 +131,8 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
     arrays = filter(is_numeric, arrays_in(list(real.inputs.values())) if real else ())
     is_telling = case.is_about_numbers or any((array != array.flat[0]).any() for array in arrays if array.size)
     runs = [("your inputs", real)] if real and is_telling else []
-    runs += [("seeded inputs", Run(entry, feed)) for feed in (seeded_inputs(types) if types is not None else ())]
-    words = "What it builds cannot run here on seeded inputs, so no output was compared."
+    runs += [("random inputs", Run(entry, feed)) for feed in (seeded_inputs(types) if types is not None else ())]
+    words = "What it builds cannot run here on random inputs, so no output was compared."
     for inputs, run in runs:
         job = replace(fixed, run=run)
         ran = _outcome(built, job, budget)
@@ -140,7 +141,7 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
         if run is not real and run is not runs[-1][1] and not (ran.passed and all(map(is_finite, ran.value))):
             continue  # the next ones are gentler
         if not (found := _against_the_original(case, budget, job, ran, is_seeded=run is not real)):
-            words = "The model that failed gives no finite outputs on these inputs, so none was compared."
+            words = "The original model gives no usable outputs on these inputs, so no output was compared."
             continue
         agrees, words = found
         words = f"On {inputs} {words}" if agrees is not None else words
@@ -164,14 +165,14 @@ def _against_the_original(
         judge = Judge(program, budget, asked)
         if not (measured := judge.measure(*[ran.value] * ran.passed)):
             continue
-        is_refused = ran.kind == "failed" and not program.is_valid and reads_sizes(program.job.module)
+        is_refused = ran.kind == "failed" and not program.is_source_model and reads_sizes(program.job.module)
         if not measured.expected or (is_seeded and (measured.not_finite or measured.stray_index or is_refused)):
             takes_them = False
             continue
-        name = f"the {'source' if program.is_valid else 'original'} model in {measured.name}"
+        name = f"the {'source' if program.is_source_model else 'original'} model, as computed by {measured.name}"
         if not ran.passed:
-            return False, f"it fails, where {name} runs. {ran.detail}."
-        if program.is_valid and len(ran.value) != len(measured.expected.arrays):
+            return False, f"it fails, where {name}, runs. {ran.detail}."
+        if program.is_source_model and len(ran.value) != len(measured.expected.arrays):
             continue
         found = measured.expected.difference(measured.comparable(ran.value), asked)
         if found.agrees and (
@@ -193,14 +194,14 @@ def _against_the_original(
             verdict = own.judge(ran.value)
             if verdict.verdict != "differs":
                 return (
-                    (True, f"it matches {name}, but for rounding and ties.")
+                    (True, f"it matches {name}, apart from rounding and the choice between equal values.")
                     if verdict.verdict == "agrees"
                     else (None, verdict.reason)
                 )
-        if program.is_valid and case.job and case.job.steps and not case.is_about_numbers:
+        if program.is_source_model and case.job and case.job.steps and not case.is_about_numbers:
             continue  # the user's passes may be meant to change the numbers
-        return False, f"it differs from {name} in {found.words}."
-    words = "No other build of the model that failed works here, so no output was compared."
+        return False, f"it differs from {name}, in {found.words}."
+    words = "The original model cannot be computed here in any way, so no output was compared."
     return (None, words) if takes_them else None
 
 
@@ -236,7 +237,7 @@ def _source(job: Job, native: Any, fixed: Job) -> SourceProgram | None:
 
 
 def _outcome(built: Any, job: Job, budget: Budget) -> Outcome:
-    """Seeded inputs may crash a model, so it runs in a fork where there can be one. What is built cannot be sent."""
+    """Random inputs may crash a model, so it runs in a fork where there can be one. What is built cannot be sent."""
     if job.run and job.run.is_copied:
         return Outcome("passed", value=list(arrays_in(job.run.outputs)))
     if built is None:

@@ -74,8 +74,8 @@ class Inquiry:
     @cached_property
     def baseline(self) -> Outcome:
         """The piece unchanged, with the passes that it ran."""
-        label = "Cut down as above, to list its passes" if self.piece.selection else f"The whole {self.program.noun}"
-        return self._attempt(label, None, with_passes=not self.program.is_valid)
+        label = "The cut-down model, unchanged" if self.piece.selection else f"The whole {self.program.noun}"
+        return self._attempt(label, None, with_passes=not self.program.is_source_model)
 
     @cached_property
     def stage(self) -> Stage:
@@ -133,8 +133,8 @@ class Inquiry:
         self, label: str, change: Change | None, *, with_passes: bool = False, judged: bool = False
     ) -> Outcome:
         judge: Callable[[Outcome, Change | None], Outcome] | None = self._if_known if judged else None
-        if self.differs or self.program.is_valid:
-            judge = partial(self._judge, quick=not self.program.is_valid)
+        if self.differs or self.program.is_source_model:
+            judge = partial(self._judge, quick=not self.program.is_source_model)
         at_most = self.cutter.patience if self.cutter else FOREVER
         return attempt(
             self.job,

@@ -16,13 +16,13 @@ from tvm_nbdebug.fixes.repairs import repair_fix
 from tvm_nbdebug.report import Fix, Operator
 from tvm_nbdebug.search import causes, memory
 from tvm_nbdebug.search.attempt import Goal, attempt
-from tvm_nbdebug.search.blockers import Blockers, is_the_importers, warmed_up
+from tvm_nbdebug.search.blockers import Blockers, fails_without_passes, warmed_up
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.compare import Wrong, compare
 from tvm_nbdebug.search.cutting import Cutter
 from tvm_nbdebug.search.experiments import helpful_changes
 from tvm_nbdebug.search.experiments.repairs import joined
-from tvm_nbdebug.search.findings import Cause, Finding, HintConfirmed, Limit, NoCause, Reproducer
+from tvm_nbdebug.search.findings import CauseFound, Finding, HintConfirmed, Limit, NoCause, Reproducer
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.search.reduce import reproduce
@@ -53,7 +53,7 @@ def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator
     is_compared = case.has_source_model and case.report.layer == "frontend" and case.report.is_wrong and repairs
     if case.is_about_numbers and not is_compared and not (wrong := (yield from compare(case, budget))):
         return
-    blocked: Cause | None = None
+    blocked: CauseFound | None = None
     if source := (yield from _source_program(case, budget, wrong)):
         investigation = Investigation(case, budget, source, wrong.culprit if wrong else None)
         yield from investigation.run(repairs=repairs)
@@ -63,16 +63,18 @@ def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator
             ):
                 return
             blocked = (
-                replace(found, fix=None) if isinstance(found := causes.stated(investigation.inquiries), Cause) else None
+                replace(found, fix=None)
+                if isinstance(found := causes.conclusion(investigation.inquiries), CauseFound)
+                else None
             )
     if wrong and not source:
         investigation = Investigation(case, budget, wrong.program, wrong.culprit)
     else:
         investigation = Investigation(case, budget, case.module_program(case.job) if case.job else None)
     for finding in investigation.run():
-        if not blocked or not isinstance(finding, Cause | NoCause | Reproducer):
+        if not blocked or not isinstance(finding, CauseFound | NoCause | Reproducer):
             yield finding
-        elif isinstance(finding, Cause) and works(finding.fix):  # only that can take the place of the blockers
+        elif isinstance(finding, CauseFound) and works(finding.fix):  # only that can take the place of the blockers
             yield replace(finding, operator=None, table=[row[:-1] for row in blocked.table])
 
 
@@ -84,7 +86,12 @@ def _has_faulted(case: Case) -> bool:
 
 def _source_program(case: Case, budget: Budget, wrong: Wrong | None) -> Generator[Finding, None, SourceProgram | None]:
     job = case.job
-    if not job or not case.has_source_model or case.report.stopped_after or (wrong and not wrong.program.is_valid):
+    if (
+        not job
+        or not case.has_source_model
+        or case.report.stopped_after
+        or (wrong and not wrong.program.is_source_model)
+    ):
         return None
     # The import worked, and the failure is a known mistake or comes from a target that cannot run here.
     is_known = any(hint.fault == "user" and hint.confidence == "high" for hint in case.hints[:1])
@@ -120,12 +127,12 @@ class Investigation:
             yield from self._find_blockers(program, only_one=not repairs)
         elif program and (inquiry := self._isolated(program, case.goal(program), self._culprit)):
             self.inquiries.append(inquiry)
-            yield causes.stated(self.inquiries)
+            yield causes.conclusion(self.inquiries)
         elif not (yield from self._confirm_a_hint()):
-            yield _nothing_to_vary(case, was_tried=bool(program))
+            yield _nothing_to_vary(case, program)
         if self.inquiries and repairs:
             self.is_cured = yield from self._cure(list(self.inquiries), 0)
-            if not self.is_cured and not self.inquiries[0].program.is_valid:
+            if not self.is_cured and not self.inquiries[0].program.is_source_model:
                 yield from self._confirm_a_hint()
             yield from self._reproduce(self.inquiries[0])
 
@@ -135,23 +142,23 @@ class Investigation:
             blockers.among([self._culprit] if self._culprit else self._case.suspects(program)),
             blockers.others(),
         ):
-            for blocker in filter(is_the_importers, found):
+            for blocker in filter(fails_without_passes, found):
                 self.inquiries.append(blocker)
                 self.inquiries.sort(key=lambda inquiry: program.model.positions[inquiry.culprits[0]])
-                yield causes.stated(self.inquiries)
+                yield causes.conclusion(self.inquiries)
             if only_one and (self.inquiries or self._culprit):
                 break
-        if not self.inquiries and (inquiry := self._isolated(program, Goal(), None)) and is_the_importers(inquiry):
+        if not self.inquiries and (inquiry := self._isolated(program, Goal(), None)) and fails_without_passes(inquiry):
             inquiry.narrow()
             self.inquiries.append(inquiry)
-            yield causes.stated(self.inquiries)
+            yield causes.conclusion(self.inquiries)
         if self.inquiries or not self._case.report.is_wrong:
             limits = [f"These nodes could not be tried alone: {causes.named(blockers.unchecked)}."] * bool(
                 blockers.unchecked
             )
             limits += filter(None, [program.model.unavailable_repairs])
             if not program.is_fed_by_user:
-                limits.append("No inputs of yours fit the model, so its nodes were tried on seeded ones.")
+                limits.append("No inputs of yours fit the model, so its nodes were tried on random ones.")
             yield from map(Limit, limits)
 
     def _isolated(
@@ -185,12 +192,12 @@ class Investigation:
             inquiry.earlier = self.inquiries[: self.inquiries.index(inquiry)]
         for inquiry in others:
             inquiry.cure, inquiry.is_over = next(helpful_changes(inquiry), None), True
-            yield causes.stated(self.inquiries)
+            yield causes.conclusion(self.inquiries)
         whole_builds = 0
         for change in helpful_changes(last):
             last.cure = change if change.is_fix else None
             self.fix = self._fix() if all(inquiry.cure for inquiry in self.inquiries) else None
-            yield causes.stated(self.inquiries, self.fix)
+            yield causes.conclusion(self.inquiries, self.fix)
             if not last.earlier and not change.repairs and (yield from self._confirm_a_hint(last, change)):
                 return True
             if not all(inquiry.cure for inquiry in others):
@@ -198,7 +205,7 @@ class Investigation:
             if not last.cure:
                 continue
             is_right, following = self._on_the_whole(last, may_go_on=rounds < _MOST_ROUNDS)
-            yield causes.stated(self.inquiries, self.fix, self.edit if is_right else None, is_proven=is_right)
+            yield causes.conclusion(self.inquiries, self.fix, self.edit if is_right else None, is_proven=is_right)
             if is_right:
                 return True
             if following:
@@ -208,14 +215,14 @@ class Investigation:
                 break
         last.cure, last.is_over = None, True
         self.fix = self._fix() if last.earlier and all(inquiry.cure for inquiry in last.earlier) and rounds else None
-        yield causes.stated(
+        yield causes.conclusion(
             self.inquiries,
             self.fix and replace(self.fix, status="failed", outcome="It gets further, and stops at another failure."),
         )
         return False
 
     def _changes(self) -> list[Change]:
-        if self.inquiries[0].program.is_valid:
+        if self.inquiries[0].program.is_source_model:
             return [repairing(joined(self.inquiries))]
         return [inquiry.cure for inquiry in self.inquiries if inquiry.cure]
 
@@ -245,32 +252,35 @@ class Investigation:
                 failure, known = Failure.of(report), report.operator
         status = self.fix.status if self.fix else "suggested"
         # A cell may stop at its import, so that running it shows nothing of a repair's results.
-        if status == "matches" or (status == "runs" and not program.is_valid):
+        if status == "matches" or (status == "runs" and not program.is_source_model):
             return True, None
-        if status == "suggested" and not program.is_valid:
+        if status == "suggested" and not program.is_source_model:
             judge = Judge(program, budget, case.tolerance) if last.differs else None
             outcome = attempt(program.job, budget, label, last.goal, change=together, judge=judge)
             if outcome.passed:
                 return True, None
             failure = outcome.failure if outcome.has_stopped else None
-        if not program.is_valid and not (failure and may_go_on):
+        if not program.is_source_model and not (failure and may_go_on):
             return False, None
         try:
             following = self._isolated(
                 program.changed(together.apply(program.job)),
-                Goal(failure if not program.is_valid else None),
+                Goal(failure if not program.is_source_model else None),
                 None,
                 known,
             )
         except InapplicableError:
             return False, None
-        is_right = program.is_valid and bool(self.whole and self.whole.passed) and status != "failed"
+        is_right = program.is_source_model and bool(self.whole and self.whole.passed) and status != "failed"
         if is_right and self.fix and self.whole and self.whole.is_compared and isinstance(program, SourceProgram):
             self.fix.outcome = f"{self.fix.outcome} Built in a trial, the model agrees with {program.model.name}."
         return is_right, following if may_go_on else None
 
     def _confirm_a_hint(self, inquiry: Inquiry | None = None, change: Change | None = None) -> Findings:
-        """Whether a rule's fix works. Against a cure of ours, only a confident rule's that alters no more counts."""
+        """Whether a rule's fix works.
+
+        If an experiment has a fix too, the rule's is tried only if it is confident and alters the results no more.
+        """
         for index, hint in enumerate(self._case.hints):
             if not hint.fix:
                 continue
@@ -299,7 +309,7 @@ class Investigation:
         if not cutter or not isinstance(inquiry.program, ModuleProgram):  # those have been cut down already
             self._budget.say("Writing a reproducer")
             cutter = Cutter(inquiry.program, inquiry.goal, self._budget, self._case.tolerance)
-            cutter.job = cutter.job.until(inquiry.stage if inquiry.program.is_valid else "run")
+            cutter.job = cutter.job.until(inquiry.stage if inquiry.program.is_source_model else "run")
             if not is_kernel:
                 cutter.adopt(selection)
             elif not cutter.start_from(inquiry.program.selections(selection.parts)):  # first without the user's arrays
@@ -308,11 +318,13 @@ class Investigation:
         yield from reproduce(self._case, self._budget, inquiry.program, cutter, inquiry.goal)
 
 
-def _nothing_to_vary(case: Case, *, was_tried: bool) -> NoCause:
-    if not was_tried:
+def _nothing_to_vary(case: Case, program: Program | None) -> NoCause:
+    if not program:
         reason = "Investigate varies a module's passes, build and run, and this failure arose outside all of those."
+    elif case.is_about_numbers and isinstance(program, SourceProgram):
+        reason = "No node was shown to be wrong when it was built alone, nor the model with every optimisation off."
     elif case.is_about_numbers:
-        reason = "The numbers stay wrong with every pass and optimisation off, and each node is right when built alone."
+        reason = "Built and run again in a trial, it could not be shown to be wrong, so there was nothing to vary."
     else:
         reason = (
             "The same module, passes and build do not fail when they are run again on their own, so the failure "

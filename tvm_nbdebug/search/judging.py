@@ -168,7 +168,7 @@ class Judge:
         reference, sizes = self.reference, self._measurement.sizes
         parts = reference.upstream(reference.outputs)
         # An importer may make a static value no tensor at all.
-        shown = (reference.varying & reference.used) | set(reference.outputs) if self.program.is_valid else sizes
+        shown = (reference.varying & reference.used) | set(reference.outputs) if self.program.is_source_model else sizes
         names = [name for part in parts[window] for name in part.outputs if name in sizes and name in shown]
         if set(names) <= set(reference.outputs) and len(actual) == len(reference.outputs):
             return dict(zip(reference.outputs, actual, strict=True))

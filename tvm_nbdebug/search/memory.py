@@ -5,10 +5,11 @@ from functools import partial
 
 from tvm_nbdebug.dialects.tir.memory import MemoryCheck, check_memory, has_own_kernels
 from tvm_nbdebug.live.kernels import empty_arguments, memory_fault
+from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.report import Comparison
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case
-from tvm_nbdebug.search.findings import Cause, Compared, Finding, Limit, MemoryChecked
+from tvm_nbdebug.search.findings import CauseFound, Compared, Finding, Limit, MemoryChecked
 from tvm_nbdebug.search.wording import code, listed
 from tvm_nbdebug.trial.budget import Budget
 
@@ -33,14 +34,14 @@ def findings(case: Case, found: MemoryCheck) -> Iterator[Finding]:
     for name, phrases in list(found.unchecked.items())[:_MOST_NAMED]:
         yield Limit(f"Not checked in {code(name)}: {'; '.join(phrases)}.")
     if more := list(found.unchecked)[_MOST_NAMED:]:
-        yield Limit(f"Parts of {len(more):,} more kernels were not checked.")
+        yield Limit(f"Parts of {count(len(more), 'more kernel')} were not checked.")
     if found.kernels:
         yield MemoryChecked([memory_fault(fault, case.scene.program) for fault in found.faults], _scope(found))
     if not found.faults:
         return
     first, is_scheduled = found.faults[0], found.is_the_schedules
     yield Compared(Comparison("differs" if case.is_about_numbers else "unchecked", "the kernel's logic, run in NumPy"))
-    yield Cause(
+    yield CauseFound(
         first.title,
         "The function has no such fault before it is scheduled." if is_scheduled else first.advice,
         "unknown" if is_scheduled else "user",
@@ -53,7 +54,7 @@ def _scope(found: MemoryCheck) -> str:
     names = [fault.kernel for fault in found.faults[:1]] or list(found.kernels)
     kernels = listed(list(map(code, names))) if len(names) <= _MOST_NAMED else f"{len(names):,} kernels"
     seeded = [sizes for name in names if (sizes := found.kernels[name]) is not None]
-    arrays = "your arrays" if not seeded else "seeded arrays" if len(seeded) == len(names) else "yours or seeded arrays"
+    arrays = "your arrays" if not seeded else "random arrays" if len(seeded) == len(names) else "yours or random arrays"
     made_up = ", ".join(dict.fromkeys(f"{name} = {size}" for sizes in seeded for name, size in sizes.items()))
     extent = f"{kernels}, on {arrays}{f' with `{made_up}`' * bool(made_up)}"
     return f"Memory was checked in {extent}." if found.faults else f"No memory fault was found in {extent}."

@@ -15,6 +15,7 @@ from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_inputs import runnable
 from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.scheduling import failed_scheduling
+from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.report import Element, Reduced
 from tvm_nbdebug.search.attempt import Goal, attempt, note, trial
 from tvm_nbdebug.search.case import Case
@@ -38,7 +39,7 @@ _NO_MODULE = (
 )
 _NEEDS_THIS_KERNEL = (
     "the reduced script does not fail the same way in a fresh process: the failure depends on something else in this "
-    "kernel, such as a registered function, a module of yours or a file"
+    "session, such as a registered function, a module of yours or a file"
 )
 
 
@@ -76,7 +77,7 @@ def reproduce(
     selection = cutter.best.selection
     *_, with_values = program.selections(selection.parts)
     scripts = set[str]()
-    for values in (selection.values, with_values.values)[: 1 + program.is_valid]:
+    for values in (selection.values, with_values.values)[: 1 + program.is_source_model]:
         try:
             piece = program.piece(replace(selection, values=values), cutter.job)
             script, arrays = script_of(
@@ -85,10 +86,10 @@ def reproduce(
         except InapplicableError:
             return "the failure needs what a script cannot hold, such as an object of yours"
         if len(script) > _LONGEST_SCRIPT:
-            return f"the smallest script has {piece.size:,} {program.unit}, and is too long"
+            return f"the smallest script has {count(piece.size, program.unit[:-1])}, and is too long"
         if script not in scripts and _fails_on_its_own(script, arrays, goal, budget):
             yield Reproducer(_reduced(program, piece, script), arrays=arrays)
-            yield from [Limit("The reproducer's count is of schedule primitives.")] * (
+            yield from [Limit("Reduce counts schedule primitives here, not operators.")] * (
                 program.unit == "primitives" and bool(program.parts)
             )
             return ""

@@ -66,7 +66,7 @@ def names_taken(job: Job, scene: Scene) -> frozenset[str]:
 def _assertion(output: int, element: Element) -> str:
     """The allowance is half of the difference that was seen."""
     expected, actual = (float({"True": 1, "False": 0}.get(text, text)) for text in (element.expected, element.actual))
-    allowance = f", atol={gap / 2:.1g}" if math.isfinite(gap := abs(actual - expected)) else ""
+    allowance = f", atol={float(f'{gap / 2:.1g}'):g}" if math.isfinite(gap := abs(actual - expected)) else ""
     value = f"outputs[{output}][{', '.join(map(str, element.index)) or '()'}]"
     return f"np.testing.assert_allclose(float({value}), {literal(expected)}{allowance})"
 

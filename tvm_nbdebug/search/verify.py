@@ -6,6 +6,7 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
+from textwrap import shorten
 
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.report import Experiment, Fix, FixStatus, Report, Result
@@ -60,8 +61,8 @@ def try_fix(case: Case, fix: Fix, budget: Budget, label: str, at_most: float = F
     elif ending.raised and not ending.limit:
         new = ending.report
         message = (new.error.message if new and new.error else ending.raised.text).strip().partition("\n")[0]
-        detail = ": ".join(filter(None, [ending.raised.name, message[:300].rstrip(".")]))
-        left = f" Left to do: {new.hints[0].title}. {new.hints[0].explanation}" if new and new.hints else ""
+        detail = ": ".join(filter(None, [ending.raised.name, shorten(message, 300, placeholder=" …").rstrip(".")]))
+        left = f" A hint for that error: {new.hints[0].title}. {new.hints[0].explanation}" if new and new.hints else ""
         fix.status, fix.outcome, results["failed"] = (
             "failed",
             f"It stops at another error. {detail}.{left}",

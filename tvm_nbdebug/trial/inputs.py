@@ -15,7 +15,7 @@ _RANGES = ((True, 99), (False, 7), (True, 1), (False, 1))
 
 
 def seeded_inputs(types: Mapping[str, Type], symbolic_size: int = SYMBOLIC_SIZE) -> Iterator[dict[str, Any]]:
-    """Seeded arrays, the most telling first. Take the first that the reference accepts. All ranks must be known."""
+    """Random arrays, the most telling first. Take the first that the reference accepts. All ranks must be known."""
     has_integers = any("int" in kind.dtype for kind in types.values())
     for is_signed, largest in _RANGES if has_integers else _RANGES[:2]:
         random, feed = np.random.default_rng(0), dict[str, Any]()

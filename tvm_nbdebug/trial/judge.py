@@ -43,9 +43,10 @@ def judge(
     """
     if actual.shape != expected.shape:
         return Difference(False, f"shape {actual.shape}, not {expected.shape}", max(expected.size, 1))
+    values = f"{expected.size:,} value{'s' * (expected.size != 1)}"
     if not is_numeric(actual) or not is_numeric(expected):
         count = int(np.sum(actual != expected))
-        return Difference(not count, f"{count:,} of {expected.size:,} values differ", count)
+        return Difference(not count, f"{count:,} of {values}", count)
     with np.errstate(all="ignore"):
         gaps, sizes = gaps_between(actual, expected), np.abs(expected.astype("float64"))
         sizes = np.where(np.isfinite(sizes), sizes, 0)
@@ -67,7 +68,7 @@ def judge(
         largest, count = float(gaps.max(initial=0)), int(wrong.sum())
         error = largest / (float(sizes.max(initial=0)) or 1)
     how = f"largest difference {number_text(largest)}" if np.isfinite(largest) else "NaN or Inf on one side only"
-    words = f"{count:,} of {expected.size:,} values, {how}" if count else how
+    words = f"{count:,} of {values}, {how}" if count else how
     worst = _worst(actual, expected, np.where(wrong, gaps, -1), count) if count else []
     return Difference(not count, words, count, error if np.isfinite(error) else None, worst, bool(is_slight), how)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.tir.faults import described
-from tvm_nbdebug.dialects.tir.interpreter import Interpreter, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter import Interpreter, InterpreterError
 from tvm_nbdebug.dialects.tir.lowering import lowered
 from tvm_nbdebug.dialects.tir.reading import functions_in, kind_of
 from tvm_nbdebug.dialects.tir.rewriting import emptied
@@ -33,19 +33,19 @@ class NotEmulatedError(InapplicableError):
     """The interpreter cannot give a kernel's results."""
 
 
-class FaultyError(NotEmulatedError):
-    """It has none, since it has a memory fault."""
+class MemoryFaultError(NotEmulatedError):
+    """The kernel has a memory fault, so its results are undefined."""
 
 
 def results_of(interpreter: Interpreter, arguments: Sequence[Any], most: int = MOST_ACCESSES) -> dict[int, Any]:
     """What a kernel writes, by position. Raises `NotEmulatedError`."""
     try:
         result = interpreter.run(arguments, most)
-    except UnsupportedError as error:
+    except InterpreterError as error:
         raise NotEmulatedError(f"it has {error}") from error
     if any(output is None for output in result.outputs.values()):
         if result.faults:
-            raise FaultyError(described(result.faults[0], "it").detail)
+            raise MemoryFaultError(described(result.faults[0], "it").detail)
         raise NotEmulatedError(f"its result depends on {next(iter(result.unchecked), 'how the target treats NaN')}")
     return result.outputs
 
@@ -53,7 +53,7 @@ def results_of(interpreter: Interpreter, arguments: Sequence[Any], most: int = M
 def interpreter_of(function: Any, **options: bool) -> Interpreter:
     try:
         return Interpreter(function, **options)
-    except UnsupportedError as error:
+    except InterpreterError as error:
         raise NotEmulatedError(f"it has {error}") from error
 
 
@@ -84,7 +84,7 @@ def interpretable(module: Any) -> set[str]:
     """The names of a Relax model's own kernels, if they are few, that are short and call nothing unknown."""
     kernels, found = functions_in(module) if kind_of(module) == "IRModule" else {}, set()
     for name, function in kernels.items() if len(kernels) <= _MOST_OWN_KERNELS else ():
-        with suppress(UnsupportedError):
+        with suppress(InterpreterError):
             interpreter = Interpreter(function)
             if not interpreter.function.calls and interpreter.cost(None) <= QUICK_ACCESSES:
                 found.add(name)

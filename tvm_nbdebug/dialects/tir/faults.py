@@ -57,8 +57,8 @@ class KernelFault:
 _ADVICE = {
     "out-of-bounds": "TVM checks no index when a kernel runs, so this touches another element or other memory. Correct "
     "the index or the loop's length, or guard the access with a condition.",
-    "race": "The result depends on which comes first. Give each its own element, or use a reduction or an atomic "
-    "operation. A barrier orders only the threads of one block.",
+    "race": "The result depends on which access comes first. Give each thread or iteration its own element, or "
+    "use a reduction or an atomic operation. A barrier orders only the threads of one block.",
     "uninitialised": "A new buffer holds whatever its memory held before. Set the element first: for a reduction, in "
     "`T.init()`.",
 }
@@ -72,10 +72,10 @@ def described(fault: "Fault", kernel: str) -> KernelFault:
         verb = "writes it too" if other.is_store else "reads it"
         detail = f"{_who(fault.who)} writes {element}, and {_who(who)} {verb}, with nothing to order them."
     elif fault.kind == "uninitialised":
-        detail = f"It reads {element}{when}, and nothing has written that."
+        detail = f"It reads {element}{when}, before anything has written that element."
     else:
         verb = "writes" if fault.access.is_store else "reads"
-        detail = f"It {verb} {element}{when}, and `{fault.buffer}` has the shape {shape_text(fault.shape)}."
+        detail = f"It {verb} {element}{when}, but `{fault.buffer}` has the shape {shape_text(fault.shape)}."
     accesses = [fault.access, *(fault.other or ())[:1]]
     return KernelFault(fault.kind, kernel, fault.buffer, fault.index, fault.shape, detail, tuple(map(_spot, accesses)))
 

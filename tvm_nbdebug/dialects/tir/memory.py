@@ -13,7 +13,7 @@ from tvm_nbdebug.dialects.perform import inputs_of, loaded, modules_of
 from tvm_nbdebug.dialects.tir.emulation import hollow, interpreter_of, results_of, run_relax
 from tvm_nbdebug.dialects.tir.faults import KernelFault, described
 from tvm_nbdebug.dialects.tir.functions import entry_in, inserts_barriers, kernels_in
-from tvm_nbdebug.dialects.tir.interpreter import MOST_ACCESSES, Interpreter, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter import MOST_ACCESSES, Interpreter, InterpreterError
 from tvm_nbdebug.dialects.tir.lowering import lowered
 from tvm_nbdebug.dialects.tir.reading import is_scheduled, kind_of, nodes_in
 from tvm_nbdebug.dialects.tir.running import arguments_of
@@ -36,7 +36,7 @@ class MemoryCheck:
 
 
 def has_own_kernels(job: Job) -> bool:
-    """Whether it may, without running its passes."""
+    """Whether the job may hold a kernel that the user wrote or scheduled. No pass is run."""
     dialect = dialects.current()
     if job.module is None or not job.build:
         return False
@@ -78,7 +78,7 @@ class _Checker:
         try:
             interpreter = Interpreter(function, inserts_barriers=inserts_barriers(self._job.build))
             result = interpreter.check(arguments, empty, _FEW_ACCESSES if is_spent else MOST_ACCESSES)
-        except UnsupportedError as error:
+        except InterpreterError as error:
             self._note(name, [f"any of it, since it has {error}"])
             return True
         self._accesses += max(result.accesses, _FEW_ACCESSES)

@@ -16,7 +16,7 @@ from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.perform import evaluate
 from tvm_nbdebug.dialects.program import Program, Selection
 from tvm_nbdebug.dialects.tir.emulation import QUICK_ACCESSES, NotEmulatedError
-from tvm_nbdebug.dialects.tir.interpreter import Interpreter, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter import Interpreter, InterpreterError
 from tvm_nbdebug.dialects.tir.reading import kind_of, parameters_of, uses_threads
 from tvm_nbdebug.dialects.tir.reference import LogicReference, PlainReference
 from tvm_nbdebug.dialects.tir.running import arguments_of, called, unscheduled, written_by
@@ -31,7 +31,7 @@ _MOST_ACCESSES = 100_000_000
 
 
 class KernelProgram(Program):
-    """A job that has a run with no inputs gets seeded ones."""
+    """A job that has a run with no inputs gets random ones."""
 
     noun, unit = "kernel", "primitives"
 
@@ -39,7 +39,7 @@ class KernelProgram(Program):
         self._scheduling = scheduling or job.schedule or Scheduling(job.module)
         self.job = job = replace(job, schedule=self._scheduling)
         if job.run and not job.run.inputs:
-            with suppress(NotEmulatedError, UnsupportedError):
+            with suppress(NotEmulatedError, InterpreterError):
                 inputs = dict(enumerate(Interpreter(called(unscheduled(job), job)[1]).seeded()))
                 self.job = replace(job, run=replace(job.run, inputs=inputs))
 
@@ -73,7 +73,7 @@ class KernelProgram(Program):
     def _inputs(self) -> dict[str, int]:
         function = called(unscheduled(self.job), self.job)[1]
         unread: set[int] = set()
-        with suppress(UnsupportedError):
+        with suppress(InterpreterError):
             interpreter = Interpreter(function)
             result = interpreter.check(self._arguments, most=QUICK_ACCESSES)
             unread = set(interpreter.written) - result.in_place if not interpreter.function.calls else set()

@@ -6,10 +6,10 @@ from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import is_for_gpu, needs_emulation
-from tvm_nbdebug.dialects.tir.emulation import FaultyError, NotEmulatedError, interpreter_of, results_of
+from tvm_nbdebug.dialects.tir.emulation import MemoryFaultError, NotEmulatedError, interpreter_of, results_of
 from tvm_nbdebug.dialects.tir.faults import described
 from tvm_nbdebug.dialects.tir.functions import entry_in, inserts_barriers, kernels_in
-from tvm_nbdebug.dialects.tir.interpreter import Interpreter, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter import Interpreter, InterpreterError
 from tvm_nbdebug.dialects.tir.lowering import changing_stages, lowered
 from tvm_nbdebug.dialects.tir.reading import functions_in, parameters_of, uses_threads
 from tvm_nbdebug.trial import WrongResultError
@@ -37,7 +37,7 @@ def arguments_of(run: Run) -> list[Any]:
 def written_by(job: Job) -> list[int]:
     """The positions of the arguments that are its outputs."""
     function = called(unscheduled(job), job)[1]
-    with suppress(UnsupportedError):
+    with suppress(InterpreterError):
         return Interpreter(function).written
     return [position for position, (_, is_buffer) in enumerate(parameters_of(function)) if is_buffer]
 
@@ -59,7 +59,7 @@ def kernel_outputs(built: Any, job: Job) -> list[Any]:
         kernels = functions_in(changing_stages(job.module, job.build)[passes].module)
     try:
         written = results_of(interpreter_of(_entry(kernels, job)[1]), arguments)
-    except FaultyError as fault:
+    except MemoryFaultError as fault:
         raise WrongResultError(str(fault)) from None
     return [written.get(position, arguments[position]) for position in written_by(job)]
 
@@ -81,7 +81,7 @@ def _entry(kernels: dict[str, Any], job: Job) -> tuple[str, Any]:
 def _refuse_faults(job: Job, arguments: list[Any]) -> None:
     """A race may give the right numbers every time that it is tried."""
     name, function = called(job.module, job)
-    with suppress(UnsupportedError):
+    with suppress(InterpreterError):
         interpreter = Interpreter(function, inserts_barriers=inserts_barriers(job.build))
         for fault in interpreter.check(arguments, most=_CHECKED_ACCESSES).faults:
             raise WrongResultError(described(fault, name).title)

@@ -70,7 +70,7 @@ class _Operand(NamedTuple):
     position: int
 
 
-class Call:
+class NodeCall:
     """What a node does, as a function of the nodes that it reads. It can be pickled."""
 
     def __init__(self, node: Any, root: Any) -> None:
@@ -93,9 +93,9 @@ class Call:
         self._target, self._arguments = operator.attrgetter(state[0])(torch.ops), state[1]
 
 
-def as_function(node: Any, root: Any) -> tuple[Call, list[Any]]:
+def as_function(node: Any, root: Any) -> tuple[NodeCall, list[Any]]:
     """What a node does, and the nodes that it takes."""
-    return (call := Call(node, root)), call.sources
+    return (call := NodeCall(node, root)), call.sources
 
 
 def to_torch(value: Any) -> Any:

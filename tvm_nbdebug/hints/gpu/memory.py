@@ -31,12 +31,12 @@ def _certain_faults(scene: Scene) -> Iterator[KernelFault]:
     build = need(job.build)
     if job.steps or job.module is None or not (kernels := _own_kernels(scene, job.module, build)):
         return
-    from tvm_nbdebug.dialects.tir.interpreter import Interpreter, UnsupportedError
+    from tvm_nbdebug.dialects.tir.interpreter import Interpreter, InterpreterError
 
     for name, function in list(kernels.items())[:_MOST_KERNELS]:
         try:
             faults = Interpreter(function, inserts_barriers=inserts_barriers(build)).certain_faults()
-        except UnsupportedError:
+        except InterpreterError:
             continue
         yield from (described(fault, name) for fault in faults)
 

@@ -1,7 +1,7 @@
 """A report as HTML with no script: a fragment for a notebook, or a page of its own."""
 
 from tvm_nbdebug.render import wording
-from tvm_nbdebug.render.html.markup import GREY, Html, Limits, details, join, prose, root, tag, tinted
+from tvm_nbdebug.render.html.markup import GREY, Caps, Html, details, join, prose, root, tag, tinted
 from tvm_nbdebug.render.html.sections import IN_NOTEBOOK, folded, sections
 from tvm_nbdebug.render.html.summary import summary
 from tvm_nbdebug.render.sharing import shareable
@@ -36,11 +36,11 @@ def to_page(reports: list[Report]) -> str:
     """One self-contained file for other people, in which nothing is cut for length."""
     reports = [shareable(report) for report in reports]
     title = wording.headline(reports[0]) if len(reports) == 1 else wording.count(len(reports), "TVM report")
-    articles = (tag("article", _fragment(report, Limits())) for report in reports)
+    articles = (tag("article", _fragment(report, Caps())) for report in reports)
     return _PAGE.format(title=tag("title", title), body=join(*articles))
 
 
-def _fragment(report: Report, limits: Limits) -> Html:
+def _fragment(report: Report, limits: Caps) -> Html:
     body = join(summary(report, limits), folded(sections(report, limits)))
     if not (report.failed or report.profile):
         body = details(tinted(GREY, prose(wording.headline(report))), body)

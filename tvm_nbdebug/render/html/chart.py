@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from tvm_nbdebug.render import findings
 from tvm_nbdebug.render.html import markup
-from tvm_nbdebug.render.html.markup import BLUE, GREY, RED, RULE, Html, Limits, join, mono, tag, tinted
+from tvm_nbdebug.render.html.markup import BLUE, GREY, RED, RULE, Caps, Html, join, mono, tag, tinted
 from tvm_nbdebug.render.places import placed_line
 from tvm_nbdebug.report import OperatorGap
 
@@ -17,7 +17,7 @@ _MOST_NAMES = 16
 _COLOURS = {"agrees": BLUE, "differs": RED, "unchecked": GREY}
 
 
-def chart(gaps: list[OperatorGap], limits: Limits) -> Html:
+def chart(gaps: list[OperatorGap], limits: Caps) -> Html:
     if not gaps:
         return Html()
     scale, points, focus = findings.Scale(gaps), min(len(gaps), _MOST_POINTS), findings.focus(gaps)
@@ -28,7 +28,7 @@ def chart(gaps: list[OperatorGap], limits: Limits) -> Html:
     )
     below = 22 if len(gaps) <= _MOST_NAMES else 6
     plot = f"position:relative;margin-left:44px;padding-top:{_HEIGHT + 2 * _MARGIN + below}px"
-    everything = findings.gaps_table(gaps, len(gaps)) if len(gaps) > points and limits == Limits() else None
+    everything = findings.gaps_table(gaps, len(gaps)) if len(gaps) > points and limits == Caps() else None
     return join(
         markup.remark(f"{findings.CHART_CAPTION} Click a point to show or hide its operator."),
         tag("div", *(_tick(height, label) for height, label in scale.ticks), *_names(gaps), *columns, style=plot),

@@ -2,19 +2,19 @@
 
 from tvm_nbdebug.render import excerpts, wording
 from tvm_nbdebug.render.html import markup
-from tvm_nbdebug.render.html.markup import AMBER, GREY, RED, Html, Limits, details, join, mono, tag, tinted
+from tvm_nbdebug.render.html.markup import AMBER, GREY, RED, Caps, Html, details, join, mono, tag, tinted
 from tvm_nbdebug.render.places import location, upstream_url
 from tvm_nbdebug.render.stack import LayerRun, Stack
 from tvm_nbdebug.report import Frame
 
 
-def stack_view(stack: Stack, version: str, limits: Limits) -> Html:
+def stack_view(stack: Stack, version: str, limits: Caps) -> Html:
     shown = stack.nearest(limits.frames)
     runs = [_run(stack, run, shown, version, limits) for run in stack.runs() if shown.intersection(run.indices)]
     return join(*runs, markup.left_out(len(stack.frames) - len(shown), "frame"))
 
 
-def _run(stack: Stack, run: LayerRun, shown: set[int], version: str, limits: Limits) -> Html:
+def _run(stack: Stack, run: LayerRun, shown: set[int], version: str, limits: Caps) -> Html:
     rows = []
     for folded, stretch in stack.stretches([index for index in run.indices if index in shown]):
         if folded and limits.frames is not None:
@@ -32,13 +32,13 @@ def _run(stack: Stack, run: LayerRun, shown: set[int], version: str, limits: Lim
     return details(join(title, size), *rows, is_open=stack.starts_open(run))
 
 
-def _plumbing(frames: list[Frame], limits: Limits) -> Html:
+def _plumbing(frames: list[Frame], limits: Caps) -> Html:
     """Names and places only: half of a stack is plumbing, and a notebook saves every byte of this."""
     lines = (" · ".join(filter(None, [excerpts.shorten(f.function, limits.line_width), location(f)])) for f in frames)
     return tag("div", "\n".join(lines), style=f"{markup.MONO};color:{GREY};white-space:pre-wrap;margin-left:14px")
 
 
-def _frame(stack: Stack, index: int, version: str, limits: Limits) -> Html:
+def _frame(stack: Stack, index: int, version: str, limits: Caps) -> Html:
     frame = stack.frames[index]
     name = excerpts.shorten(frame.function, limits.line_width)
     title = mono(

@@ -2,7 +2,7 @@
 
 from tvm_nbdebug.render import excerpts, timings
 from tvm_nbdebug.render.html import markup
-from tvm_nbdebug.render.html.markup import BLUE, GREY, Html, Limits, join, mono, tag, tinted
+from tvm_nbdebug.render.html.markup import BLUE, GREY, Caps, Html, join, mono, tag, tinted
 from tvm_nbdebug.render.places import placed_line
 from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.report import KernelTime, Profile
@@ -10,14 +10,14 @@ from tvm_nbdebug.report import KernelTime, Profile
 _KERNELS_AT_ONCE, _OPERATORS = 8, 24
 
 
-def kernels_view(profile: Profile, limits: Limits) -> Html:
+def kernels_view(profile: Profile, limits: Caps) -> Html:
     bars = [_bar(kernel, profile, limits) for kernel in profile.kernels]
     more = tinted(GREY, count(len(bars) - _KERNELS_AT_ONCE, "more kernel"))
     rest = markup.details(more, *bars[_KERNELS_AT_ONCE:]) if bars[_KERNELS_AT_ONCE:] else None
     return join(markup.remark("Click a bar to see its kernel."), *bars[:_KERNELS_AT_ONCE], rest) if bars else Html()
 
 
-def _bar(kernel: KernelTime, profile: Profile, limits: Limits) -> Html:
+def _bar(kernel: KernelTime, profile: Profile, limits: Caps) -> Html:
     share, cell = timings.share(kernel, profile), "display:inline-block;vertical-align:middle;margin-right:10px"
     bar = tag("div", style=f"width:{100 * share:.1f}%;min-width:1px;height:12px;background-color:{BLUE}")
     summary = join(

@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
-class Limits:
+class Caps:
     """How much of each long thing is shown. None means all of it."""
 
     frames: int | None = None
@@ -95,7 +95,7 @@ def block(*children: str | None) -> Html:
     return tag("div", lines, style=f"{MONO};white-space:pre-wrap;{box}")
 
 
-def text_block(text: str, limits: Limits) -> Html:
+def text_block(text: str, limits: Caps) -> Html:
     return block(excerpts.both_ends(text, limits.text_lines, limits.line_width)) if text.strip() else Html()
 
 

@@ -2,14 +2,14 @@
 
 from tvm_nbdebug.render import diffs, excerpts, wording
 from tvm_nbdebug.render.html import markup
-from tvm_nbdebug.render.html.markup import GREY, RED, Html, Limits, details, join, mono, tag, tinted
+from tvm_nbdebug.render.html.markup import GREY, RED, Caps, Html, details, join, mono, tag, tinted
 from tvm_nbdebug.report import Pass
 
 #: What the markup round one diff costs, so that many tiny diffs also reach the cap.
 _ROW_CHARACTERS = 500
 
 
-def passes_view(passes: list[Pass], limits: Limits) -> Html:
+def passes_view(passes: list[Pass], limits: Caps) -> Html:
     if not passes:
         return Html()
     chain = excerpts.failing_chain(passes)
@@ -22,7 +22,7 @@ def passes_view(passes: list[Pass], limits: Limits) -> Html:
     )
 
 
-def _changes(changed: list[Pass], limits: Limits) -> Html:
+def _changes(changed: list[Pass], limits: Caps) -> Html:
     """The last changes that fit: they are the nearest to a failure."""
     rows: list[Html] = []
     used = 0
@@ -35,7 +35,7 @@ def _changes(changed: list[Pass], limits: Limits) -> Html:
     return join(markup.left_out(len(changed) - len(rows), "earlier change"), *reversed(rows))
 
 
-def _change(run: Pass, limits: Limits) -> Html:
+def _change(run: Pass, limits: Caps) -> Html:
     if run.diff is None:
         return tag("div", mono(run.name), tinted(GREY, " · the size cap left its diff out"), style="padding:2px 14px")
     title = join(mono(run.name), tinted(GREY, f" · {diffs.diff_size(run.diff)} · {wording.duration(run.ms)}"))

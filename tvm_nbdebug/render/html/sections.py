@@ -8,14 +8,14 @@ from tvm_nbdebug.render.html import markup
 from tvm_nbdebug.render.html.chart import chart
 from tvm_nbdebug.render.html.frames import stack_view
 from tvm_nbdebug.render.html.kernels import kernels_view
-from tvm_nbdebug.render.html.markup import Html, Limits, join
+from tvm_nbdebug.render.html.markup import Caps, Html, join
 from tvm_nbdebug.render.html.operator import operator_view
 from tvm_nbdebug.render.html.pipeline import passes_view
 from tvm_nbdebug.render.stack import Stack
 from tvm_nbdebug.report import Report
 
 #: A notebook saves the fragment beside the report's JSON, which already holds everything.
-IN_NOTEBOOK = Limits(
+IN_NOTEBOOK = Caps(
     frames=80, source_lines=3, causes=3, ir_lines=15, text_lines=100, line_width=400, diff_characters=16_000
 )
 
@@ -27,7 +27,7 @@ class Section:
     is_open: bool = False
 
 
-def sections(report: Report, limits: Limits) -> list[Section]:
+def sections(report: Report, limits: Caps) -> list[Section]:
     """The sections that have something to show."""
     return [section for section in _all_sections(report, limits) if section.body]
 
@@ -37,7 +37,7 @@ def folded(parts: list[Section]) -> Html:
     return join(*(markup.tag("div", fold, style=f"border-top:{markup.RULE};padding:2px 0") for fold in folds))
 
 
-def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
+def _all_sections(report: Report, limits: Caps) -> Iterator[Section]:
     version = report.environment.get("tvm", "")
     if report.profile:
         yield Section("Time by kernel", kernels_view(report.profile, limits), is_open=True)
@@ -65,7 +65,7 @@ def _all_sections(report: Report, limits: Limits) -> Iterator[Section]:
     yield Section("Raw traceback", markup.text_block(report.traceback, limits))
 
 
-def _causes(report: Report, version: str, limits: Limits) -> Html:
+def _causes(report: Report, version: str, limits: Caps) -> Html:
     shown = report.causes[: limits.causes]
     limits = replace(limits, frames=limits.frames and limits.frames // 5)
     rows = (

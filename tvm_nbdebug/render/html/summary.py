@@ -3,7 +3,7 @@
 from tvm_nbdebug.highlight import highlight
 from tvm_nbdebug.render import diffs, excerpts, findings, wording
 from tvm_nbdebug.render.html import markup
-from tvm_nbdebug.render.html.markup import AMBER, GREEN, GREY, RED, Html, Limits, details, join, prose, tag, tinted
+from tvm_nbdebug.render.html.markup import AMBER, GREEN, GREY, RED, Caps, Html, details, join, prose, tag, tinted
 from tvm_nbdebug.render.places import location, source_line
 from tvm_nbdebug.report import Fix, Frame, Hint, MemoryFault, Report
 
@@ -11,7 +11,7 @@ from tvm_nbdebug.report import Fix, Frame, Hint, MemoryFault, Report
 _LINES_AT_ONCE = 10
 
 
-def summary(report: Report, limits: Limits) -> Html:
+def summary(report: Report, limits: Caps) -> Html:
     notices = [tag("div", tinted(AMBER, "Note: "), prose(notice)) for notice in wording.notices(report)]
     hints = [_hint(report, index, limits) for index in range(len(report.hints))]
     # A finding holds the trials and comes before its reproducer.
@@ -19,7 +19,7 @@ def summary(report: Report, limits: Limits) -> Html:
     return join(_failure(report, limits), *notices, *lead, _reduced(report), *hints[wording.has_finding(report) :])
 
 
-def _failure(report: Report, limits: Limits) -> Html:
+def _failure(report: Report, limits: Caps) -> Html:
     lines = [(label, _user_line(frame)) for label, frame in wording.user_lines(report)]
     facts = join(
         tag("div", prose(wording.comparison_summary(report))),
@@ -50,7 +50,7 @@ def _memory_fault(fault: MemoryFault) -> Html:
     return tag("div", tag("div", title, " · ", prose(fault.detail)), *lines, style="margin:6px 0")
 
 
-def _message(report: Report, limits: Limits) -> Html:
+def _message(report: Report, limits: Caps) -> Html:
     whole = report.error.message.strip("\n") if report.error else ""
     if whole and report.comparison and report.comparison.verdict == "differs":  # which says more than the assertion
         return details(tinted(GREY, "The assertion's message"), markup.text_block(whole, limits))
@@ -60,7 +60,7 @@ def _message(report: Report, limits: Limits) -> Html:
     return join(shown, more if whole.count("\n") > _LINES_AT_ONCE else None)
 
 
-def _hint(report: Report, index: int, limits: Limits) -> Html:
+def _hint(report: Report, index: int, limits: Caps) -> Html:
     hint = report.hints[index]
     title = join(tinted(AMBER, tag("b", wording.hint_kind(report, index))), " · ", tag("b", prose(hint.title)))
     advice = _advice(hint, findings.tried(report) if index == 0 and wording.has_finding(report) else None, limits)
@@ -69,7 +69,7 @@ def _hint(report: Report, index: int, limits: Limits) -> Html:
     return tag("div", content, style=box)
 
 
-def _advice(hint: Hint, tried: findings.Table | None, limits: Limits) -> Html:
+def _advice(hint: Hint, tried: findings.Table | None, limits: Caps) -> Html:
     return join(
         tag("div", wording.hint_byline(hint), style=f"color:{GREY};font-size:12px"),
         tag("div", prose(hint.explanation), style="white-space:pre-wrap;margin:4px 0"),
@@ -79,7 +79,7 @@ def _advice(hint: Hint, tried: findings.Table | None, limits: Limits) -> Html:
     )
 
 
-def _fix(fix: Fix, limits: Limits) -> Html:
+def _fix(fix: Fix, limits: Caps) -> Html:
     title = tag("b", wording.fix_title(fix))
     if fix.status != "suggested":
         title = tinted(RED if fix.status == "failed" else GREEN, title)

@@ -33,7 +33,7 @@ def in_another_layout(inquiry: Inquiry) -> Iterator[Change]:
                     inquiry,
                     dialects.current().convert_layout(node.label, layout, kernel),
                     f"Convert `{node.label}` to {new}",
-                    f"{node.label} fails only in the layout {old}",
+                    f"{node.label} fails in the layout {old}, but not in {new}",
                     f"On this target, `{node.label}` fails for {own} data with {own_kernel} weights. "
                     f"It works for {layout} data with {kernel} weights.",
                 )
@@ -46,8 +46,8 @@ def on_another_pipeline(inquiry: Inquiry) -> Iterator[Change]:
         change = Change(
             f"With {words}",
             partial(_with_pipeline, text),
-            "It fails only with this pipeline",
-            f"The same model works with {words}, and no single pass accounts for that.",
+            "It fails with this pipeline, but not with another",
+            f"The same model works with {words}.",
             "tvm",
             write=partial(call_sites.set_argument, inquiry.scene, inquiry.last_site, "relax_pipeline", text),
             caveat="The model then goes through other passes, so its speed may change.",
@@ -116,7 +116,7 @@ def for_another_target(inquiry: Inquiry) -> Iterator[Change]:
         title = f"It fails only with the target's {option}={settings[option]}"
         yield from filter(inquiry.helps, [_targeting(inquiry, fewer, f"Target without `{option}`", title)])
     if kind != "llvm" and kind in kinds:
-        change = _targeting(inquiry, "llvm", "Target `llvm`", f"It fails only for the target {kind}")
+        change = _targeting(inquiry, "llvm", "Target `llvm`", f"It fails for the target {kind}, but not for llvm")
         yield from filter(inquiry.helps, [replace(change, write=None, tests="target llvm")])
 
 

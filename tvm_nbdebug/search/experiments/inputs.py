@@ -79,7 +79,7 @@ def in_another_order(inquiry: Inquiry) -> Iterator[Change]:
                 f"Swap `{one.name}` and `{other.name}`",
                 partial(_swapped, one.name or "", other.name or ""),
                 f"The inputs {one.name} and {other.name} are swapped",
-                f"`{one.name}` and `{other.name}` are given each other's types, and swapped they work.",
+                f"`{one.name}` and `{other.name}` each got an array that fits the other. Swapped, they work.",
                 "user",
                 write=partial(_swap_arguments, inquiry, one, other),
             )
@@ -96,7 +96,7 @@ def with_other_values(inquiry: Inquiry) -> Iterator[Change]:
             change = Change(
                 f"Zeros for `{node.name}`",
                 partial(_changed, node.name or "", lambda values: values * 0),
-                f"It fails only for these values of {node.name}",
+                f"The failure depends on the values in {node.name}",
                 f"The model runs when `{node.name}` holds zeros. {outside}",
                 "user",
                 "runtime",

@@ -31,7 +31,7 @@ _SLOWER = "The kernel may be slower without it."
 
 
 def without_a_primitive(inquiry: Inquiry) -> Iterator[Change]:
-    """The last of the fewest first primitives that go wrong; alone, or else with all those after it."""
+    """Bisects for the first primitive that makes the result wrong, and leaves it out, alone or with all later ones."""
     parts = inquiry.program.parts
     if not parts or not inquiry.helps(Change("Without your schedule", partial(_keeping, ()))):
         return
@@ -41,8 +41,12 @@ def without_a_primitive(inquiry: Inquiry) -> Iterator[Change]:
     so_far = " ".join(earlier.attributes["line"] for earlier in parts[: number + 1])
     fault: Fault = "unknown" if _VOUCHED.search(so_far) or _PASSED_ON.search(so_far) else "tvm"
     fault = "user" if _VOUCHED.search(line) else fault
-    words = [f"It is right until primitive {number + 1} of {len(parts)}, {code(line)}."]
-    words.append("TVM accepted that." if fault == "tvm" else "TVM leaves it to you to make sure of such a schedule.")
+    words = [f"The results first go wrong with schedule primitive {number + 1} of {len(parts)}, {code(line)}."]
+    words.append(
+        "TVM accepted it, so it should not have changed the result."
+        if fault == "tvm"
+        else "The schedule uses a primitive or an option that TVM does not check, so check that it is valid here."
+    )
     if (name := _first_wrong_pass(inquiry)) is not None:
         words.append(f"The scheduled function's own logic is still right, and {code(name)} lowers it wrongly.")
     found = Change("", _same, f"The primitive {part.kind} changes the result", " ".join(words), fault, "tir")
@@ -94,7 +98,9 @@ def lowered_otherwise(inquiry: Inquiry) -> Iterator[Change]:
 
 def in_the_generated_code(inquiry: Inquiry) -> Iterator[Change]:
     if not inquiry.helpful and inquiry.helps(_lowered_by(-1, "As it is lowered")):
-        words = "Run in NumPy, the lowered function is right. What TVM and the target's compiler make of it is not."
+        words = (
+            "Run in NumPy, the lowered function is right. The compiled code is not, so the fault is in code generation."
+        )
         yield Change("", _same, "The generated code changes the result", words, layer="codegen")
 
 

@@ -85,8 +85,8 @@ def in_a_wider_dtype(inquiry: Inquiry) -> Iterator[Change]:
         template = call if counts else cast.format(call, dtype=node.dtype)
         change = replace(
             _rewriting(inquiry, node, template, f"`{node.label}` in {wide}", partial(_has_dtypes, node)),
-            title=f"{node.label} {_verb(inquiry)} only on {narrow}",
-            finding=f"`{node.label}` of {narrow} works only when its input is cast to {wide} first.",
+            title=f"{node.label} {_verb(inquiry)} on {narrow}, but not on {wide}",
+            finding=f"`{node.label}` of {narrow} works when its input is cast to {wide} first.",
             keeps_results=not counts,
             keeps_operators=False,
             caveat=f"The result of `{node.label}` is {wide}, not bool." if counts else None,
@@ -151,7 +151,7 @@ def within_its_dtype(inquiry: Inquiry) -> Iterator[Change]:
             change = replace(
                 _rewriting(inquiry, node, call, f"`{node.label}` with {words}", partial(_has_numbers, node)),
                 title=f"{node.label} is given a number that {dtype} cannot hold",
-                finding=f"`{node.label}` works with {words}, the edge of {dtype}.",
+                finding=f"`{node.label}` works with {words}, the limit of {dtype}'s range.",
                 keeps_operators=False,
             )
             yield from filter(inquiry.helps, [change])

@@ -40,7 +40,7 @@ def broken_inside(inquiry: Inquiry) -> Iterator[Change]:
     inquiry.budget.keep(Experiment(f"Check the module after each pass, as far as `{name}`", "fails", detail=flaw))
     change = disabling(inquiry, guilty)
     finding = f"The module is well-formed until `{name}` runs, and not after it: {flaw.rstrip('.')}."
-    finding += f" `{noticing}` only trips over that." * bool(noticing and noticing != name)
+    finding += f" `{noticing}` raises the error, but is not its cause." * bool(noticing and noticing != name)
     broken = replace(change, title=f"{name} leaves the module ill-formed", finding=f"{finding} {change.finding}")
     yield broken if inquiry.outcome_with(change, judged=True).passed else replace(broken, finding=finding, write=None)
 
@@ -159,9 +159,8 @@ def _without(inquiry: Inquiry, step: Step) -> Change:
     name, is_users = step.name, is_own(step.name, inquiry.scene.program)
     # What a pass makes may be right and still need more, such as a code generator for its partitions.
     is_its_doing = inquiry.differs or (not inquiry.job.build and step is inquiry.job.steps[-1])
-    sound = "The module that it is given is well-formed, and TVM can compute its operators."
-    needs = "The pass itself ends, and what it makes fails later: look at its arguments and at what must follow it."
-    words = "" if is_users else sound if is_its_doing else needs
+    needs = "The pass succeeds, but its output fails later. Check its arguments, and whether another must follow it."
+    words = "" if is_users or is_its_doing else needs
     return Change(
         f"Leave out `{name}`",
         lambda job: replace(job, steps=tuple(other for other in job.steps if other.transform is not step.transform)),
@@ -222,7 +221,7 @@ def _lowest_level(inquiry: Inquiry) -> Change | None:
         f"`opt_level={level}`",
         lambda job: job.with_build(context=lowered),
         f"Optimising the model {_harm(inquiry)}",
-        f"The same model {_good(inquiry)} at `opt_level={level}`, and no single pass accounts for that.",
+        f"The same model {_good(inquiry)} at `opt_level={level}`.",
         "tvm",
         write=partial(call_sites.set_context, inquiry.scene, build.site, build.context, opt_level=level),
         caveat="The whole model is optimised less, so it may be slower.",

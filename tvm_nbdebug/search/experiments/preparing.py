@@ -163,7 +163,7 @@ def _effect(change: Change, job: Job, suspects: list[str]) -> str:
         for (role, one), (_, other) in zip(was.operands, now.operands, strict=False):
             if was.label == now.label and (one.type_text, one.kind) != (other.type_text, other.kind):
                 return f"`{role}` of `{now.label}` is then {other.type_text or 'untyped'}, from {code(other.label)}."
-    return "It leaves the operators as they are, and changes only how they are arranged."
+    return "The module has the same kinds of operator afterwards."
 
 
 def _named(labels: list[str]) -> str:

@@ -65,7 +65,7 @@ def pinned(inquiry: Inquiry) -> Iterator[Change]:
             title,
             f"With {words} in place of symbols, {subject} {effect}.",
         )
-        source = "as yours are" if real.keys() >= set(names) else "which no input of yours gave: put in your own"
+        source = "as yours are" if real.keys() >= set(names) else "a placeholder: replace it with your real size"
         return replace(change, caveat=f"The model then takes only inputs with {words}, {source}.")
 
     if symbols and inquiry.helps(all_at_once := pinning(*symbols)):

@@ -19,10 +19,10 @@ from tvm_nbdebug.report import Fix, Hint, Profile
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.compare import programs
-from tvm_nbdebug.search.findings import Cause, Finding, Limit, NextStep, Profiled
+from tvm_nbdebug.search.findings import CauseFound, Finding, Limit, NextStep, Profiled
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.search.profile import table, yardstick
-from tvm_nbdebug.search.profile.builds import Entrant, Measured, measure, timed_trial
+from tvm_nbdebug.search.profile.builds import Candidate, Measured, measure, timed_trial
 from tvm_nbdebug.search.profile.contest import Contest
 from tvm_nbdebug.search.verify import try_fix
 from tvm_nbdebug.trial import InapplicableError, TrialError
@@ -43,14 +43,14 @@ def profile(case: Case, budget: Budget) -> Iterator[Finding]:
     assert job.build
     budget.say("Building the model, and timing its kernels")
     on_device = dialects.current().device_kind(job.build) != "cpu"
-    outcome = timed_trial(partial(measure, Entrant(job)), budget, on_device=on_device)
+    outcome = timed_trial(partial(measure, Candidate(job)), budget, on_device=on_device)
     if not outcome.passed:
         raise TrialError(f"it cannot be built and run here ({outcome.detail or outcome.kind})")
     measured: Measured = outcome.value
     job = loaded(job)
-    sheet = table.Table(case, job, measured)
+    sheet = table.KernelTable(case, job, measured)
     found = Profile(measured.seconds, None, None, sheet.kernels({}), threads=measured.threads)
-    cause = Cause(table.title(found.kernels), " ".join(sheet.why(found.kernels)), is_proven=True)
+    cause = CauseFound(table.title(found.kernels), " ".join(sheet.why(found.kernels)), is_proven=True)
     yield from (Profiled(found), cause)
     if sum(kernel.seconds for kernel in found.kernels) > _NOISY * found.seconds:
         yield Limit(
@@ -62,7 +62,7 @@ def profile(case: Case, budget: Budget) -> Iterator[Finding]:
     if not (judge := _judge(case, job, measured, budget)):
         yield Limit("No faster build was looked for, since no reference confirms this one's outputs. Compare says why.")
         return
-    contest, fix = Contest(Entrant(job), measured, judge, budget), None
+    contest, fix = Contest(Candidate(job), measured, judge, budget), None
     experiments = import_module(f"{__name__}.{dialects.current().package}")
     for label, plan in experiments.plans(contest):
         if contest.enter(label, plan) and (fix := _fix(case, contest)):
@@ -140,9 +140,11 @@ def _fix(case: Case, contest: Contest, *, may_edit: bool = True) -> Fix | None:
         edited = plan.as_edits(case.scene, build) if may_edit else None
         fix = edited or replace(plan.as_function(build), status="matches" if contest.is_confirmed else "runs")
     except InapplicableError:
-        contest.budget.keep(Limit("The fastest build cannot be written as a fix: a setting of yours has no text."))
+        contest.budget.keep(
+            Limit("The fastest build cannot be written as a fix: one of your settings is not plain Python.")
+        )
         return None
-    caveats = [] if fix.diff else ["Call `build_faster` in place of your build, on the module as that was given it."]
+    caveats = [] if fix.diff else ["Call `build_faster` in place of your build, with the same module."]
     if plan.target is not None:
         caveats.append(f"The library then needs a processor with the instructions of `{target_text(plan.target)}`.")
     timed = f"Timed beside your build, a run takes {time_text(contest.seconds)}."

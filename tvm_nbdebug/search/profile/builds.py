@@ -16,7 +16,7 @@ from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.probe.watcher import unwatched
 from tvm_nbdebug.search.attempt import trial
-from tvm_nbdebug.search.profile.plan import Plan
+from tvm_nbdebug.search.profile.plan import BuildPlan
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Job
 from tvm_nbdebug.trial.outcome import Outcome
@@ -65,14 +65,14 @@ class Raced(NamedTuple):
 
 
 @dataclass
-class Entrant:
+class Candidate:
     """The user's job with a plan. Once it has been built, each fork has that build."""
 
     original: Job
-    plan: Plan = field(default_factory=Plan)
+    plan: BuildPlan = field(default_factory=BuildPlan)
 
-    def __reduce__(self) -> tuple[type, tuple[Job, Plan]]:
-        return Entrant, (self.original, self.plan)
+    def __reduce__(self) -> tuple[type, tuple[Job, BuildPlan]]:
+        return Candidate, (self.original, self.plan)
 
     @cached_property
     def built(self) -> "Built":
@@ -117,7 +117,7 @@ def _unwatched(work: Callable[[], Any]) -> Any:
         return work()
 
 
-def measure(entrant: Entrant) -> Measured:
+def measure(entrant: Candidate) -> Measured:
     """Whole runs alternate with runs that are timed by kernel."""
     machine = entrant.machine()
     outputs, times, runs = machine.outputs(), list[float](), list[list[KernelCall]]()
@@ -133,7 +133,7 @@ def measure(entrant: Entrant) -> Measured:
     return Measured(min(times), machine.threads, outputs, calls, loops, _workloads(entrant.built.recording))
 
 
-def challenge(challenger: Entrant, best: Entrant, original: Entrant) -> Raced:
+def challenge(challenger: Candidate, best: Candidate, original: Candidate) -> Raced:
     machine = challenger.machine()
     outputs, holder = machine.outputs(), best.machine()
     ours, theirs = race([machine.run, holder.run], machine.clock)

@@ -10,8 +10,8 @@ from tvm_nbdebug.render.timings import time_text, times
 from tvm_nbdebug.report import Experiment
 from tvm_nbdebug.search.attempt import Goal, note
 from tvm_nbdebug.search.judging import Judge
-from tvm_nbdebug.search.profile.builds import Entrant, Measured, Raced, challenge, measure, timed_trial
-from tvm_nbdebug.search.profile.plan import Plan
+from tvm_nbdebug.search.profile.builds import Candidate, Measured, Raced, challenge, measure, timed_trial
+from tvm_nbdebug.search.profile.plan import BuildPlan
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import DIFFERS
 from tvm_nbdebug.trial.job import Change
@@ -20,7 +20,7 @@ from tvm_nbdebug.trial.outcome import Outcome
 
 @dataclass
 class Contest:
-    original: Entrant
+    original: Candidate
     measured: Measured
     judge: Judge
     budget: Budget
@@ -38,10 +38,10 @@ class Contest:
         """For more trials of single kernels, leaving enough to try their result on the whole, and then its fix."""
         return self.budget.left > 4 * self._longest
 
-    def enter(self, label: str, plan: Plan) -> bool:
+    def enter(self, label: str, plan: BuildPlan) -> bool:
         """Give a plan its row in the table. True if it is now the best."""
         self.budget.say(f"Timing: {label.replace('`', '')}")
-        started, challenger = time.monotonic(), Entrant(self.original.original, plan)
+        started, challenger = time.monotonic(), Candidate(self.original.original, plan)
         outcome = self.run(partial(challenge, challenger, self.best, self.original), self.best, self.original)
         self._longest = max(self._longest, outcome.seconds)
         if not outcome.passed:
@@ -67,7 +67,7 @@ class Contest:
         self._by_kernel = self._by_kernel or self.run(partial(measure, self.best), self.best).value
         return self._by_kernel
 
-    def run(self, work: Callable[[], Any], *needed: Entrant) -> Outcome:
+    def run(self, work: Callable[[], Any], *needed: Candidate) -> Outcome:
         """A trial. The builds that it needs have worked before, so they are made here, once for all later trials."""
         on_device = self.measured.threads is None
         for entrant in () if on_device else needed:

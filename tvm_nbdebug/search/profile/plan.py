@@ -20,7 +20,7 @@ _RECORDS = "tvm.autotvm.apply_history_best([*map(tvm.autotvm.record.decode, {})]
 
 
 @dataclass(frozen=True)
-class Plan:
+class BuildPlan:
     """What is None or empty stays as the user had it. A trial evaluates the very code that the fix holds."""
 
     #: A `Target`, which names this machine's processor.

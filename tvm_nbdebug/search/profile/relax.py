@@ -16,7 +16,7 @@ from tvm_nbdebug.dialects.writing.calls import own_settings, value_text
 from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.search.profile.builds import seconds_by_kernel
 from tvm_nbdebug.search.profile.contest import Contest
-from tvm_nbdebug.search.profile.plan import Plan
+from tvm_nbdebug.search.profile.plan import BuildPlan
 
 _FUSED = 'relax.get_pipeline("zero")({})'
 #: A run that takes longer goes to the likeliest cure at once.
@@ -35,27 +35,30 @@ def build_tuned(mod, trials=64, folder="tuning_logs"):
     return tvm.compile(tvm_nbdebug.schedule(mod, vector_bits={bits}), target)"""
 
 
-def plans(contest: Contest) -> Iterator[tuple[str, Plan]]:
+def plans(contest: Contest) -> Iterator[tuple[str, BuildPlan]]:
     """Each with its label. A later one builds on the best so far."""
     job = contest.original.original
     assert job.build
     target = target_of(job.build)
     if contest.measured.threads is None:
-        yield "Fusion, and DLight's schedules", Plan(transform=f"tvm_nbdebug.schedule({{}}, gpu={value_text(target)})")
+        yield (
+            "Fusion, and DLight's schedules",
+            BuildPlan(transform=f"tvm_nbdebug.schedule({{}}, gpu={value_text(target)})"),
+        )
         return
     own = for_this_processor(target)
-    simple = [("This processor's instructions", Plan(own))] if own else []
-    simple += [("Fusion", Plan(transform=_FUSED))] if len(contest.measured.calls) > 1 else []
+    simple = [("This processor's instructions", BuildPlan(own))] if own else []
+    simple += [("Fusion", BuildPlan(transform=_FUSED))] if len(contest.measured.calls) > 1 else []
     is_quick = contest.measured.seconds < _QUICK_SECONDS
     yield from simple if is_quick else ()
-    scheduled = Plan(own, vector_bits=vector_bits(own or target))
-    what = "General schedules" if is_kernel(job) else "Fusion and general schedules"
+    scheduled = BuildPlan(own, vector_bits=vector_bits(own or target))
+    what = "Tiled and vectorised loops" if is_kernel(job) else "Fusion, with tiled and vectorised loops"
     yield what + ", for this processor" * bool(own), scheduled
     if contest.best.plan is not scheduled:
         yield from () if is_quick else simple
         return
     if any(map(has_functions, contest.original.built.kernels.values())):
-        yield "The same, with polynomials for `exp` and its kin", replace(scheduled, fast_math=True)
+        yield "The same, with polynomials for `exp`, `sigmoid`, `erf` and `tanh`", replace(scheduled, fast_math=True)
     if tiles := dict(_better_tiles(contest, own or target)):
         label = f"The best so far, with other tiles for {count(len(tiles), 'kernel')}"
         yield label, replace(contest.best.plan, tiles=tiles)

@@ -13,7 +13,7 @@ from tvm_nbdebug.dialects.writing.calls import value_text
 from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.search.profile.builds import seconds_by_kernel
 from tvm_nbdebug.search.profile.contest import Contest
-from tvm_nbdebug.search.profile.plan import Plan
+from tvm_nbdebug.search.profile.plan import BuildPlan
 from tvm_nbdebug.search.profile.table import workloads_of
 
 _HIGHEST_LEVEL = 3
@@ -33,7 +33,7 @@ def build_tuned(mod, params=None, trials=64, log="tuning.log"):
 {build}"""
 
 
-def plans(contest: Contest) -> Iterator[tuple[str, Plan]]:
+def plans(contest: Contest) -> Iterator[tuple[str, BuildPlan]]:
     """Each with its label. A later one builds on the best so far."""
     job, dialect = contest.original.original, dialects.current()
     assert job.build
@@ -42,9 +42,9 @@ def plans(contest: Contest) -> Iterator[tuple[str, Plan]]:
     level = level if is_model else None
     # Either can undo the other's gain, so each is tried alone too.
     if own and level:
-        yield f"This processor's instructions and `opt_level={level}`", Plan(own, level)
-    yield from [("This processor's instructions", Plan(own))] if own else []
-    yield from [(f"`opt_level={level}`", Plan(opt_level=level))] if level else []
+        yield f"This processor's instructions and `opt_level={level}`", BuildPlan(own, level)
+    yield from [("This processor's instructions", BuildPlan(own))] if own else []
+    yield from [(f"`opt_level={level}`", BuildPlan(opt_level=level))] if level else []
     if not is_model:
         return
     layouts = {node.attributes["data_layout"] for node in dialect.read(job.module).operators("nn.conv2d")}

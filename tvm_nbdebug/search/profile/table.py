@@ -35,7 +35,7 @@ _KERNELS_WITH_LINES = 50
 
 
 @dataclass
-class Table:
+class KernelTable:
     """Of a job that has its module."""
 
     case: Case
@@ -76,7 +76,7 @@ class Table:
             yield "Your tuning records match none of its workloads."
         with suppress(InapplicableError):  # its settings have no text
             if (own := for_this_processor(target)) and vector_bits(own) > vector_bits(target):
-                yield f"The target's vectors have {vector_bits(target)} bits, and this processor's {vector_bits(own)}."
+                yield f"The target uses vectors of {vector_bits(target)} bits, but this processor has {vector_bits(own)}."
         groups = [nodes for _, nodes in self._calls if nodes]
         if len(groups) > 1 and not any(nodes[1:] for nodes in groups) and self._could_fuse:
             yield "No operators are fused, so each writes its result to memory."

@@ -14,7 +14,7 @@ from tvm_nbdebug.trial.crash.record import Cell, read_cell
 _PROCESS = secrets.token_hex(8)
 
 
-class Store:
+class CrashStore:
     """This user's records, in a folder that nobody else can read.
 
     A restarted kernel keeps its `connection_file`. A new one has only its notebook's `path`, which may have changed.

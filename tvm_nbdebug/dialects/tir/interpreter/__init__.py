@@ -14,12 +14,12 @@ import numpy as np
 from tvm_nbdebug.dialects.tir.interpreter import arguments as given
 from tvm_nbdebug.dialects.tir.interpreter import tree
 from tvm_nbdebug.dialects.tir.interpreter.faults import Fault
-from tvm_nbdebug.dialects.tir.interpreter.machine import ExhaustedError, Machine
+from tvm_nbdebug.dialects.tir.interpreter.machine import Evaluator, ExhaustedError
 from tvm_nbdebug.dialects.tir.interpreter.plan import Plan, ReplanError
 from tvm_nbdebug.dialects.tir.interpreter.translate import translate
-from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, Storage, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, InterpreterError, Storage
 
-__all__ = ["MOST_ACCESSES", "Fault", "Interpreter", "Result", "UnsupportedError"]
+__all__ = ["MOST_ACCESSES", "Fault", "Interpreter", "InterpreterError", "Result"]
 
 #: A function that makes more is run in part: the first and the last iterations of each loop.
 MOST_ACCESSES = 20_000_000
@@ -42,7 +42,7 @@ class Result:
 
 
 class Interpreter:
-    """Of one `PrimFunc`. It raises `UnsupportedError` for a function, or for arguments, that it cannot run at all.
+    """Of one `PrimFunc`. It raises `InterpreterError` for a function, or for arguments, that it cannot run at all.
 
     `inserts_barriers` says whether the build does, as TVM's `ThreadSync` pass does between uses of shared memory.
     If `wide`, it takes and computes floats that are one size wider than the function's.
@@ -66,7 +66,7 @@ class Interpreter:
     def run(self, arguments: Sequence[Any], most: int) -> Result:
         """For its outputs: it looks for no races, and so takes little memory however long it runs."""
         if self.cost(arguments) > most:
-            raise UnsupportedError(f"more than {most:,} accesses")
+            raise InterpreterError(f"more than {most:,} accesses")
         return self._result(*self._attempt(arguments, (), most, finds_races=False))
 
     def cost(self, arguments: Sequence[Any] | None) -> int:
@@ -76,7 +76,7 @@ class Interpreter:
     def check(
         self, arguments: Sequence[Any] | None = None, empty: Collection[int] = (), most: int = MOST_ACCESSES
     ) -> Result:
-        """On NumPy arrays and numbers, or else on seeded ones. The arrays at the positions in `empty` hold nothing."""
+        """On NumPy arrays and numbers, or else on random ones. The arrays at the positions in `empty` hold nothing."""
         machine, unchecked = self._attempt(arguments or self.seeded(), empty, most)
         result = self._result(machine, unchecked)
         if arguments is None:
@@ -97,16 +97,16 @@ class Interpreter:
         faults = self.check(most=_GLANCE_ACCESSES).faults
         return [fault for fault in faults if not any(storage.is_argument for storage in _storages(fault.causes))]
 
-    def _machine(self, arguments: Sequence[Any] | None, *, finds_races: bool) -> Machine:
+    def _machine(self, arguments: Sequence[Any] | None, *, finds_races: bool) -> Evaluator:
         if arguments is not None and len(arguments) != len(self.function.parameters):
-            raise UnsupportedError(f"{len(self.function.parameters)} parameters, for {len(arguments)} arguments")
-        machine = Machine(self.function, self._plan, inserts_barriers=self._inserts_barriers, finds_races=finds_races)
+            raise InterpreterError(f"{len(self.function.parameters)} parameters, for {len(arguments)} arguments")
+        machine = Evaluator(self.function, self._plan, inserts_barriers=self._inserts_barriers, finds_races=finds_races)
         given.bind_scalars(machine, self.function, arguments)
         return machine
 
     def _attempt(
         self, arguments: Sequence[Any], empty: Collection[int], most: int, *, finds_races: bool = True
-    ) -> tuple[Machine, list[str]]:
+    ) -> tuple[Evaluator, list[str]]:
         """The machine after a run whose plan held, and what that left out."""
         aim = most
         while True:
@@ -129,7 +129,7 @@ class Interpreter:
             part = f"all but the first and last {machine.ends or 0:,} iterations of each loop"
             return machine, [f"{part}, since the kernel is too long to run whole"] * machine.is_cut
 
-    def _result(self, machine: Machine, unchecked: list[str]) -> Result:
+    def _result(self, machine: Evaluator, unchecked: list[str]) -> Result:
         faults, checker, result = machine.faults, machine.checker, Result(accesses=machine.accesses)
         unset = {fault.access.buffer.storage for fault in faults.found if fault.kind == "uninitialised"}
         # TVM gives each parallel iteration its own copy of those. They were shared here only to see who writes them.
@@ -169,10 +169,10 @@ def _contained() -> Iterator[None]:
             yield
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         logging.getLogger(__name__).debug("cannot interpret a function", exc_info=True)
-        raise UnsupportedError(f"code that the interpreter does not understand ({type(error).__name__})") from error
+        raise InterpreterError(f"code that the interpreter does not understand ({type(error).__name__})") from error
 
 
-def _shorten(machine: Machine, most: int) -> None:
+def _shorten(machine: Evaluator, most: int) -> None:
     """Shorten the machine's loops until it makes at most that many accesses, or as far as they can be."""
     machine.ends = 1 << 20
     while machine.ends > 1 and machine.estimate() > most:

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from tvm_nbdebug.dialects.tir.interpreter import tree
-from tvm_nbdebug.dialects.tir.interpreter.machine import Machine
-from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, UnsupportedError, Var
+from tvm_nbdebug.dialects.tir.interpreter.machine import Evaluator
+from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, InterpreterError, Var
 
 #: For every symbolic size and integer scalar. A prime, so that no tile divides it.
 SEEDED_SIZE = 37
 
 
-def bind_scalars(machine: Machine, function: tree.Function, arguments: Sequence[Any] | None) -> None:
+def bind_scalars(machine: Evaluator, function: tree.Function, arguments: Sequence[Any] | None) -> None:
     """Set the scalar parameters, and the sizes and strides that the arrays give."""
     values: dict[Any, Any] = {}
     for parameter, argument in zip(function.parameters, arguments or [None] * len(function.parameters), strict=True):
@@ -31,7 +31,7 @@ def bind_scalars(machine: Machine, function: tree.Function, arguments: Sequence[
                 machine.root[stride] = function.scalars[stride].type(np.prod(sizes[axis + 1 :]))
 
 
-def bind_arrays(machine: Machine, function: tree.Function, arguments: Sequence[Any]) -> None:
+def bind_arrays(machine: Evaluator, function: tree.Function, arguments: Sequence[Any]) -> None:
     """The machine gets copies."""
     for parameter, argument in zip(function.parameters, arguments, strict=True):
         if isinstance(parameter, Buffer):
@@ -39,16 +39,16 @@ def bind_arrays(machine: Machine, function: tree.Function, arguments: Sequence[A
             values = machine.checker.memories[parameter.storage].values[:-1]
             fits = argument.shape[: len(parameter.shape)] == shape_of(machine, parameter)
             if not fits or argument.dtype != values.dtype or argument.size != values.size:
-                raise UnsupportedError(f"an argument for `{parameter.name}` of another shape or dtype than it declares")
+                raise InterpreterError(f"an argument for `{parameter.name}` of another shape or dtype than it declares")
             values[:] = argument.ravel()
             machine.checker.unread.add(parameter.storage)
 
 
-def shape_of(machine: Machine, buffer: Buffer) -> tuple[int, ...]:
+def shape_of(machine: Evaluator, buffer: Buffer) -> tuple[int, ...]:
     return tuple(int(machine.value(size, machine.root)) for size in buffer.shape)
 
 
-def seeded(machine: Machine, function: tree.Function) -> list[Any]:
+def seeded(machine: Evaluator, function: tree.Function) -> list[Any]:
     """Arguments for a machine whose scalars are set. Integers that decide an index or a branch are 0 or 1."""
     random, arguments = np.random.default_rng(0), []
     steering = tree.origins({source for access in function.accesses for source in access.steering})

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tvm_nbdebug.dialects.tir.interpreter.tree import UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter.tree import InterpreterError
 from tvm_nbdebug.dialects.vocabulary import is_loaded
 
 _RENAMED = {"uint1": "bool", "e4m3_float8": "float8_e4m3fn", "e5m2_float8": "float8_e5m2"}
@@ -25,7 +25,7 @@ def numpy_dtype(name: str) -> tuple[Any, int]:
     if not re.fullmatch(r"u?int[24]|float[46]_.*", element):  # TVM packs these, and NumPy does not
         with suppress(TypeError):
             return np.dtype(_RENAMED.get(element, element)), int(width)
-    raise UnsupportedError(f"the dtype `{name}`")
+    raise InterpreterError(f"the dtype `{name}`")
 
 
 def cast(dtype: Any, value: Any) -> Any:
@@ -40,7 +40,7 @@ def overflows(dtype: Any, value: Any) -> Any:
 
 def reinterpret(dtype: Any, value: Any) -> Any:
     if value.dtype.itemsize != dtype.itemsize:
-        raise UnsupportedError(f"`reinterpret` from {value.dtype} to {dtype}")
+        raise InterpreterError(f"`reinterpret` from {value.dtype} to {dtype}")
     return value.view(dtype)
 
 

@@ -87,7 +87,7 @@ class Checker:
 
     @contextmanager
     def racing(self, loop: Loop, actor: tree.Var) -> Iterator[None]:
-        """Around what the values of `actor` do in no order."""
+        """Logs the accesses of unordered iterations or threads, to find the races between them."""
         shared = {storage for storage in self._plan.outer[loop] if storage.is_shared and actor is GLOBAL_THREAD}
         self._logs.append((loop, log := Log(actor, self._plan.common(loop) | shared if self._finds_races else ())))
         yield

@@ -10,7 +10,7 @@ import numpy as np
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.tir.interpreter import arithmetic, tree
 from tvm_nbdebug.dialects.tir.interpreter.symbols import ZERO, Symbols
-from tvm_nbdebug.dialects.tir.interpreter.tree import Access, Apply, Buffer, Choice, Const, Expr, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter.tree import Access, Apply, Buffer, Choice, Const, Expr, InterpreterError
 from tvm_nbdebug.dialects.tir.reading import dtype_name, kind_of, nodes_in
 
 _TRUE, _FALSE = Const(np.True_), Const(np.False_)
@@ -38,14 +38,14 @@ class Expressions:
             return self.access(node)
         if rule := getattr(self, f"_{kind.lower()}", None):
             return rule(node)  # type: ignore[no-any-return]
-        raise UnsupportedError(f"an expression of the kind `{kind}`")
+        raise InterpreterError(f"an expression of the kind `{kind}`")
 
     def all(self, nodes: Any) -> list[Expr]:
         return [self(node) for node in nodes]
 
     def access(self, node: Any, *, is_store: bool = False) -> Access:
         if getattr(node, "predicate", None) is not None:
-            raise UnsupportedError("a masked load or store")
+            raise InterpreterError("a masked load or store")
         return self._symbols.access(*self._element(node), node, is_store=is_store)
 
     def _element(self, access: Any) -> tuple[Buffer, list[Expr]]:
@@ -67,7 +67,7 @@ class Expressions:
             return known
         storage = self.storage_at(node.data if data is None else data)
         if storage is None:
-            raise UnsupportedError(f"the buffer `{node.name}`, which is made from a pointer")
+            raise InterpreterError(f"the buffer `{node.name}`, which is made from a pointer")
         view = self.view(node, storage, self.all(node.shape))
         if len(view.shape) == 1 and not (storage.is_argument or view.offset):
             # A pass that makes an allocation larger may leave its flat view as it was.
@@ -77,7 +77,7 @@ class Expressions:
     def view(self, node: Any, storage: tree.Storage, shape: Any) -> Buffer:
         dtype, width = self._symbols.dtype(node)
         if dtype.itemsize != storage.dtype.itemsize:
-            raise UnsupportedError(f"the view of `{storage.name}` as {dtype}")
+            raise InterpreterError(f"the view of `{storage.name}` as {dtype}")
         offset = None if node.elem_offset is None else self(node.elem_offset)
         offset = None if isinstance(offset, Const) and not offset.value else offset
         buffer = Buffer(str(node.name), storage, dtype, shape, self.all(node.strides), offset, width)
@@ -193,7 +193,7 @@ class Expressions:
     def _zero_like(self, node: Any) -> Any:
         try:
             dtype, width = self._symbols.dtype(node)
-        except UnsupportedError:  # a pointer, or nothing
+        except InterpreterError:  # a pointer, or nothing
             return ZERO.value
         return np.zeros((width, 1) if width > 1 else (), dtype)[()]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tvm_nbdebug.dialects.tir.interpreter.tree import UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter.tree import InterpreterError
 
 
 class Lanes(dict[Any, Any]):
@@ -19,7 +19,7 @@ class Lanes(dict[Any, Any]):
 
     def __missing__(self, var: Any) -> Any:
         if self._parent is None:
-            raise UnsupportedError(f"the variable `{var.name}`, which nothing sets")
+            raise InterpreterError(f"the variable `{var.name}`, which nothing sets")
         value = self._parent[var]
         self[var] = value = value.take(self._picks, -1) if value.ndim and value.shape[-1] > 1 else value
         return value

@@ -25,7 +25,7 @@ class ExhaustedError(Exception):
     """The run has taken as long as it may."""
 
 
-class Machine:
+class Evaluator:
     """One run. With `ends`, a loop runs only that many of its first iterations, and of its last."""
 
     def __init__(self, function: tree.Function, plan: Plan, *, inserts_barriers: bool, finds_races: bool) -> None:
@@ -92,7 +92,7 @@ class Machine:
     def _length(self, unknown: int, loop: Loop) -> int:
         def length(extent: Expr, *, is_whole: bool = False) -> int:
             found = unknown
-            with suppress(tree.UnsupportedError):  # it is in a variable that is not set yet
+            with suppress(tree.InterpreterError):  # it is in a variable that is not set yet
                 if all(isinstance(source, str) or source in self._function.scalars for source in extent.sources):
                     found = max(int(self.value(extent, self.root)), 0)
             return found if is_whole or not self.ends else min(found, 2 * self.ends)
@@ -139,7 +139,7 @@ class Machine:
     def _require(self, require: tree.Require, lanes: Lanes) -> None:
         if not self.value(require.condition, lanes).all() and self.faults.is_known(require.condition.sources):
             self.checker.check_plan()
-            raise tree.UnsupportedError("an assertion that fails on these arguments")
+            raise tree.InterpreterError("an assertion that fails on these arguments")
 
     def _allocate(self, allocate: tree.Allocate, lanes: Lanes) -> None:
         if allocate.storage.accesses and allocate.storage not in self._plan.homes:

@@ -8,7 +8,7 @@ import numpy as np
 from tvm_nbdebug.dialects.tir.interpreter import tree
 from tvm_nbdebug.dialects.tir.interpreter.expressions import Expressions, update_in
 from tvm_nbdebug.dialects.tir.interpreter.symbols import Symbols
-from tvm_nbdebug.dialects.tir.interpreter.tree import Apply, Body, Const, Expr, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter.tree import Apply, Body, Const, Expr, InterpreterError
 from tvm_nbdebug.dialects.tir.reading import dtype_name, kind_of
 
 #: TIRx's `ScopeBinding`s: a block in the grid, a thread in its block, a warp in its block, and a lane in its warp.
@@ -39,7 +39,7 @@ class Threads:
         elif scope == _LANE_ID and len(names) == 1:
             values = [Apply(np.mod, tree.THREAD, _WARP)]
         else:
-            raise UnsupportedError("the number of a cluster or a warp group")
+            raise InterpreterError("the number of a cluster or a warp group")
         return [
             self._symbols.bind(name, self._symbols.cast_like(name, value))
             for name, value in zip(names, values, strict=True)

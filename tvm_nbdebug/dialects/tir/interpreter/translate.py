@@ -10,7 +10,7 @@ from tvm_nbdebug.dialects.tir.interpreter import tree
 from tvm_nbdebug.dialects.tir.interpreter.expressions import Expressions, call_name
 from tvm_nbdebug.dialects.tir.interpreter.symbols import ONE, ZERO, Symbols
 from tvm_nbdebug.dialects.tir.interpreter.threads import Threads
-from tvm_nbdebug.dialects.tir.interpreter.tree import Apply, Body, Buffer, Const, Expr, If, Loop, UnsupportedError
+from tvm_nbdebug.dialects.tir.interpreter.tree import Apply, Body, Buffer, Const, Expr, If, InterpreterError, Loop
 from tvm_nbdebug.dialects.tir.reading import REDUCTION, dtype_name, kind_of, parameters_of
 
 _PARALLEL = 1
@@ -21,7 +21,7 @@ _FOREVER = Const(np.int64(2**62))
 
 
 def translate(function: Any, *, wide: bool = False) -> tree.Function:
-    """Raises `UnsupportedError` for a function that cannot be run at all. If `wide`, each float is one size wider."""
+    """Raises `InterpreterError` for a function that cannot be run at all. If `wide`, each float is one size wider."""
     return _Translator(Symbols(wide=wide)).function(function)
 
 
@@ -56,7 +56,7 @@ class _Translator:
     def _scalar(self, parameter: Any) -> tree.Var:
         var = self._expression(parameter)
         if not isinstance(var, tree.Var):
-            raise UnsupportedError("a buffer's offset as a parameter")
+            raise InterpreterError("a buffer's offset as a parameter")
         return var
 
     def _statement(self, node: Any) -> Body:
@@ -65,7 +65,7 @@ class _Translator:
         if rule := getattr(self, f"_{kind_of(node).lower().removeprefix('sblock') or 'block'}", None):
             return rule(node)  # type: ignore[no-any-return]
         if not hasattr(node, "dispatch"):
-            raise UnsupportedError(f"a statement of the kind `{kind_of(node)}`")
+            raise InterpreterError(f"a statement of the kind `{kind_of(node)}`")
         self._expression.not_run(call_name(node), node.args)  # one of TIRx's operations on whole tiles
         return []
 
@@ -232,7 +232,7 @@ class _Translator:
 
     def _scopeiddefstmt(self, node: Any) -> Body:
         if not self._symbols.launch:
-            raise UnsupportedError("a thread's number outside `T.device_entry`")
+            raise InterpreterError("a thread's number outside `T.device_entry`")
         return self._threads.scope_ids(getattr(node, "def"))
 
     # Jumps

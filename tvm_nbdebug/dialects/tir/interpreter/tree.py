@@ -11,7 +11,7 @@ Source: TypeAlias = "Var | Storage | str"
 Sources: TypeAlias = frozenset[Source]
 
 
-class UnsupportedError(Exception):
+class InterpreterError(Exception):
     """The function holds something without which none of it can be run. The message names that."""
 
 
