@@ -5,7 +5,7 @@ RELAY := $(CURDIR)/.venv/relay/bin
 RELAX := $(CURDIR)/.venv/relax/bin
 # The tests need only its CPU build. It is kept apart, because TVM imports it if it can, which takes seconds.
 TORCH ?= torch==2.13.0
-PYTEST := -m pytest -q -n 2
+PYTEST := -m pytest -q -n 2 --dist worksteal
 
 # Without this, TVM 0.19 tries to download tuning logs on every build.
 export TOPHUB_LOCATION := NONE

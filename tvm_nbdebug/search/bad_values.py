@@ -55,10 +55,8 @@ def not_finite(case: Case, run: JudgedRun, origin: NotFinite, budget: Budget) ->
     cause.operator, cause.layer = case.describe(run.program, part), "user"
     needs_precision = not origin.input and _is_finite_in_a_wider_float(run, budget)
     if origin.input:
-        cause.title, cause.explanation = (
-            f"Input {code(origin.input)} holds NaN",
-            f"It enters at {name}, and spreads to the outputs.",
-        )
+        cause.title = f"Input {code(origin.input)} holds NaN"
+        cause.explanation = f"It enters at {name}, and spreads to the outputs."
     if needs_precision:
         declared = reference.declared(part.outputs[0])
         cause.title = f"{code(part.kind)} needs more precision than {(declared and declared.dtype) or 'its dtype'}"

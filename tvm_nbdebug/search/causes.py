@@ -98,9 +98,8 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
     table = [["Nodes", "Operator", "Problem", "Repair"]]
     for one, *others in groups.values():
         parts = model.in_order(part for inquiry in (one, *others) for part in inquiry.culprits)
-        detail = _problem(one) + f": {shorten(one.baseline.detail, 160, placeholder=' …')}".replace("`", "'") * (
-            not is_missing(one)
-        )
+        error = shorten(one.baseline.detail, 160, placeholder=" …").replace("`", "'")
+        detail = _problem(one) if is_missing(one) else f"{_problem(one)}: {error}"
         table.append([named(parts), code(parts[0].kind), detail, _repair_words(one)])
     first, blocked = inquiries[0], sum(len(inquiry.culprits) for inquiry in inquiries)
     part, doubts = first.culprits[0], [inquiry.baseline.doubt for inquiry in inquiries]

@@ -62,11 +62,8 @@ def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator
                 investigation.is_cured and (not investigation.fix or works(investigation.fix))
             ):
                 return
-            blocked = (
-                replace(found, fix=None)
-                if isinstance(found := causes.conclusion(investigation.inquiries), CauseFound)
-                else None
-            )
+            found = causes.conclusion(investigation.inquiries)
+            blocked = replace(found, fix=None) if isinstance(found, CauseFound) else None
     if wrong and not source:
         investigation = Investigation(case, budget, wrong.program, wrong.culprit)
     else:

@@ -41,10 +41,8 @@ def plans(contest: Contest) -> Iterator[tuple[str, BuildPlan]]:
     assert job.build
     target = target_of(job.build)
     if contest.measured.threads is None:
-        yield (
-            "Fusion, and DLight's schedules",
-            BuildPlan(transform=f"tvm_nbdebug.schedule({{}}, gpu={value_text(target)})"),
-        )
+        transform = f"tvm_nbdebug.schedule({{}}, gpu={value_text(target)})"
+        yield "Fusion, and DLight's schedules", BuildPlan(transform=transform)
         return
     own = for_this_processor(target)
     simple = [("This processor's instructions", BuildPlan(own))] if own else []
