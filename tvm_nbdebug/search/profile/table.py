@@ -76,7 +76,7 @@ class KernelTable:
             yield "Your tuning records match none of its workloads."
         with suppress(InapplicableError):  # its settings have no text
             if (own := for_this_processor(target)) and vector_bits(own) > vector_bits(target):
-                yield f"The target uses {vector_bits(target)}-bit vectors, but this CPU has {vector_bits(own)}-bit ones."
+                yield f"The target uses {vector_bits(target)}-bit vectors, but this CPU has {vector_bits(own)} bits."
         groups = [nodes for _, nodes in self._calls if nodes]
         if len(groups) > 1 and not any(nodes[1:] for nodes in groups) and self._could_fuse:
             yield "No operators are fused, so each writes its result to memory."
