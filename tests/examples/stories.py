@@ -76,7 +76,7 @@ STORIES = {
     },
     "11-repair-a-model": {
         2: Expected("frontend", ["unconverted-nodes"], ["CenterCropPad “crop”"]),
-        3: Expected("frontend", ["finding", "unconverted-nodes"], ["2 nodes block", "gives wrong numbers", "a table", "from 4 to 1 operator"], lambda report: report.hints[0].fix.status == "matches"),
+        3: Expected("frontend", ["finding", "unconverted-nodes"], ["2 nodes block", "gives wrong numbers", "a precomputed gather", "from 4 to 1 operator"], lambda report: report.hints[0].fix.status == "matches"),
         7: Expected("frontend", ["unconverted-nodes"], ["RotaryEmbedding “rotate”"]),
         8: Expected("frontend", ["finding", "unconverted-nodes"], ["2 nodes block", "needs Python", "At another size too"], lambda report: report.hints[0].fix.status == "matches"),
     },

@@ -191,7 +191,7 @@ def test_a_model_for_a_gpu_gives_its_outputs_on_the_cpu():
     x = relax.Var("x", relax.TensorType((tvm.te.var("n", "int64"), 16), "float32"))
     with builder.function("main", [x]):
         builder.emit_func_output(relax.op.sum(relax.op.matmul(x, relax.const(weight)), 1))
-    build = Build("tvm.compile", tvm.target.Target("metal", host="llvm"))
+    build = Build("tvm.compile", tvm.target.Target("opencl", host="llvm"))
     (output,) = perform(Job(module=builder.get(), build=build, run=Run("main", {"x": weight.T.copy()})))
     np.testing.assert_allclose(output, (weight.T @ weight).sum(1), rtol=1e-5)
 

@@ -81,4 +81,4 @@ def test_missing_external_data_is_named(tmp_path, capfd):
 def test_a_model_with_a_symbolic_size_is_checked_at_two_sizes(relu, capfd):
     assert main(["check", relu, "--format", "json"]) == 0
     trials = json.loads(capfd.readouterr().out)["experiments"]
-    assert [trial["outcome"] for trial in trials if trial["change"].startswith("All of")] == ["agrees", "agrees"]
+    assert [trial["outcome"] for trial in trials if trial["change"].startswith("The whole")] == ["agrees", "agrees"]

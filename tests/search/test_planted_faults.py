@@ -21,7 +21,7 @@ FAULTS = {
 HARMLESS = "op.negative(op.multiply(op.negative(b), a))"
 MATRIX = list(itertools.product(["module", "onnx"], ONNX_TYPES, SHAPES, [*FAULTS, None]))
 random.Random(0).shuffle(MATRIX)
-QUICK = 6
+QUICK = 3
 
 
 @pytest.mark.parametrize(

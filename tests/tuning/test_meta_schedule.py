@@ -4,7 +4,7 @@ import pytest
 
 from tests.tuning.notes import FOREIGN, explain, note
 
-pytestmark = pytest.mark.relax
+pytestmark = [pytest.mark.relax, pytest.mark.whole]
 
 SETUP = """
 import tvm

@@ -5,7 +5,7 @@ import pytest
 from tests.kernel import started_kernel
 from tests.tuning.notes import FOREIGN, explain, note
 
-pytestmark = pytest.mark.relay
+pytestmark = [pytest.mark.relay, pytest.mark.whole]
 
 SETUP = f"""
 import tvm
