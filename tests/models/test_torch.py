@@ -17,8 +17,8 @@ class Net(torch.nn.Module):
         super().__init__()
         self.linear, self.head = torch.nn.Linear(4, 4), Head()
 
-    def forward(self, x):
-        return self.head(self.linear(x).exp())
+    def forward(self, input):  # as PyTorch's own modules name it
+        return self.head(self.linear(input).exp())
 
 net, x = Net(), torch.randn(3, 4)
 program = torch.export.export(net, (x,), dynamic_shapes=[{0: torch.export.Dim("batch")}])

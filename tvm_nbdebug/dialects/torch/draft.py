@@ -1,6 +1,6 @@
 """An exported program as a graph that can be edited, and made into a program again without tracing it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -62,7 +62,13 @@ class Draft:
         if not empty:
             copies: dict[Any, Any] = {}
             for node in program.graph.nodes:
-                copies[node] = self.graph.node_copy(node, copies.__getitem__)
+                copies[node] = self.copy(node, copies.__getitem__)
+
+    def copy(self, node: Any, copy_of: Callable[[Any], Any]) -> Any:
+        """Add a copy of a node under the same name. FX would change one that Python has too, such as `input`."""
+        copied = self.graph.node_copy(node, copy_of)
+        copied.name = node.name
+        return copied
 
     def add_input(self, name: str, example: Any, *, is_constant: bool) -> Any:
         """Constants come first, as PyTorch requires."""
@@ -71,7 +77,7 @@ class Draft:
         ]
         with self.graph.inserting_before(inputs[0] if inputs and is_constant else self._first_operator()):
             node = self.graph.placeholder(name)
-        node.target = node.name
+        node.target = node.name = node.name if is_constant else name
         # A constant becomes an attribute of a module, where a name such as `to` is taken.
         kind, target = (
             (InputKind.CONSTANT_TENSOR, f"constant_{node.name}") if is_constant else (InputKind.USER_INPUT, None)

@@ -81,7 +81,7 @@ class TorchModel(SourceModel):
 
         def copy(node: Any) -> Any:
             if node.name not in copies:
-                copies[node.name] = draft.graph.node_copy(node, copy)
+                copies[node.name] = draft.copy(node, copy)
             return copies[node.name]
 
         for node in parts:
