@@ -34,6 +34,8 @@ class KernelProgram(Program):
     """A job that has a run with no inputs gets random ones."""
 
     noun, unit = "kernel", "primitives"
+    #: Whether only other builds of it will be judged, so that its own can vouch for them.
+    is_baseline = False
 
     def __init__(self, job: Job, scheduling: Scheduling | None = None) -> None:
         self._scheduling = scheduling or job.schedule or Scheduling(job.module)
@@ -85,7 +87,7 @@ class KernelProgram(Program):
         job = self.job
         assert job.build
         is_as_given = unscheduled(job) is job.module and not job.steps
-        is_same_build = is_as_given and target_text(job.build.target or "llvm") == "llvm"
+        is_same_build = is_as_given and target_text(job.build.target or "llvm") == "llvm" and not self.is_baseline
         builds_for_cpu = not uses_threads(called(unscheduled(job), job)[1])
         yield LogicReference(
             job, self._inputs, QUICK_ACCESSES if builds_for_cpu and not is_same_build else _MOST_ACCESSES

@@ -125,6 +125,8 @@ def _judge(case: Case, job: Job, measured: Measured, budget: Budget) -> Judge | 
     """The first that the user's own build satisfies. Their passes may be meant to change the source model's results."""
     budget.say("Computing the reference")
     for program, _ in programs(case, job):
+        if isinstance(program, KernelProgram):
+            program.is_baseline = True
         judge = Judge(program, budget)
         right = judge.measure(measured.outputs)
         if right and right.expected and judge.judge(measured.outputs, quick=True).verdict != "differs":
