@@ -112,6 +112,5 @@ def test_a_checkpoint_in_bfloat16_with_a_dynamic_length_is_repaired_at_every_len
     assert (fix.status, fix.stopgap) == ("matches", False), report.experiments
     assert "keep_types=True, align=True" in fix.code
     assert "shapes=" not in fix.code
-    torch_kernel.check(
-        f"ids = ids[:, :3]\n{fix.code}\nnp.testing.assert_allclose(out, decoder(ids).detach(), rtol=2e-2)"
-    )
+    torch_kernel.check("ids = ids[:, :3]")
+    torch_kernel.check(f"{fix.code}\nnp.testing.assert_allclose(out, decoder(ids).detach(), rtol=2e-2)")

@@ -14,7 +14,6 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.debugger.host import EndOfTrial, Host
 from tvm_nbdebug.debugger.report_store import Isolated, Live, report_store
 from tvm_nbdebug.debugger.reports import run_report
-from tvm_nbdebug.dialects.model import is_model
 from tvm_nbdebug.live.scene import Scene
 from tvm_nbdebug.live.unseen_runs import later_run
 from tvm_nbdebug.probe import Watch, forget_watches
@@ -62,8 +61,7 @@ def investigate(report: Report, seconds: float | None = None, *, repairs: bool =
     _refuse_profile(report)
     origin = report_store.origin(report)
     job = origin.scene.job if isinstance(origin, Live) else None
-    is_imported = not isinstance(origin, Live) or bool(job and job.source and is_model(job.source.model))
-    seconds = seconds or (investigating.MODEL_SECONDS if is_imported or report.stopped_after else investigating.SECONDS)
+    seconds = seconds or investigating.seconds_for(job, is_slow=bool(report.stopped_after) or not isinstance(origin, Live))
     conclusion = Conclusion(report, report_store.first_hints(report), anew=True)
     return _to_the_end(conclusion, partial(investigating.investigate, repairs=repairs), seconds)
 

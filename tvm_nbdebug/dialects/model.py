@@ -150,6 +150,12 @@ def is_model(native: object) -> bool:
     return _dialect(native) is not None
 
 
+def count_nodes(native: Any) -> int:
+    """0 for what is no source model."""
+    dialect = _dialect(native)
+    return len(native.graph.node if dialect == "onnx" else native.graph.nodes) if dialect else 0
+
+
 def open_model(native: object) -> SourceModel:
     if not (dialect := _dialect(native)):
         raise TypeError(f"expected an onnx.ModelProto or a torch.export.ExportedProgram, not {type(native).__name__}")

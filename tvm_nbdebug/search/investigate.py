@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import reduce
 
 from tvm_nbdebug.dialects.devices import ILLEGAL_ADDRESS, needs_emulation, runs_here
+from tvm_nbdebug.dialects.model import count_nodes
 from tvm_nbdebug.dialects.module_program import ModuleProgram
 from tvm_nbdebug.dialects.program import Program, Selection
 from tvm_nbdebug.dialects.source_inputs import runnable
@@ -30,18 +31,24 @@ from tvm_nbdebug.search.verify import try_fix, verify_hint, works
 from tvm_nbdebug.trial import InapplicableError
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.failure import Failure
-from tvm_nbdebug.trial.job import Change
+from tvm_nbdebug.trial.job import Change, Job
 from tvm_nbdebug.trial.outcome import Outcome
 from tvm_nbdebug.trial.reference import ModelError, Part
 from tvm_nbdebug.usercode.code import EditOnly
 
-SECONDS = 60
+_SECONDS = 60
 #: A source model is built whole at least twice, and PyTorch's importer is slow.
-MODEL_SECONDS = 150
+_MODEL_SECONDS, _NODES_A_SECOND = 150, 4
 #: A cure may uncover another failure, and that one's cure another.
 _MOST_ROUNDS = 8
 _MOST_WHOLE_BUILDS = 3
 Findings = Generator[Finding, None, bool]
+
+
+def seconds_for(job: Job | None, *, is_slow: bool) -> float:
+    """The default time limit. `is_slow` is for a hang, or a cell that has to run again."""
+    nodes = count_nodes(job.source.model) if job and job.source else 0
+    return max(_MODEL_SECONDS, nodes // _NODES_A_SECOND) if nodes or is_slow else _SECONDS
 
 
 def investigate(case: Case, budget: Budget, *, repairs: bool = True) -> Iterator[Finding]:
