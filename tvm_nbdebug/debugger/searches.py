@@ -61,7 +61,9 @@ def investigate(report: Report, seconds: float | None = None, *, repairs: bool =
     _refuse_profile(report)
     origin = report_store.origin(report)
     job = origin.scene.job if isinstance(origin, Live) else None
-    seconds = seconds or investigating.seconds_for(job, is_slow=bool(report.stopped_after) or not isinstance(origin, Live))
+    seconds = seconds or investigating.seconds_for(
+        job, is_slow=bool(report.stopped_after) or not isinstance(origin, Live)
+    )
     conclusion = Conclusion(report, report_store.first_hints(report), anew=True)
     return _to_the_end(conclusion, partial(investigating.investigate, repairs=repairs), seconds)
 

@@ -26,7 +26,10 @@ _MARGIN, _ALIGNMENT = 4096, 64
 
 class ModuleReference(Reference):
     engines = ("a reference that runs each operator alone",)
-    blind_spot = "It uses TVM's own definition of each operator, so it cannot show a fault in one, or in an importer."
+    blind_spot = (
+        "It uses TVM's own definition of each operator, so it cannot show a fault in one. Nor can it show one in what "
+        "made the module: an importer, a pass that was not watched, or one that ran before you edited the module by hand."
+    )
 
     def __init__(self, model: ModuleGraph, entry: Node) -> None:
         self._model, self._built = model, dict[object, Any]()

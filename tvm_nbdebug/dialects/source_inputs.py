@@ -1,14 +1,17 @@
 """The inputs to try a source model on: those of the watched run, else the user's arrays that fit, else random ones."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.model import Repairs, SourceModel, open_model
+from tvm_nbdebug.dialects.perform import loaded
 from tvm_nbdebug.dialects.source_program import SourceProgram
-from tvm_nbdebug.trial.arrays import cast, is_finite, to_numpy
+from tvm_nbdebug.trial.arrays import arrays_in, cast, is_finite, is_numeric, to_numpy
 from tvm_nbdebug.trial.inputs import seeded_inputs
 from tvm_nbdebug.trial.job import Import, Job
 from tvm_nbdebug.trial.reference import ModelError, Type, Values
@@ -34,6 +37,19 @@ def run_inputs(model: SourceModel, job: Job) -> dict[str, Any] | None:
         types = {name: kind.dtype for name, kind in model.inputs.items() if kind.shape is not None}
         feed = {name: a if a is None or name not in types else cast(a, types[name]) for name, a in feed.items()}
     return feed if job.run and _fits(model, feed) else None
+
+
+def is_of_another(job: Job, model: SourceModel) -> bool:
+    """Whether a job was given other weights than its source model's, or that has been edited since. It is for a trial."""
+    assert job.source and job.build and job.run  # noqa: PT018
+    feed, names = run_inputs(model, job) or {}, {name for part in model.parts for name in part.inputs}
+    own = defaultdict(list)
+    for array in filter(is_numeric, [*feed.values(), *map(model.constant, names)]):
+        own[array.size].append(array)
+    given = filter(is_numeric, arrays_in([*job.build.params.values(), *job.run.inputs.values()]))
+    if not all(any(np.array_equal(cast(array, known.dtype), known) for known in own[array.size]) for array in given):
+        return True
+    return not dialects.current().equal(loaded(Job(job.source)).module, job.module)
 
 
 def runnable(job: Job, variables: Mapping[str, Any]) -> SourceProgram:

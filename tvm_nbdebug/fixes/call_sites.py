@@ -74,7 +74,7 @@ def _without_call(call: UserCall, module: ast.expr) -> Edit:
     source, statement = call.source, call.source.statement_of(call.node)
     name, text = source.text_of(module), source.text_of(statement)
     is_whole_line = source.text.split("\n")[statement.lineno - 1].strip() == text
-    if is_whole_line and text == f"{name} = {source.text_of(call.node)}":
+    if is_whole_line and ast.unparse(statement) == f"{name} = {ast.unparse(call.node)}":
         return source.rewrite(statement, f"{'pass  ' * bool(statement.col_offset)}# {text}")
     return call.replace(name)
 

@@ -45,6 +45,8 @@ def _expectations(
     is_refused = (
         ~np.isclose(cast(ours, "float64").ravel(), cast(expected, "float64"), *tolerance, True) if fits else None
     )
+    if is_refused is not None and (is_nan := is_refused & np.isnan(cast(ours, "float64").ravel())).any():
+        is_refused = is_nan  # of several runs, that one matters most
     for job in reversed(runs):
         for index, output in enumerate(arrays_in(job.run.outputs) if job.run and job.run.outputs is not None else ()):
             for asserted, places in _shared_elements(ours, output) if is_numeric(output) and output.size else ():

@@ -180,6 +180,13 @@ class Scene:
         source = self.program.source_of(getattr(getattr(span, "source_name", None), "name", None))
         return (source, int(span.line)) if source else None
 
+    def is_set_later(self, name: str) -> bool:
+        """Whether the lines after the failing call name an input, in quotes or as a keyword."""
+        if not (call := self.user_call):
+            return False
+        rest = call.source.text[call.source.span(call.node)[1] :]
+        return bool(re.search(rf"""(["']){re.escape(name)}\1|[(,]\s*{re.escape(name)}=""", rest))
+
     def respell(self, given: str, meant: str) -> list[Edit]:
         """Edits that replace a string literal: in the failing call, or else in the latest cell that has it."""
         calls = filter(None, [self.culprit and self.made_by(self.culprit), self.user_call])

@@ -49,8 +49,8 @@ class Ledger:
         self._functions: list[Any] = []
         self._owners: WeakKeyDictionary[Any, Job] = WeakKeyDictionary()
         self._builds: deque[ref[Any]] = deque()
-        #: The latest library that was exported: its path and its job.
-        self.exported: tuple[str, Job] | None = None
+        #: The latest library that was exported: its file's version and its job.
+        self.exported: tuple[object, Job] | None = None
         #: The jobs of the libraries that were opened since the last executor was made. None is an unknown library.
         self.opened: set[Job | None] = set()
 

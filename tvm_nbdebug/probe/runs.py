@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -26,8 +27,8 @@ def run(job: Job | None, entry: str, inputs: Mapping[Any, Any], call: Callable[[
     started = Run(entry, dict(zip(inputs, given, strict=True)), site=user_site(), statement=top_site())
     with watcher.stage(replace(job, run=started)):
         result = call()
-    # What a call returns is new, and no later run writes to it.
-    (kept,), has_outputs = ([result], True) if outputs is None else copies([outputs], _MOST_COPIED)
+    (kept,), has_outputs = copies([result if outputs is None else outputs], _MOST_COPIED)
+    has_outputs |= outputs is None  # what a call returns is new, and no later run writes to it
     unset = job.run.unset if job.run else ()
     watcher.recording.job = replace(
         job, run=replace(started, outputs=kept, is_copied=has_inputs and has_outputs, unset=unset)
@@ -51,13 +52,21 @@ def make_executor(original: Callable[..., Any], executor: Any, /, *args: Any, **
 
 def export_library(original: Callable[..., Any], built: Any, /, file_name: Any, *args: Any, **kwargs: Any) -> Any:
     result = original(built, file_name, *args, **kwargs)
-    job = ledger.job_of(built)
-    ledger.exported = (os.path.realpath(file_name), job) if job else None
+    job, version = ledger.job_of(built), _version_of(file_name)
+    ledger.exported = (version, job) if job and version else None
     return result
 
 
 def load_module(original: Callable[..., Any], /, path: Any, *args: Any, **kwargs: Any) -> Any:
     result = original(path, *args, **kwargs)
     exported, job = ledger.exported or (None, None)
-    ledger.opened.add(job if os.path.realpath(path) == exported else None)
+    ledger.opened.add(job if _version_of(path) == exported else None)
     return result
+
+
+def _version_of(path: Any) -> object:
+    """What stays when a file is renamed, and changes when it is replaced."""
+    with suppress(OSError):
+        status = os.stat(path)
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return None

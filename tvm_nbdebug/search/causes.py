@@ -63,7 +63,8 @@ def operator_of(inquiry: Inquiry, change: Change | None = None) -> Operator | No
     """The one that a change is to, or else the one that the piece needs, where the report names none of those."""
     known, suspects = inquiry.case.report.operator, inquiry.suspects
     is_disproved = bool(inquiry.calls) and (not known or all(node.label != known.name for node in suspects))
-    node = (change and change.operator) or (suspects[0] if is_disproved and suspects else None)
+    is_of_the_inputs = change and change.fault == "user" and inquiry.job.run and not inquiry.differs
+    node = (change and change.operator) or (suspects[0] if is_disproved and suspects and not is_of_the_inputs else None)
     return inquiry.case.describe(inquiry.program, node)
 
 

@@ -7,9 +7,9 @@ from functools import partial
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import needs_emulation
-from tvm_nbdebug.dialects.perform import inputs_of, is_kernel, loaded, modules_of, one_by_one
+from tvm_nbdebug.dialects.perform import as_last_defined, inputs_of, is_kernel, is_redefined, loaded, modules_of
 from tvm_nbdebug.dialects.program import Program
-from tvm_nbdebug.dialects.source_inputs import model_of, run_inputs
+from tvm_nbdebug.dialects.source_inputs import is_of_another, model_of, run_inputs
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.stack import frame_at
@@ -31,6 +31,7 @@ from tvm_nbdebug.trial.reference import Part, Type
 SECONDS = 600
 #: Looking for an operator's line takes a while, so a longer chart has one only where the numbers differ.
 _MOST_LINES = 200
+_OTHER_WEIGHTS = "Your run's weights are not those that the source model has now."
 _NEEDS_PASSES = "No reference could be computed before your passes, so a fault in those passes would not show."
 
 
@@ -66,9 +67,7 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
     if run.judgement.verdict != "differs":
         yield from _not_shown_wrong(case, run, budget)
         return None
-    # An operator that makes an output may have been judged on the user's own run, and not in a new build.
-    is_wrong_again = run.culprit and set(run.culprit.outputs).isdisjoint(run.judge.reference.outputs)
-    if not is_wrong_again and (unrepeated := _unrepeated(case, run, budget)):
+    if not run.is_wrong_again and (unrepeated := _unrepeated(case, run, budget)):
         yield from unrepeated
         return None
     if run.judgement.culprit:
@@ -137,14 +136,28 @@ def _judged(
             yield from () if is_quiet else stray
             return None
         if measured.expected and (len(measured.expected.arrays) == len(actual) or not program.is_source_model):
+            run = JudgedRun(name, job, program, judge, measured, actual, judge.judge(actual), traced)
+            if _has_other_weights(run, budget):
+                yield from [Limit(_OTHER_WEIGHTS)] * (not is_quiet)
+                continue
             yield from [Limit(limit)] if limit and not is_quiet else []
-            return JudgedRun(name, job, program, judge, measured, actual, judge.judge(actual), traced)
+            return run
         why = measured.refusal or f"it gives another number of outputs than your run's {len(actual)}"
         yield Limit(f"{measured.name} could not serve as the reference: {why}")
     if not is_quiet:
         yield Compared(Comparison("unchecked", "none", summary=f"{name} was not checked. {reason}"))
         yield NoCause("The numbers could not be checked", reason)
     return None
+
+
+def _has_other_weights(run: JudgedRun, budget: Budget) -> bool:
+    """Whether a run differs from its source model because the two no longer have the same weights."""
+    if run.judgement.verdict != "differs" or run.is_wrong_again or run.job.module is None:
+        return False
+    program = run.program
+    return isinstance(program, SourceProgram) and bool(
+        trial(partial(is_of_another, run.job, program.model), budget).value
+    )
 
 
 def programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
@@ -155,11 +168,13 @@ def programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
         yield KernelProgram(job), emulated if is_emulated else None
         return
     limit = None
-    if job.source and replace(case, job=job).has_source_model:
+    if job.source and replace(case, job=job).has_source_model and not is_redefined(job):
         if (feed := run_inputs(model := model_of(job.source), job)) is not None:
             yield SourceProgram.of(job, model, feed), None
         limit = "The source model could not be the reference for this run, so its import is not checked."
-    job = one_by_one(loaded(job))
+    job, redefining = as_last_defined(loaded(job))
+    if redefining:
+        limit = f"`{redefining}` is meant to change the model, so only what comes after it is checked."
     for done, module in enumerate(modules_of(job)):
         later = replace(job, module=module, steps=job.steps[done:])
         is_next = not done or done == len(job.steps) or limit != _NEEDS_PASSES
@@ -215,8 +230,8 @@ def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
     is_right = run.measured.expected.difference(run.measured.comparable(again)).agrees
     explanation = (
         f"Built and run again on the same inputs, it gives other numbers{', and those are right' * is_right}. So your "
-        "run used something that the model and its inputs do not hold: weights that were loaded afterwards "
-        "(`load_params`, `set_input`), state left by an earlier run, or memory that nothing has written."
+        "run used something that the model and its inputs do not hold now: weights that were loaded after the build "
+        "(`load_params`, `set_input`) or changed in place since, an earlier run's state, or memory that nothing wrote."
     )
     return [CauseFound(title, explanation, is_proven=True, layer="runtime")]
 

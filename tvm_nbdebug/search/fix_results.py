@@ -10,7 +10,15 @@ from tvm_nbdebug.dialects.devices import needs_emulation, runs_here
 from tvm_nbdebug.dialects.environment import builds_model
 from tvm_nbdebug.dialects.model import is_model, open_model
 from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types, reads_sizes
-from tvm_nbdebug.dialects.perform import inputs_of, is_kernel, modules_of, outputs_of, perform
+from tvm_nbdebug.dialects.perform import (
+    as_last_defined,
+    inputs_of,
+    is_kernel,
+    is_redefined,
+    modules_of,
+    outputs_of,
+    perform,
+)
 from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_inputs import run_inputs
 from tvm_nbdebug.dialects.source_program import SourceProgram
@@ -64,6 +72,12 @@ def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], s
         return FixVerdict(None, "The failure came before there was a model to compare it with.")
     if swapped := side_effects.swapped_input(case.job, fixed):
         return FixVerdict(False, swapped)
+    if fixed.run and fixed.run.unset:
+        if case.job.run:
+            return FixVerdict(
+                None, f"It runs the model without setting `{fixed.run.unset[0]}`, so nothing was compared."
+            )
+        fixed = replace(fixed, run=None)  # as in a cell that only times the model
     agrees, words = _on_some_inputs(case, budget, built, replace(fixed, steps=()))
     words = " ".join([words + _how(fixed) * (agrees is not None), *side_effects.conversions(case.job, fixed)])
     return FixVerdict(agrees, words, case.is_about_numbers or not case.job.run)
@@ -209,7 +223,7 @@ def _originals(case: Case, fixed: Job) -> Iterator[Program]:
     """On the fix's inputs. Where the user's passes had worked their result is the model, unless it is what is wrong."""
     job = case.job
     assert job and fixed.build and fixed.run  # noqa: PT018
-    if source := _source(job, job.source and job.source.model, fixed):
+    if not is_redefined(job) and (source := _source(job, job.source and job.source.model, fixed)):
         yield source
     if job.module is None or not dialects.current().is_model(job.module):
         return
@@ -220,6 +234,7 @@ def _originals(case: Case, fixed: Job) -> Iterator[Program]:
             given | dict(fixed.build.params),
         )
     job = replace(job, run=Run(fixed.run.entry, given))
+    job = as_last_defined(job)[0] if case.is_about_numbers else job
     modules = [job.module]
     if job.steps and not case.is_about_numbers:
         *_, last = modules_of(job)  # they have worked before

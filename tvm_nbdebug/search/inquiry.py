@@ -107,8 +107,9 @@ class Inquiry:
     def sweep(self, changes: Iterable[Change], subject: str) -> Iterator[Change]:
         """Those of many changes that help and keep the results. It leaves half of the time to later experiments."""
         spent, reserve = 0.0, self.budget.left / 2
-        # Where the fault has been shown to be the user's, other passes could only hide it.
-        for change in () if any(helpful.fault == "user" for helpful in self.helpful) else changes:
+        # Where the fault is the user's, as with inputs that do not fit, other passes could only hide it.
+        is_the_users = any(helpful.fault == "user" for helpful in self.helpful)
+        for change in () if is_the_users or (self._may_hide_a_fault and not self._inputs_fit) else changes:
             if spent > reserve:
                 self.budget.keep(Limit(f"There was no time to try all {subject}. --timeout=SECONDS allows longer."))
                 return

@@ -98,7 +98,11 @@ def _source_program(case: Case, budget: Budget, wrong: Wrong | None) -> Generato
     ):
         return None
     # The import worked, and the failure is a known mistake or comes from a target that cannot run here.
-    is_known = any(hint.fault == "user" and hint.confidence == "high" for hint in case.hints[:1])
+    # An operator that does not build may be the importer's making, whatever a rule says of it.
+    is_known = any(
+        hint.fault == "user" and hint.confidence == "high" and (hint.fix or job.run or not case.report.operator)
+        for hint in case.hints[:1]
+    )
     if not case.is_about_numbers and job.module is not None and (is_known or (job.build and not runs_here(job.build))):
         return None
     budget.say("Running the model in its own framework")

@@ -36,6 +36,11 @@ class JudgedRun:
         return self.judge.part(self.judgement.culprit) if self.judgement.culprit else None
 
     @property
+    def is_wrong_again(self) -> bool:
+        """Whether its culprit was judged in a new build. One that makes an output may have been on the user's run."""
+        return bool(self.culprit and set(self.culprit.outputs).isdisjoint(self.judge.reference.outputs))
+
+    @property
     def reference_name(self) -> str:
         return (self.traced or self.measured).name
 

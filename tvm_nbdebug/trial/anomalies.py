@@ -47,7 +47,8 @@ class Anomalies:
         if part.lookup_axis is None or not is_numeric(table) or not is_numeric(indices) or is_float(indices):
             return None
         size, wide = table.shape[part.lookup_axis], indices.astype("int64")
-        if not (outside := wide[(wide >= size) | (wide < -size * self.reference.wraps_indices)]).size:
+        wraps = self.reference.wraps_indices and part.attributes.get("mode") != "fast"
+        if not (outside := wide[(wide >= size) | (wide < -size * wraps)]).size:
             return None
         read = {part.inputs[1], *(name for p in self.reference.upstream(part.inputs[1:2]) for name in p.inputs)}
         holder = next((name for name in self.feed if name in read and np.any(self.feed[name] == outside[0])), None)

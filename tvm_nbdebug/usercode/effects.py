@@ -31,7 +31,7 @@ class Effects:
     #: Those of them that are random generators, and those that are executors.
     generators: set[str] = field(default_factory=set)
     feeds: set[str] = field(default_factory=set)
-    #: Those that it takes items out of, and that the functions it calls add to. Both may happen before it fails.
+    #: Those that it takes items out of, and that its calls add to or overwrite. Both may happen before it fails.
     takes: set[str] = field(default_factory=set)
     adds: set[str] = field(default_factory=set)
     risks: set[Risk] = field(default_factory=set)
@@ -139,6 +139,7 @@ class EffectReader:
         if risk and (call.risk or call.name not in _PLAIN_METHODS):
             effects.risks.add(risk)
         effects.takes |= holders(call.receiver) if call.takes else set()
+        effects.adds |= set().union(*map(holders, call.overwritten))
         if call.uses_shared_generator and call.name == "seed":
             effects.binds.add(SHARED_GENERATOR)
         elif call.draws:

@@ -40,7 +40,7 @@ _RISKS = {
     Risk.LOADS: r"\.(load|loadtxt|fromfile|load_module|load_file|read_bytes|read_text)$",
 }
 _DRAWS = re.compile(r"rand\w*|normal|standard_\w+|uniform|integers|choice|permutation|shuffle|gauss|sample")
-_MUTATORS = re.compile(r"pop\w*|setdefault|update\w*|add_func|copyfrom|load_\w+|read\w*|emit\w*|match_cast|\w*[^_]_")
+_MUTATORS = re.compile(r"pop\w*|setdefault|update\w*|add_func|copyfrom|load_\w+|read\w*|emit\w*|match_cast")
 _TAKES = re.compile(r"pop\w*|next\w*|get_nowait|fetch(one|many|all)|recv\w*")
 _STATEFUL = re.compile(r"Schedule|Stage|Builder|ConfigSpace|ConfigEntity")
 _CHANGES_ARGUMENT = ("setattr", "delattr", "next", "shuffle", "put", "fill_diagonal", "copyto")
@@ -103,12 +103,18 @@ class LibraryCall:
         listed = (risk for risk, pattern in _RISKS.items() if re.search(pattern, self.path))
         return next(listed, None if self.is_known or self.name == "get_ipython" else Risk.ACTS)
 
+    @property
+    def overwritten(self) -> list[ast.expr | None]:
+        """The arrays that it computes in place, as `np.divide(x, 255, out=x)` and `x.div_(255)` do."""
+        outs = [keyword.value for keyword in self.node.keywords if keyword.arg == "out"]
+        return [*outs, *[self.receiver] * bool(re.fullmatch(r"\w*[^_]_", self.name))]
+
     def changed(self, is_statement: bool) -> list[ast.expr | None]:
         """What it may change in place. A call whose value is dropped was made for that."""
         arguments, keywords = self.node.args, self.node.keywords
         if not self.is_known:
             return [self.receiver, *arguments, *(keyword.value for keyword in keywords)]
-        changed: list[ast.expr | None] = [keyword.value for keyword in keywords if keyword.arg == "out"]
+        changed = self.overwritten
         changed += arguments[:1] if self.name in _CHANGES_ARGUMENT else []
         if self.receiver is None or not self.name:  # a compiled kernel writes to its last argument
             is_kernel = self.function is None or ".runtime." in self.path or "ffi" in self.path

@@ -15,6 +15,7 @@ from tvm_nbdebug.usercode.names import look_up
 from tvm_nbdebug.usercode.source import first_line
 
 _SKIPPED = "`LegalizeOps` silently skips an operator with an unknown shape"
+_LOST_BY_THE_IMPORTER = "The importer left that result without one. Investigate looks for a repair that keeps it."
 
 
 @live_rule("unknown-shape", "relax-op-not-legalized")
@@ -40,10 +41,12 @@ def unknown_shape(evidence: Evidence, scene: Scene) -> Advice | None:
             origin=origin,
         )
     operands = " and ".join(shaped(source) for source in lost.inputs if source.shape is not None)
+    is_imported = bool(scene.job and scene.job.source)
+    remedy = _LOST_BY_THE_IMPORTER if is_imported else "Give that result a symbolic shape with `match_cast`."
     return Advice(
         f"{operator(node)} has an unknown shape, so it was never lowered",
-        f"{origin_sentence(scene, lost, 'The unknown shape')} It reads {operands}. {_SKIPPED}. Give that result a "
-        "symbolic shape with `match_cast`.",
+        f"{origin_sentence(scene, lost, 'The unknown shape')} It reads {operands}. {_SKIPPED}. {remedy}",
+        fault="unknown" if is_imported else "user",
         origin=origin,
     )
 

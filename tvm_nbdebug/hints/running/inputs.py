@@ -29,13 +29,12 @@ def graph_input(_: Evidence, scene: Scene) -> Advice | None:
         declared = dialects.current().input_names(scene.job.module)
         shapes = {name: shape for name, shape in shapes.items() if name in declared} or shapes
     given = scene.job.run.inputs if scene.job and scene.job.run else {}
-    unset = {name: shape for name, shape in shapes.items() if name not in given}
+    unset = {name: shape for name, shape in shapes.items() if name not in given and not scene.is_set_later(name)}
     fitting = [name for name, shape in unset.items() if shape == shape_of(value)]
     meant = nearest(str(key), unset) or (fitting[0] if len(fitting) == 1 else None)
     return Advice(
         f"The model has no input named {code(key)}",
-        f"{guess(meant)}Its inputs are {listed(shapes)}."
-        + " You have set them all, so leave this one out." * (not unset),
+        f"{guess(meant)}Its inputs are {listed(shapes)}." + " You set them all, so leave this one out." * (not unset),
         respelling=(str(key), meant) if meant else None,
     )
 

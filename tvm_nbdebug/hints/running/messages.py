@@ -66,9 +66,14 @@ table(
     r"Expect (?P<what>arg\[\d+\]) to be (?P<wanted>\w+)",
     r"(?P<what>device_type) need to be (?P<wanted>\d+)",
 )
-def kernel_argument(_: Evidence, match: Match) -> Advice | None:
+def kernel_argument(evidence: Evidence, match: Match) -> Advice | None:
     """A compiled kernel got a tensor of another shape, dtype, device or memory layout than it was built for."""
     what, wanted = match["what"], match["wanted"]
+    if "device" not in what and evidence.frame(r"graph_executor:run$"):
+        explanation = (
+            "The graph executor allocated that tensor itself, so the kernel disagrees with its operator's type."
+        )
+        return Advice(f"A kernel refuses `{what}`", explanation, fault="unknown", confidence="medium")
     if "device" in what:
         wanted = {"1": "cpu", "2": "cuda", "4": "opencl", "7": "vulkan", "8": "metal", "10": "rocm"}.get(wanted, wanted)
         remedy = "Allocate every tensor, and create the executor, on the device that the target names."

@@ -8,10 +8,10 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
-from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.perform import inputs_of
-from tvm_nbdebug.dialects.plain import element_count, shape_text
+from tvm_nbdebug.dialects.plain import shape_text
+from tvm_nbdebug.fixes.arrays import conversion, convert
 from tvm_nbdebug.search.attempt import attempt
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.search.judging import Judge
@@ -29,7 +29,7 @@ def as_declared(inquiry: Inquiry) -> Iterator[Change]:
         return
     declared = {node.name: node for node in model.graph.inputs() if node.name and node.name not in model.weights}
     for given in [key for key in run.inputs if isinstance(key, str) and key not in declared and not inquiry.cutter]:
-        unset = [name for name in declared if name not in run.inputs]
+        unset = [name for name in declared if name not in run.inputs and not inquiry.scene.is_set_later(name)]
         if not unset:
             title, finding = (
                 f"The model has no input “{given}”",
@@ -52,18 +52,9 @@ def as_declared(inquiry: Inquiry) -> Iterator[Change]:
     for node, array in (model.flowing or {}).items():
         if node.kind != "input" or node.shape is None:
             continue
-        if node.dtype != str(array.dtype) and not ("float" in str(array.dtype) and "float" not in (node.dtype or "")):
-            yield from filter(
-                inquiry.helps,
-                [_converting(inquiry, node, f'.astype("{node.dtype}")', str(array.dtype), str(node.dtype))],
-            )
-        # Only axes of size 1 may come or go: any other reshape could be a transposition.
-        sizes = [[size for size in shape if size != 1] for shape in (node.shape, array.shape)]
-        if node.shape != array.shape and element_count(node.shape) == array.size and sizes[0] == sizes[1]:
-            wanted = shape_text(node.shape)
-            yield from filter(
-                inquiry.helps, [_converting(inquiry, node, f".reshape({wanted})", shape_text(array.shape), wanted)]
-            )
+        shape = None if Type("", node.shape).fits(array.shape) else node.shape
+        if steps := conversion(array, shape, node.dtype):
+            yield from filter(inquiry.helps, [_converting(inquiry, node, array, steps)])
 
 
 def in_another_order(inquiry: Inquiry) -> Iterator[Change]:
@@ -113,20 +104,16 @@ def _stray_index(inquiry: Inquiry) -> tuple[Node, str] | None:
     return node, f"With yours, `{node.label}` looks up {stray.value} in a table of {stray.table_size:,}."
 
 
-def _converting(inquiry: Inquiry, node: Node, method: str, given: str, wanted: str) -> Change:
+def _converting(inquiry: Inquiry, node: Node, array: Any, steps: str) -> Change:
     def write() -> Any:
         call, argument = _argument_for(inquiry, node)
-        if not call or not argument:
-            return None
-        value, text = inputs_of(inquiry.original.job)[node.name or ""], call.source.operand(argument)
-        converted = (
-            f"{dialects.current().tensor}({text}.numpy(){method})" if hasattr(value, "numpy") else f"{text}{method}"
-        )
-        return call.source.replace(argument, converted)
+        value = inputs_of(inquiry.original.job)[node.name or ""]
+        return convert(call, argument, value, steps) if call and argument else None
 
+    given, wanted = (f"{shape_text(typed.shape or ())} {typed.dtype}" for typed in (array, node))
     return Change(
         f"`{node.name}` as {wanted}",
-        partial(_changed, node.name or "", lambda values: eval(f"values{method}")),
+        partial(_changed, node.name or "", lambda values: eval(f"values{steps}")),
         f"The input {node.name} is {given}, and the model takes {wanted}",
         f"The model declares `{node.name}` as {wanted}, and runs when it is given that.",
         "user",
