@@ -14,7 +14,7 @@ ONNX_TYPES = {"float16": "float16", "float32": "float", "float64": "double", "in
 SHAPES = [(1, 3), (4, 33), (1, 20_011)]
 #: What takes the place of `a * b`.
 FAULTS = {
-    "a fifth more": "op.add(op.multiply(a, b), op.divide(op.multiply(a, b), ir.const(np.array(5, dtype))))",
+    "a fifth more": "op.add(op.multiply(a, b), op.divide(op.multiply(a, b), ir.const(np.array(5, dtype), dtype)))",
     "the wrong operand": "op.multiply(a, a)",
     "the sign lost": "op.abs(op.multiply(a, b))",
 }

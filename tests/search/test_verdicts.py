@@ -171,3 +171,71 @@ def test_a_search_that_dies_keeps_what_it_had_found_and_blames_itself(kernel):
     kernel.run(dying, faults_expected=True)
     assert kernel.check(f"{REPORT}.comparison.verdict").value == "'differs'"
     assert "tvm_nbdebug" in kernel.check(f"{REPORT}.notices").value
+
+
+@on_both
+def test_a_run_with_other_weights_than_its_source_model_has_now_is_not_called_wrong(kernel):
+    code = """
+        model = parsed("(float[1, 2] x) => (float[1, 2] y) <float[2, 2] w = {1, 2, 3, 4}> { y = MatMul(x, w) }")
+        run(imported(model), x=np.float32([[0.3, 0.7]]))
+        model.graph.initializer[0].float_data[0] = 0
+    """
+    kernel.check(cell(code))
+    report, verdict = compared(kernel)
+    assert verdict == "agrees"
+    assert any("weights are not those" in notice for notice in report.notices)
+
+
+@pytest.mark.relax
+@pytest.mark.parametrize(
+    "code",
+    [
+        """
+        scale, shift = (ir.const(np.full(8, value, "float32")) for value in (2, 0))
+        mod = module(lambda x: op.nn.batch_norm(x, scale, shift, shift, scale, axis=1)[0], x=data)
+        run(ir.transform.DecomposeOpsForInference()(mod), x=data)
+        """,
+        """
+        mod = ir.transform.Gradient("main")(module(lambda x: op.sum(x * x), x=data))
+        ir.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())["main_adjoint"](tvm.runtime.tensor(data))
+        """,
+        """
+        mod = module(lambda x, w: op.matmul(x, op.permute_dims(w)), x=data, w=np.eye(8, dtype="float32"))
+        mod["main"] = mod["main"].with_attr("num_input", 1)
+        run(ir.transform.LiftTransformParams()(mod), x=data, w=rng.normal(size=(8, 8)).astype("float32"))
+        """,
+    ],
+    ids=["inference", "gradient", "lifted weights"],
+)
+def test_a_pass_that_is_meant_to_change_the_model_is_not_blamed(kernel, code):
+    kernel.check(MODEL)
+    kernel.check(cell(code))
+    assert compared(kernel)[1] == "agrees"
+
+
+@pytest.mark.relax
+def test_an_input_in_another_layout_is_transposed(kernel):
+    code = """
+        image, tensor = rng.normal(size=(1, 4, 5, 3)).astype("float32"), tvm.runtime.tensor
+        mod = module(lambda x: op.sum(x, axis=[2, 3]), x=image.transpose(0, 3, 1, 2))
+        vm = ir.VirtualMachine(tvm.compile(mod, "llvm"), tvm.cpu())
+        sums = vm["main"](tensor(image + 0)).numpy()
+    """
+    assert kernel.run(cell(code)).report
+    report = kernel.check("%tvmdebug investigate").report
+    assert (report.operator, report.hints[0].fault) == (None, "user")
+    kernel.check(f"{report.hints[0].fix.code}\nassert np.allclose(sums, image.sum((1, 2)), atol=1e-5)")
+
+
+@pytest.mark.relay
+def test_an_input_is_not_renamed_to_one_that_a_later_line_sets(kernel):
+    code = """
+        ones = np.ones(3, "float32")
+        executor = GraphModule(ir.build(module(lambda a, b: a - b, x1=ones, x2=ones), "llvm")["default"](tvm.cpu()))
+        executor.set_input("x", 10 * ones)
+        executor.set_input("x2", ones)
+    """
+    assert 'set_input("x1", 10 * ones)' in kernel.run(cell(code)).report.hints[0].fix.code
+    kernel.check("image = 255 * ones")
+    hint = kernel.run(cell('executor.set_input("x11", np.divide(image, 255, out=image))')).report.hints[0]
+    assert (hint.fix, bool(hint.edit)) == (None, True)  # it would divide twice

@@ -28,7 +28,7 @@ class ModuleReference(Reference):
     engines = ("a reference that runs each operator alone",)
     blind_spot = (
         "It uses TVM's own definition of each operator, so it cannot show a fault in one. Nor can it show one in what "
-        "made the module: an importer, a pass that was not watched, or one that ran before you edited the module by hand."
+        "made the module: an importer, quantisation, or a pass that ran unwatched or before an edit by hand."
     )
 
     def __init__(self, model: ModuleGraph, entry: Node) -> None:

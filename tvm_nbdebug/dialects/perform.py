@@ -19,8 +19,8 @@ from tvm_nbdebug.dialects.writing.imports import imports_for
 from tvm_nbdebug.trial.job import Job, Step, Written
 
 _NARROW = re.compile(r"float16|float8|int8")
-_REDEFINES = re.compile(r"^(\w*Gradient|Quantize[A-Z]\w+|DecomposeOpsForTraining)$")
-_MAY_REDEFINE = re.compile(r"^(L\w+TransformParams|BundleModelParams|DecomposeOps)$")
+#: Passes that are meant to change a model's inputs, or what a batch norm computes.
+_REDEFINING = re.compile(r"^(L\w+TransformParams|BundleModelParams|DecomposeOps(ForTraining)?)$")
 
 
 def perform(job: Job) -> list[Any] | None:
@@ -139,16 +139,11 @@ def lowered_precision(job: Job) -> tuple[str, str] | None:
     return None
 
 
-def is_redefined(job: Job) -> bool:
-    """Whether one of TVM's passes has made it another model than its source, such as a gradient or a quantised one."""
-    return any(_REDEFINES.search(step.name) for step in one_by_one(job).steps)
-
-
 def as_last_defined(job: Job) -> tuple[Job, str | None]:
     """A loaded job from after the last of TVM's passes that is meant to change its inputs or results, and that pass."""
     job = last = one_by_one(job)
     name = None
-    if any(_REDEFINES.search(step.name) or _MAY_REDEFINE.search(step.name) for step in job.steps):
+    if any(_REDEFINING.search(step.name) for step in job.steps):
         for done, (step, (before, after)) in enumerate(zip(job.steps, pairwise(modules_of(job)), strict=True), 1):
             if _redefines(step, before):
                 last, name = replace(job, module=after, steps=job.steps[done:]), step.name
@@ -158,7 +153,7 @@ def as_last_defined(job: Job) -> tuple[Job, str | None]:
 def _redefines(step: Step, module: Any) -> bool:
     if step.name == "DecomposeOps":  # it writes a batch norm as at inference, whatever that says
         return any(node.attributes.get("training") for node in dialects.current().read(module).operators())
-    return bool(_REDEFINES.search(step.name) or _MAY_REDEFINE.search(step.name))
+    return bool(_REDEFINING.search(step.name))
 
 
 def offline(work: Callable[..., Any], *arguments: Any) -> Any:

@@ -39,8 +39,8 @@ def run_inputs(model: SourceModel, job: Job) -> dict[str, Any] | None:
     return feed if job.run and _fits(model, feed) else None
 
 
-def is_of_another(job: Job, model: SourceModel) -> bool:
-    """Whether a job was given other weights than its source model's, or that has been edited since. It is for a trial."""
+def has_other_weights(job: Job, model: SourceModel) -> bool:
+    """Whether a job was given other weights than its source model's, or that model has been edited since."""
     assert job.source and job.build and job.run  # noqa: PT018
     feed, names = run_inputs(model, job) or {}, {name for part in model.parts for name in part.inputs}
     own = defaultdict(list)

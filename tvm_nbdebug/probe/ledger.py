@@ -95,6 +95,7 @@ class Ledger:
                 self._keep_kernel(result, job)
             return
         module = result[0] if isinstance(result, tuple) else result
+        job = Job() if job.steps and _makes_another_model(job.steps[-1].transform) else job
         self._job = job if job.steps else replace(job, module=dialects.current().copy(module))
         self._functions = _functions(module)
 
@@ -171,6 +172,12 @@ class Ledger:
             self._builds.append(ref(result))
         if len(self._builds) > _MOST_BUILDS and (oldest := self._builds.popleft()()) is not None:
             self._owners.pop(oldest, None)
+
+
+def _makes_another_model(transform: Any) -> bool:
+    """Whether it is, or holds, a pass that differentiates or quantises. A new job starts at its result."""
+    held = transform.passes if type(transform).__name__ == "Sequential" else ()
+    return transform.info.name.endswith(("Gradient", "QuantizeRealize")) or any(map(_makes_another_model, held))
 
 
 def _functions(module: Any) -> list[Any]:

@@ -1,9 +1,9 @@
 """Follows a built model to its executor, and records that one's runs."""
 
-import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tvm_nbdebug.probe.ledger import ledger
@@ -67,6 +67,6 @@ def load_module(original: Callable[..., Any], /, path: Any, *args: Any, **kwargs
 def _version_of(path: Any) -> object:
     """What stays when a file is renamed, and changes when it is replaced."""
     with suppress(OSError):
-        status = os.stat(path)
+        status = Path(path).stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
     return None

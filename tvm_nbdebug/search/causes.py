@@ -63,8 +63,7 @@ def operator_of(inquiry: Inquiry, change: Change | None = None) -> Operator | No
     """The one that a change is to, or else the one that the piece needs, where the report names none of those."""
     known, suspects = inquiry.case.report.operator, inquiry.suspects
     is_disproved = bool(inquiry.calls) and (not known or all(node.label != known.name for node in suspects))
-    is_of_the_inputs = change and change.fault == "user" and inquiry.job.run and not inquiry.differs
-    node = (change and change.operator) or (suspects[0] if is_disproved and suspects and not is_of_the_inputs else None)
+    node = (change and change.operator) or (suspects[0] if is_disproved and suspects and not inquiry.misfits else None)
     return inquiry.case.describe(inquiry.program, node)
 
 
@@ -74,7 +73,7 @@ def named(parts: Sequence[Part]) -> str:
 
 def _nothing_helped(inquiry: Inquiry) -> CauseFound | NoCause:
     suspects = inquiry.suspects
-    is_small = bool(inquiry.calls and suspects) and inquiry.piece.size <= len(suspects)
+    is_small = bool(inquiry.calls and suspects and not inquiry.misfits) and inquiry.piece.size <= len(suspects)
     single = [change for change in inquiry.ruled_out if change not in inquiry.swept]
     tried = [change.label[0].lower() + change.label[1:] for change in single[:_MOST_LISTED]]
     tried += [f"{count(len(inquiry.ruled_out) - len(single), 'change')} to its passes"] * (single != inquiry.ruled_out)

@@ -7,9 +7,9 @@ from functools import partial
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import needs_emulation
-from tvm_nbdebug.dialects.perform import as_last_defined, inputs_of, is_kernel, is_redefined, loaded, modules_of
+from tvm_nbdebug.dialects.perform import as_last_defined, inputs_of, is_kernel, loaded, modules_of
 from tvm_nbdebug.dialects.program import Program
-from tvm_nbdebug.dialects.source_inputs import is_of_another, model_of, run_inputs
+from tvm_nbdebug.dialects.source_inputs import has_other_weights, model_of, run_inputs
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.stack import frame_at
@@ -137,7 +137,7 @@ def _judged(
             return None
         if measured.expected and (len(measured.expected.arrays) == len(actual) or not program.is_source_model):
             run = JudgedRun(name, job, program, judge, measured, actual, judge.judge(actual), traced)
-            if _has_other_weights(run, budget):
+            if _is_of_other_weights(run, budget):
                 yield from [Limit(_OTHER_WEIGHTS)] * (not is_quiet)
                 continue
             yield from [Limit(limit)] if limit and not is_quiet else []
@@ -150,14 +150,12 @@ def _judged(
     return None
 
 
-def _has_other_weights(run: JudgedRun, budget: Budget) -> bool:
+def _is_of_other_weights(run: JudgedRun, budget: Budget) -> bool:
     """Whether a run differs from its source model because the two no longer have the same weights."""
     if run.judgement.verdict != "differs" or run.is_wrong_again or run.job.module is None:
         return False
-    program = run.program
-    return isinstance(program, SourceProgram) and bool(
-        trial(partial(is_of_another, run.job, program.model), budget).value
-    )
+    model = run.program.model if isinstance(run.program, SourceProgram) else None
+    return bool(model and trial(partial(has_other_weights, run.job, model), budget).value)
 
 
 def programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
@@ -168,7 +166,7 @@ def programs(case: Case, job: Job) -> Iterator[tuple[Program, str | None]]:
         yield KernelProgram(job), emulated if is_emulated else None
         return
     limit = None
-    if job.source and replace(case, job=job).has_source_model and not is_redefined(job):
+    if job.source and replace(case, job=job).has_source_model:
         if (feed := run_inputs(model := model_of(job.source), job)) is not None:
             yield SourceProgram.of(job, model, feed), None
         limit = "The source model could not be the reference for this run, so its import is not checked."

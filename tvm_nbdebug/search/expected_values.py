@@ -77,9 +77,7 @@ def _other_values(run: JudgedRun, expectation: Expectation, gap: Difference) -> 
     clears_tvm = bool(run.traced) or is_by_its_framework or reference.is_the_program
     sentences = [f"TVM agrees with {run.reference_name}, and your expected values do not ({gap.words})."]
     if expectation.source:
-        sentences.append(
-            "They equal another run's outputs. If they come from it, check that its model and inputs are the same."
-        )
+        sentences.append("They equal another run's outputs. If they are those, check that run's model and inputs.")
     sentences.append(
         f"Look at the {noun}'s own definition, at your pre- and post-processing, and at how you compute those values."
     )

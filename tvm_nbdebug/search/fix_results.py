@@ -14,7 +14,6 @@ from tvm_nbdebug.dialects.perform import (
     as_last_defined,
     inputs_of,
     is_kernel,
-    is_redefined,
     modules_of,
     outputs_of,
     perform,
@@ -74,9 +73,7 @@ def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], s
         return FixVerdict(False, swapped)
     if fixed.run and fixed.run.unset:
         if case.job.run:
-            return FixVerdict(
-                None, f"It runs the model without setting `{fixed.run.unset[0]}`, so nothing was compared."
-            )
+            return FixVerdict(None, f"It never sets the input `{fixed.run.unset[0]}`, so nothing was compared.")
         fixed = replace(fixed, run=None)  # as in a cell that only times the model
     agrees, words = _on_some_inputs(case, budget, built, replace(fixed, steps=()))
     words = " ".join([words + _how(fixed) * (agrees is not None), *side_effects.conversions(case.job, fixed)])
@@ -223,7 +220,7 @@ def _originals(case: Case, fixed: Job) -> Iterator[Program]:
     """On the fix's inputs. Where the user's passes had worked their result is the model, unless it is what is wrong."""
     job = case.job
     assert job and fixed.build and fixed.run  # noqa: PT018
-    if not is_redefined(job) and (source := _source(job, job.source and job.source.model, fixed)):
+    if source := _source(job, job.source and job.source.model, fixed):
         yield source
     if job.module is None or not dialects.current().is_model(job.module):
         return

@@ -165,9 +165,13 @@ class Inquiry:
     @cached_property
     def _inputs_fit(self) -> bool:
         """Whether the run's inputs are known to be what the model declares. No reference checks that."""
-        given = ((node, array) for node, array in (self.model.flowing or {}).items() if node.kind == "input")
-        fit = all(Type(n.dtype or "", n.shape).admits(array) and n.dtype == str(array.dtype) for n, array in given)
-        return fit and not reads_sizes(self.model.module)
+        return not self.misfits and not reads_sizes(self.model.module)
+
+    @cached_property
+    def misfits(self) -> dict[Node, Any]:
+        """The arrays of a failed run that lack the shape or the dtype that their inputs declare."""
+        flowing = self.model.flowing if isinstance(self.program, ModuleProgram) and not self.differs else None
+        return {n: array for n, array in (flowing or {}).items() if n.kind == "input" and not fits(n, array)}
 
     def _if_known(self, outcome: Outcome, change: Change | None) -> Outcome:
         """The judge's verdict, if there is a reference. The user's own passes may be meant to change the results."""
@@ -234,6 +238,11 @@ class Inquiry:
         """The user's call that was given the module last."""
         job = self.original.job
         return job.build.given_at or job.build.site if job.build else job.steps[-1].site
+
+
+def fits(node: Node, array: Any) -> bool:
+    """Whether an array has the shape and the dtype that an input declares."""
+    return Type(node.dtype or "", node.shape).admits(array) and node.dtype == str(array.dtype)
 
 
 def _then_run(apply: Callable[[Job], Job]) -> Callable[[Job], Job]:

@@ -69,10 +69,8 @@ table(
 def kernel_argument(evidence: Evidence, match: Match) -> Advice | None:
     """A compiled kernel got a tensor of another shape, dtype, device or memory layout than it was built for."""
     what, wanted = match["what"], match["wanted"]
-    if "device" not in what and evidence.frame(r"graph_executor:run$"):
-        explanation = (
-            "The graph executor allocated that tensor itself, so the kernel disagrees with its operator's type."
-        )
+    if "device" not in what and evidence.frame(r"graph_executor\.py:run$"):
+        explanation = "The graph executor allocated that tensor itself, so the kernel and its operator disagree."
         return Advice(f"A kernel refuses `{what}`", explanation, fault="unknown", confidence="medium")
     if "device" in what:
         wanted = {"1": "cpu", "2": "cuda", "4": "opencl", "7": "vulkan", "8": "metal", "10": "rocm"}.get(wanted, wanted)

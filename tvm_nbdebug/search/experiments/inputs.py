@@ -8,15 +8,17 @@ from functools import partial
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.perform import inputs_of
 from tvm_nbdebug.dialects.plain import shape_text
-from tvm_nbdebug.fixes.arrays import conversion, convert
+from tvm_nbdebug.fixes.arrays import conversion, convert, obstacle
 from tvm_nbdebug.search.attempt import attempt
-from tvm_nbdebug.search.inquiry import Inquiry
+from tvm_nbdebug.search.inquiry import Inquiry, fits
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.search.wording import code, listed
-from tvm_nbdebug.trial.arrays import to_numpy
+from tvm_nbdebug.trial.arrays import dtype_named, to_numpy
 from tvm_nbdebug.trial.job import Change, Job
 from tvm_nbdebug.trial.reference import Type
 from tvm_nbdebug.usercode.user_call import UserCall, call_at
@@ -49,20 +51,14 @@ def as_declared(inquiry: Inquiry) -> Iterator[Change]:
                 write=partial(inquiry.scene.respell, given, meant),
             )
             yield from filter(inquiry.helps, [change])
-    for node, array in (model.flowing or {}).items():
-        if node.kind != "input" or node.shape is None:
-            continue
-        shape = None if Type("", node.shape).fits(array.shape) else node.shape
-        if steps := conversion(array, shape, node.dtype):
-            yield from filter(inquiry.helps, [_converting(inquiry, node, array, steps)])
+    for node, array in inquiry.misfits.items():
+        if node.shape is not None:
+            yield from filter(inquiry.helps, [_converting(inquiry, node, array)])
 
 
 def in_another_order(inquiry: Inquiry) -> Iterator[Change]:
     """Two inputs that do not fit their own places, and fit each other's."""
     flowing = {n: array for n, array in (inquiry.original_model.flowing or {}).items() if n.kind == "input"}
-
-    def fits(node: Node, array: Any) -> bool:
-        return Type(node.dtype or "", node.shape).admits(array) and node.dtype == str(array.dtype)
 
     for one, other in combinations([node for node, array in flowing.items() if not fits(node, array)], 2):
         if fits(one, flowing[other]) and fits(other, flowing[one]):
@@ -104,20 +100,29 @@ def _stray_index(inquiry: Inquiry) -> tuple[Node, str] | None:
     return node, f"With yours, `{node.label}` looks up {stray.value} in a table of {stray.table_size:,}."
 
 
-def _converting(inquiry: Inquiry, node: Node, array: Any, steps: str) -> Change:
+def _converting(inquiry: Inquiry, node: Node, array: Any) -> Change:
+    """Where no conversion keeps the values, ones of the declared type show the cause, and there is no fix."""
+    shape = None if Type("", node.shape).fits(array.shape) else node.shape
+    steps = conversion(array, shape, node.dtype)
+    sizes = [size if isinstance(size, int) else 2 for size in shape] if shape is not None else array.shape
+
+    def converted(values: Any) -> Any:
+        return eval(f"values{steps}") if steps else np.ones(sizes, dtype_named(node.dtype or str(array.dtype)))
+
     def write() -> Any:
         call, argument = _argument_for(inquiry, node)
         value = inputs_of(inquiry.original.job)[node.name or ""]
-        return convert(call, argument, value, steps) if call and argument else None
+        return convert(call, argument, value, steps) if call and argument and steps else None
 
     given, wanted = (f"{shape_text(typed.shape or ())} {typed.dtype}" for typed in (array, node))
+    remedy = f"`{steps}` converts yours." if steps else obstacle(array, shape, node.dtype)
     return Change(
         f"`{node.name}` as {wanted}",
-        partial(_changed, node.name or "", lambda values: eval(f"values{steps}")),
+        partial(_changed, node.name or "", converted),
         f"The input {node.name} is {given}, and the model takes {wanted}",
-        f"The model declares `{node.name}` as {wanted}, and runs when it is given that.",
+        f"The model declares `{node.name}` as {wanted}, and runs when it is given that. {remedy}",
         "user",
-        write=write,
+        write=write if steps else None,
     )
 
 
