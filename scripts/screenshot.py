@@ -1,4 +1,4 @@
-"""Makes docs/images/explorer.png by running and investigating the Mali cell in a real JupyterLab.
+"""Makes docs/images/ in a real JupyterLab: it investigates the Mali cell, and profiles the last tutorial's model.
 
 Run it from the top of the checkout: .venv/lab/bin/python -m scripts.screenshot
 """
@@ -6,9 +6,12 @@ Run it from the top of the checkout: .venv/lab/bin/python -m scripts.screenshot
 import tempfile
 from pathlib import Path
 
+import nbformat
+
+from scripts.run_tutorials import CHECKOUT, EXAMPLES, code_cells
 from tests.browser.lab import MALI_CELL, Lab, chromium, serve
 
-IMAGE = Path(__file__).parents[1] / "docs" / "images" / "explorer.png"
+IMAGES = CHECKOUT / "docs" / "images"
 
 
 def main() -> None:
@@ -22,7 +25,14 @@ def main() -> None:
         lab.explorers.get_by_role("button", name="Investigate").click()
         lab.explorers.get_by_text("fails the same way on its own").wait_for()
         lab.explorers.get_by_role("button", name="Stop").wait_for(state="hidden")
-        lab.explorers.locator(".tvm-sheet").screenshot(path=IMAGE)
+        lab.explorers.locator(".tvm-sheet").screenshot(path=IMAGES / "explorer.png")
+        lab.finish("await panel.sessionContext.shutdown()")
+
+        cells = [cell.source for cell in code_cells(nbformat.read(EXAMPLES / "15-slow-model.ipynb", 4))][:3]
+        lab.open(server.write(cells, "tvm-relax"), kernel=True)
+        for index in range(len(cells)):
+            lab.run(index)
+        lab.explorers.last.locator(".tvm-sheet").screenshot(path=IMAGES / "profile.png")
 
 
 if __name__ == "__main__":

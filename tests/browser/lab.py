@@ -50,12 +50,12 @@ class Server:
     token: str
     home: Path
 
-    def write(self, cells):
-        """Save a notebook for the `tvm-relay` kernel, and give its name. Nothing signs it, so it is untrusted."""
+    def write(self, cells, kernel="tvm-relay"):
+        """Save a notebook for that kernel, and give its name. Nothing signs it, so it is untrusted."""
         name = f"{secrets.token_hex(3)}.ipynb"
         cells = [nbformat.v4.new_code_cell(cell) if isinstance(cell, str) else cell for cell in cells]
-        kernel = {"name": "tvm-relay", "display_name": "TVM 0.19 (Relay)"}
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), self.path(name))
+        metadata = {"kernelspec": {"name": kernel, "display_name": kernel}}
+        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), self.path(name))
         return name
 
     def path(self, name):
