@@ -115,7 +115,7 @@ def test_find_the_difference_can_be_stopped_and_then_gives_a_finding_whose_fix_r
     explorer.get_by_role("button", name="Find the difference").click()
     expect(explorer.locator(".tvm-progress")).to_contain_text(re.compile(r"· \d+ s"))
     explorer.get_by_role("button", name="Stop").click()
-    expect(explorer).to_contain_text("The search was stopped after an interrupt")
+    expect(explorer).to_contain_text("what it had found: it was interrupted")
     explorer.get_by_role("button", name=re.compile("Find the difference|Investigate")).click()
     expect(explorer.locator(".tvm-edits .tvm-added")).to_contain_text("SimplifyExpr")
     explorer.get_by_role("button", name="Insert fix").click()

@@ -80,7 +80,7 @@ def test_a_pass_is_made_again_from_its_code_or_is_named(tmp_path):
 def test_without_fork_each_search_works_and_writes_nothing(forkless, tmp_path):
     failed(forkless, MALI, "lib.export_library('model.tar')")
     fix = forkless.check("%tvmdebug verify").report.hints[0].fix
-    assert fix.status == "runs", (fix.outcome, fix.code)
+    assert fix.status == "matches", (fix.outcome, fix.code)
     assert not (tmp_path / "model.tar").exists()
     assert forkless.check("%tvmdebug reduce").report.reduced.operators == 1
 
@@ -103,7 +103,8 @@ def test_without_fork_a_fix_that_cannot_be_run_is_tried_on_the_job(forkless):
     """
     failed(forkless, RELAX, code)
     report = forkless.check("%tvmdebug investigate").report
-    assert (report.hints[0].title, report.hints[0].fix.status) == ("cumsum fails only on bool", "suggested")
+    assert report.hints[0].title == "cumsum fails on bool, but not on int64"
+    assert report.hints[0].fix.status == "suggested"
     assert next(row for row in report.experiments if row.change.startswith("The whole")).outcome == "works"
     forkless.check(report.hints[0].fix.code)
 
