@@ -174,3 +174,22 @@ def test_a_fault_has_its_line_in_the_latest_definition_that_fits(body, buffer, l
     program = UserCode([Source(f"cell {number}", code, number) for number, code in enumerate(codes)])
     fault = memory_fault(described(interpreter(body).check().faults[0], "f"), program)
     assert (fault.buffer, fault.line, fault.frames[0].cell) == (buffer, line, 1)
+
+
+@pytest.mark.parametrize(("shape", "index"), [("(32,)", "i"), ("(m,)", "i + 2")])
+def test_a_fault_at_only_some_made_up_sizes_is_left_open(shape, index):
+    from tvm_nbdebug.dialects.tir.interpreter import Interpreter
+
+    code = f"""
+        @T.prim_func
+        def f(a: T.handle, b: T.handle):
+            n = T.int32()
+            m = T.int32()
+            A = T.match_buffer(a, {shape})
+            B = T.match_buffer(b, (n,))
+            for i in range(n):
+                B[i] = A[{index}]
+    """
+    result = Interpreter(defined(IMPORTS + spelt(code))["f"]).check()
+    assert not result.faults
+    assert result.unchecked[0].startswith("whether your sizes keep it inside `A`")

@@ -206,3 +206,14 @@ def test_a_target_needs_emulation_only_where_this_machine_lacks_its_device():
     own = {"kind": "llvm", "mcpu": str(tvm.target.codegen.llvm_get_system_cpu())}
     others = [{"kind": "llvm", "mtriple": "riscv64-linux-gnu"}, {"kind": "llvm", "mattr": ["+xop"]}, "metal"]
     assert [needs_emulation(Build("tvm.build", target)) for target in [None, own, *others]] == [False] * 2 + [True] * 3
+
+
+@on_both
+def test_a_calls_own_arrays_are_not_taken_for_a_fault_of_the_kernel(kernel):
+    reverse = COPY.replace("= A[i, j]", "= A[3 - i, j]")
+    assert "one array twice" in compared(kernel, reverse, BUILD, ARRAYS, "kernel(a, a)").hints[0].title
+    short = compared(kernel, COPY.replace("grid(4, 8)", "grid(4, 7)"), BUILD, "b.copyfrom(x * np.nan)\nkernel(a, b)")
+    assert (short.comparison.verdict, "4 of the 32" in short.hints[0].explanation) == ("unchecked", True)
+    stepping = source("B[0] = A[I[0]]\nI[0] += 1", A=(4,), I=((1,), "int32"), B=(1,))
+    arrays = "a, at, b = map(tvm.nd.array, [x[:, 0].copy(), np.int32([0]), np.float32([0])])"
+    assert not faults(compared(kernel, stepping, BUILD, arrays, "for _ in range(4):\n    kernel(a, at, b)"))

@@ -60,6 +60,7 @@ def test_an_npy_file_is_an_input(relu, tmp_path, capfd):
     [
         (["--shape", "0x4"], "every output is empty"),
         (["--shape", "4"], "does not fit"),
+        (["--shape", "2x5"], "does not fit"),
         (["--shape", "2x4", "--shape", "2x4"], "name the input"),
         (["--output", "no/such/folder.onnx"], "needs a folder"),
     ],

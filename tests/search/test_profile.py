@@ -182,3 +182,20 @@ def test_a_fix_for_relay_keeps_the_results(kernel):
     kernel.check(cell(MODEL, RELAY, "with tvm.transform.PassContext(opt_level=0):" + GRAPH))
     fix = kernel.check("%tvmdebug profile").report.hints[0].fix
     assert (fix.status, fix.speedup > 1) == ("matches", True)
+
+
+@pytest.mark.relax
+def test_products_with_a_symbolic_batch_are_told_apart_by_their_weights(kernel):
+    source = """
+        import numpy as np, onnx.parser, tvm
+        from onnx.numpy_helper import from_array
+        from tvm.relax.frontend.onnx import from_onnx
+        nodes = "{ narrow = MatMul(x, u) wide = MatMul(y, v) z = Add(narrow, wide) }"
+        header = '<ir_version: 8, opset_import: ["": 17]> net (float[n, 8] x, float[n, 512] y) => (float[n, 64] z)'
+        model, draw = onnx.parser.parse_model(header + nodes), lambda *shape: np.random.rand(*shape).astype("float32")
+        model.graph.initializer.extend([from_array(draw(8, 64), "u"), from_array(draw(512, 64), "v")])
+        built = tvm.compile(tvm.relax.get_pipeline("zero")(from_onnx(model)), "llvm")
+        tvm.relax.VirtualMachine(built, tvm.cpu())["main"](*map(tvm.runtime.tensor, [draw(64, 8), draw(64, 512)]))
+    """
+    kernel.check(cell(source))
+    assert kernel.check("%tvmdebug profile --timeout=4").report.profile.kernels[0].operators == ["MatMul wide"]

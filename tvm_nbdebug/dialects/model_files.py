@@ -56,9 +56,15 @@ def named_shapes(model: SourceModel, given: Sequence[tuple[str | None, Shape]]) 
         if len(unnamed) != len(free):
             raise ModelError(f"the model takes {list(model.inputs)}, so name the input of each --shape, as NAME=2x64")
         shapes |= dict(zip(free, unnamed, strict=True))
+    sizes = dict[object, int]()
     for name, shape in shapes.items():
-        if (declared := model.inputs[name].shape) is not None and len(declared) != len(shape):
-            raise ModelError(f"input {name!r} has the shape {declared}, which {shape} does not fit")
+        if not (kind := model.inputs[name]).fits(shape):
+            raise ModelError(f"input {name!r} has the shape {kind.shape}, which {shape} does not fit")
+        sizes |= {symbol: size for symbol, size in zip(kind.shape or (), shape, strict=False) if symbol != "?"}
+    for name, kind in model.inputs.items():  # one that has the same symbols has the same sizes
+        others = tuple(size if isinstance(size, int) else sizes.get(size, -1) for size in kind.shape or ())
+        if name not in shapes and others and not kind.is_static and -1 not in others:
+            shapes[name] = others
     return shapes
 
 

@@ -161,7 +161,10 @@ def _first_call(watcher: Watcher, job: Job, arguments: list[Any], call: Callable
         result = call()
     if is_copied and job.run:
         after = _Written(job, copies(arguments, _MOST_COPIED)[0])
-        job = replace(job, run=replace(job.run, outputs=after, is_copied=True))
+        tensors = [hash(argument) for argument in arguments if hasattr(argument, "copyto")]
+        job = replace(
+            job, run=replace(job.run, outputs=after, is_copied=True, is_aliased=len({*tensors}) < len(tensors))
+        )
     watcher.recording.job = job
     ledger.ran(job)
     return result

@@ -93,7 +93,9 @@ def _nothing_helped(inquiry: Inquiry) -> CauseFound | NoCause:
 def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | None, is_proven: bool) -> CauseFound:
     """With one row for each cause."""
     model, groups = program.model, dict[object, list[Inquiry]]()
-    for inquiry in (inquiry for inquiry in inquiries if inquiry.culprits):
+    # A repair that helps a node alone may leave it failing in the whole model, and the later inquiry then tells of it.
+    latest = {(inquiry.culprits[0].name, inquiry.baseline.detail): inquiry for inquiry in inquiries if inquiry.culprits}
+    for inquiry in latest.values():
         groups.setdefault((cause_of(inquiry), _repair_words(inquiry)), []).append(inquiry)
     table = [["Nodes", "Operator", "Problem", "Repair"]]
     for one, *others in groups.values():
@@ -101,7 +103,7 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
         error = shorten(one.baseline.detail, 160, placeholder=" …").replace("`", "'")
         detail = _problem(one) if is_missing(one) else f"{_problem(one)}: {error}"
         table.append([named(parts), code(parts[0].kind), detail, _repair_words(one)])
-    first, blocked = inquiries[0], sum(len(inquiry.culprits) for inquiry in inquiries)
+    first, blocked = inquiries[0], len({part.name for inquiry in inquiries for part in inquiry.culprits})
     part, doubts = first.culprits[0], [inquiry.baseline.doubt for inquiry in inquiries]
     title = (
         f"{blocked:,} nodes block this model, for {len(groups)} reasons"

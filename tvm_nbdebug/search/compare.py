@@ -65,7 +65,9 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
         return None
     yield Compared(_comparison(case, run), case.describe(run.program, run.culprit), run.job is other)
     if run.judgement.verdict != "differs":
-        yield from _not_shown_wrong(case, run, budget)
+        yield from (checked and memory.left_unwritten(checked, run, case.expectation)) or _not_shown_wrong(
+            case, run, budget
+        )
         return None
     if not run.is_wrong_again and (unrepeated := _unrepeated(case, run, budget)):
         yield from unrepeated
@@ -225,6 +227,13 @@ def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
         reason = "Its arrays may have changed since. No copy is kept of large ones, on a device, or of a repeated call."
         comparison = Comparison("unchecked", run.measured.name, summary=f"{run.name} was not checked. {reason}")
         return [Compared(comparison), NoCause(title, reason)]
+    if run.job.run.is_aliased:
+        reason = (
+            "On separate arrays the kernel gives other numbers, so it reads elements that it has overwritten. "
+            "Unless you mean that, give it another array for its output."
+        )
+        title = "The call gives the kernel one array twice"
+        return [run.compared("unchecked", "cannot be checked: its arrays overlap."), CauseFound(title, reason)]
     is_right = run.measured.expected.difference(run.measured.comparable(again)).agrees
     explanation = (
         f"Built and run again on the same inputs, it gives other numbers{', and those are right' * is_right}. So your "

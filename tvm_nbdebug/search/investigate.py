@@ -166,7 +166,7 @@ class Investigation:
             )
             limits += filter(None, [program.model.unavailable_repairs])
             if not program.is_fed_by_user:
-                limits.append("No inputs of yours fit the model, so its nodes were tried on random ones.")
+                limits.append("You gave no input arrays that fit the model, so it was tried on random ones.")
             yield from map(Limit, limits)
 
     def _isolated(

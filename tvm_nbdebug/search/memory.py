@@ -3,15 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from tvm_nbdebug.dialects.tir.memory import MemoryCheck, check_memory, has_own_kernels
 from tvm_nbdebug.live.kernels import empty_arguments, memory_fault
 from tvm_nbdebug.render.wording import count
 from tvm_nbdebug.report import Comparison
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.expected_values import as_expected
 from tvm_nbdebug.search.findings import CauseFound, Compared, Finding, Limit, MemoryChecked
+from tvm_nbdebug.search.judged_run import JudgedRun
 from tvm_nbdebug.search.wording import code, listed
+from tvm_nbdebug.trial.arrays import is_finite
 from tvm_nbdebug.trial.budget import Budget
+from tvm_nbdebug.trial.job import Expectation
 
 _MOST_NAMED = 3
 
@@ -23,7 +29,7 @@ def checked(case: Case, budget: Budget) -> MemoryCheck | None:
         return None
     budget.say("Checking the memory of your kernels")
     empty = empty_arguments(case.scene.program, job.run.site) if job.run.inputs else set()
-    outcome = trial(partial(check_memory, job, empty), budget)
+    outcome = trial(partial(check_memory, job, empty, case.is_about_numbers and not job.run.is_copied), budget)
     found: MemoryCheck | None = outcome.value
     if outcome.has_stopped or outcome.kind == "timed-out":
         budget.keep(Limit(f"The memory of your kernels could not be checked ({outcome.detail or 'it took too long'})."))
@@ -48,6 +54,24 @@ def findings(case: Case, found: MemoryCheck) -> Iterator[Finding]:
         is_proven=True,
         layer="tir" if is_scheduled else "user",
     )
+
+
+def left_unwritten(found: MemoryCheck, run: JudgedRun, expectation: Expectation | None) -> list[Finding]:
+    """The findings if a call has skipped elements of an output that held nothing, hold NaN, or are not as expected."""
+    wanted = as_expected(run.actual, expectation)
+    for kernel, buffer, output, mask, was_empty in found.unwritten:
+        left = run.actual[output][mask]
+        is_missed = wanted and wanted[output].shape == mask.shape and not np.allclose(left, wanted[output][mask])
+        if was_empty or is_missed or not is_finite(left):
+            first = f"{buffer}[{', '.join(map(str, np.argwhere(mask)[0]))}]"
+            seen = f"It never writes {mask.sum():,} of the {mask.size:,} elements, of which the first is {code(first)}."
+            advice = "Those keep whatever the array held. Check the loops' lengths, and the last tile."
+            title = f"{code(kernel)} writes only part of {code(buffer)}"
+            return [
+                run.compared("unchecked", f"leaves part of {code(buffer)} unwritten."),
+                CauseFound(title, f"{seen} {advice}", "user", layer="user"),
+            ]
+    return []
 
 
 def _scope(found: MemoryCheck) -> str:

@@ -83,6 +83,8 @@ class Run:
     statement: Any = None
     #: Its arrays were copied as it ran, so that later runs cannot have overwritten them.
     is_copied: bool = False
+    #: A kernel was given one array for two of its parameters.
+    is_aliased: bool = False
     #: The inputs that a graph executor was never given.
     unset: tuple[str, ...] = ()
     #: A kernel is not built, and its logic is run in NumPy as it is after this many of its passes; -1 is all of them.

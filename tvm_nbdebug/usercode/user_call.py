@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import executing
@@ -88,9 +89,18 @@ def running_at(program: UserCode, site: Site | None) -> tuple[Source, ast.AST] |
         return None
     found: Any = _finder(source).executing(site).node
     if not isinstance(found, ast.expr):
-        return None
+        return _call_by_position(source, site)
     twins = (node for node in ast.walk(source.tree) if type(node) is type(found))
     return next(((source, node) for node in twins if source.span(node) == source.span(found)), None)
+
+
+def _call_by_position(source: Source, site: Site) -> tuple[Source, ast.AST] | None:
+    """`executing` gives up on a cell's line that holds several statements. From Python 3.11, code knows its columns."""
+    position = next(islice(getattr(site.f_code, "co_positions", tuple)(), site.f_lasti // 2, None), None)
+    calls = (node for node in ast.walk(source.tree) if isinstance(node, ast.Call) and not source.shift)
+    return next(
+        ((source, c) for c in calls if (c.lineno, c.end_lineno, c.col_offset, c.end_col_offset) == position), None
+    )
 
 
 def _finder(source: Source) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,17 @@ from tvm_nbdebug.trial.job import Job
 _MOST_IN_ALL, _FEW_ACCESSES = 5 * MOST_ACCESSES, 200_000
 
 
+class Unwritten(NamedTuple):
+    """The elements of an output that a kernel's call has left as they were."""
+
+    kernel: str
+    buffer: str
+    #: The output's number, and a mask of those elements.
+    output: int
+    mask: Any
+    was_empty: bool
+
+
 @dataclass
 class MemoryCheck:
     faults: list[KernelFault] = field(default_factory=list)
@@ -31,6 +42,7 @@ class MemoryCheck:
     kernels: dict[str, Mapping[str, Any] | None] = field(default_factory=dict)
     #: By kernel, what could not be checked.
     unchecked: dict[str, list[str]] = field(default_factory=dict)
+    unwritten: list[Unwritten] = field(default_factory=list)
     #: The faults are not in the function that the schedule started from.
     is_the_schedules: bool = False
 
@@ -45,8 +57,11 @@ def has_own_kernels(job: Job) -> bool:
     )
 
 
-def check_memory(job: Job, empty: Collection[int]) -> MemoryCheck:
-    """`empty` are the positions of the arrays that held nothing when a kernel was called."""
+def check_memory(job: Job, empty: Collection[int], is_stale: bool) -> MemoryCheck:
+    """`empty` are the positions of the arrays that held nothing when a kernel was called.
+
+    If `is_stale`, those that it writes are as that call has left them.
+    """
     *_, module = modules_of(job := loaded(job))
     checker, kernels = _Checker(job), kernels_in(module, job.build)
     if dialects.current().is_model(module):
@@ -56,16 +71,20 @@ def check_memory(job: Job, empty: Collection[int]) -> MemoryCheck:
             with suppress(Exception):  # those that it has not reached are checked below
                 checker.check_in_model(replace(job, module=module), kernels)
     elif job.run and job.run.inputs and (name := entry_in(kernels, job.run.entry)):
+        checker.is_direct, checker.is_stale = True, is_stale
         checker.check(name, kernels[name], arguments_of(job.run), empty)
     for name in kernels.keys() - checker.found.kernels.keys():
         checker.check(name, kernels[name], None)
     if checker.found.faults and (job.schedule or job.steps) and not dialects.current().is_model(module):
         plain = replace(job, module=job.schedule.original if job.schedule else job.module, schedule=None, steps=())
-        checker.found.is_the_schedules = not check_memory(plain, empty).faults
+        checker.found.is_the_schedules = not check_memory(plain, empty, is_stale).faults
     return checker.found
 
 
 class _Checker:
+    #: Whether the user called the kernel, and not a model.
+    is_direct = is_stale = False
+
     def __init__(self, job: Job) -> None:
         self.found, self._job, self._accesses = MemoryCheck(), job, 0
 
@@ -81,6 +100,13 @@ class _Checker:
         except InterpreterError as error:
             self._note(name, [f"any of it, since it has {error}"])
             return True
+        if arguments and self.is_direct:
+            found.unwritten += [
+                Unwritten(name, buffer, interpreter.written.index(position), mask, position in empty)
+                for position, (buffer, mask) in result.unwritten.items()
+            ]
+        if arguments and self.is_stale:
+            interpreter.drop_overwritten(result)
         self._accesses += max(result.accesses, _FEW_ACCESSES)
         found.kernels[name] = None if arguments else result.sizes
         self._note(name, result.unchecked)

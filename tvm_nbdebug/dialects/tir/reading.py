@@ -45,6 +45,12 @@ def is_scheduled(function: Any) -> bool:
     )
 
 
+def is_tiled(function: Any) -> bool:
+    """Whether a loop has been split, so that several make up one axis of a block."""
+    realized = nodes_in(function.body, "BlockRealize", "SBlockRealize")
+    return any(len(nodes_in(value, "Var")) > 1 for node in realized for value in node.iter_values)
+
+
 def tir() -> Any:
     """TVM's package of that name, or now `tirx`."""
     return sys.modules.get("tvm.tirx") or sys.modules["tvm.tir"]

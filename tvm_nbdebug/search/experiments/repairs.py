@@ -117,9 +117,8 @@ def _of_the_body(inquiry: Inquiry, body: SourceModel, depth: int) -> Repairs | N
     """The repairs that the nodes of an expanded one need in their turn."""
     blockers = list[Inquiry]()
     with suppress(ModelError):
-        for blocker in Blockers(
-            inquiry.case, inquiry.budget, SourceProgram(inquiry.job, body, inquiry.piece.feed)
-        ).others():
+        feed = dict(zip(body.inputs, inquiry.piece.feed.values(), strict=True))  # decomposing may rename them
+        for blocker in Blockers(inquiry.case, inquiry.budget, SourceProgram(inquiry.job, body, feed)).others():
             blocker.original, blocker.cure = inquiry.original, next(of_the_node(blocker, depth + 1), None)
             if not blocker.cure:
                 return None

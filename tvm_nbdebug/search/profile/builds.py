@@ -11,7 +11,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.machine import KernelMachine, Machine
 from tvm_nbdebug.dialects.perform import is_kernel, loaded, modules_of
 from tvm_nbdebug.dialects.tir.functions import kernels_in
-from tvm_nbdebug.dialects.tir.reading import functions_in, is_scheduled, nodes_in
+from tvm_nbdebug.dialects.tir.reading import functions_in, is_scheduled, is_tiled, nodes_in
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.probe.watcher import unwatched
@@ -165,7 +165,12 @@ def _collector(kernels: dict[str, Any]) -> Any:
 def _loops(function: Any, *, with_text: bool) -> Loops:
     kinds = {int(loop.kind) for loop in nodes_in(function.body, "For")}
     has_vectors = _VECTORIZED in kinds or bool(nodes_in(function.body, "Ramp"))
-    return Loops(is_scheduled(function), has_vectors, _PARALLEL in kinds, function.script() if with_text else None)
+    return Loops(
+        is_scheduled(function) or is_tiled(function),
+        has_vectors,
+        _PARALLEL in kinds,
+        function.script() if with_text else None,
+    )
 
 
 def _workloads(recording: Recording) -> list[Workload]:

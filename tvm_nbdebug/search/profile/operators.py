@@ -7,6 +7,7 @@ alone, and the calls come in the operators' order.
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from tvm_nbdebug import dialects
@@ -42,8 +43,8 @@ def nodes_by_call(graph: Graph, calls: Sequence[KernelCall]) -> list[list[Node]]
     for call in calls:
         named = {label for label in {node.label for node in free} if _is_named(label, call.name)}
         products = {label for label in named if is_product(label)}
-        fitting = (node for node in free if node.label in (products or named) and _fits(node, call))
-        group = [*filter(None, [next(fitting, None)])]
+        fitting = [node for node in free if node.label in (products or named) and _fits(node, call)]
+        group = [max(fitting, key=partial(_evidence, call))] if fitting else []
         for node in group:  # and then the neighbours that were fused with it
             del free[node]
             near = [*node.inputs, *_past_tuples(node, readers)] if "fused" in call.name else []
@@ -103,6 +104,12 @@ def _mentions(label: str, kernel: str) -> int:
 def _is_named(label: str, kernel: str) -> bool:
     """Relay's `conv2d_winograd_weight_transform` is no convolution."""
     return _mentions(label, kernel) > 0 and not kernel.rstrip("_0123456789").endswith("weight_transform")
+
+
+def _evidence(call: KernelCall, node: Node) -> int:
+    """A symbolic size fits any call, so then the operands of fixed size tell, such as a weight."""
+    sizes = [math.prod(shape) for shape in call.shapes]
+    return 0 if size_of(node) else sum(size_of(source) in sizes for source in node.inputs)
 
 
 def _fits(node: Node, call: KernelCall) -> bool:

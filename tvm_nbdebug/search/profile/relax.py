@@ -52,12 +52,11 @@ def plans(contest: Contest) -> Iterator[tuple[str, BuildPlan]]:
     scheduled = BuildPlan(own, vector_bits=vector_bits(own or target))
     what = "Tiled and vectorised loops" if is_kernel(job) else "Fusion, with tiled and vectorised loops"
     yield what + ", for this processor" * bool(own), scheduled
-    if contest.best.plan is not scheduled:
-        yield from () if is_quick else simple
-        return
     if any(map(has_functions, contest.original.built.kernels.values())):
         yield "The same, with polynomials for `exp`, `sigmoid`, `erf` and `tanh`", replace(scheduled, fast_math=True)
-    if tiles := dict(_better_tiles(contest, own or target)):
+    if contest.best.plan.vector_bits is None:
+        yield from () if is_quick else simple
+    elif tiles := dict(_better_tiles(contest, own or target)):
         label = f"The best so far, with other tiles for {count(len(tiles), 'kernel')}"
         yield label, replace(contest.best.plan, tiles=tiles)
 

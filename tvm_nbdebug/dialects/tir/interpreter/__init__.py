@@ -7,6 +7,7 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ class Result:
     unchecked: list[str] = field(default_factory=list)
     #: The positions of the arrays that it writes, and whose first values it reads.
     in_place: set[int] = field(default_factory=set)
+    #: By position, for each array that it writes only in part: its name, and a mask of the other elements.
+    unwritten: dict[int, tuple[str, Any]] = field(default_factory=dict)
     #: Its symbolic sizes and scalars.
     sizes: dict[str, Any] = field(default_factory=dict)
     accesses: int = 0
@@ -61,7 +64,8 @@ class Interpreter:
 
     def seeded(self, like: Sequence[Any] | None = None) -> list[Any]:
         """Made-up arguments, with the sizes and the scalars of those."""
-        return given.seeded(self._machine(like, finds_races=False), self.function)
+        sizes = given.EQUAL_SIZES if like else self._fitting_sizes
+        return given.seeded(self._machine(like, finds_races=False, sizes=sizes), self.function)
 
     def run(self, arguments: Sequence[Any], most: int) -> Result:
         """For its outputs: it looks for no races, and so takes little memory however long it runs."""
@@ -81,12 +85,21 @@ class Interpreter:
         result = self._result(machine, unchecked)
         if arguments is None:
             self._drop_made_up(result)
+            if not self._strays.get(self._fitting_sizes):
+                result.unchecked += [phrases[0] for phrases in self._strays.values() if phrases][:1]
         elif (agreeing := machine.checker.agreeing) and not result.faults:
             # Two threads that write the same do not race. With arrays of ones, any two may.
             again = self._attempt(self.seeded(arguments), empty, most)[0].faults.found
             races = (fault for fault in again if fault.other and agreeing & {fault.access, fault.other[0]})
             result.faults = [fault for fault in races if not any(s.is_argument for s in _storages(fault.causes))]
         return result
+
+    def drop_overwritten(self, result: Result) -> None:
+        """Drop the faults that depend on an array which the function writes, for arguments from after its call."""
+        written = {self._arrays[position] for position in self.written}
+        doubted = {source for fault in result.faults for source in written & fault.causes}
+        result.faults = [fault for fault in result.faults if doubted.isdisjoint(fault.causes)]
+        result.unchecked += sorted(f"the accesses that depend on `{s.name}`, which it overwrote" for s in doubted)
 
     def certain_faults(self) -> list[Fault]:
         """Those that a short run finds, and that no argument and no symbolic size has a part in."""
@@ -97,11 +110,43 @@ class Interpreter:
         faults = self.check(most=_GLANCE_ACCESSES).faults
         return [fault for fault in faults if not any(storage.is_argument for storage in _storages(fault.causes))]
 
-    def _machine(self, arguments: Sequence[Any] | None, *, finds_races: bool) -> Evaluator:
+    @property
+    def _fitting_sizes(self) -> tuple[int, ...]:
+        """The caller may promise something of symbolic sizes, such as that a length is at most a table's."""
+        return next((sizes for sizes, strays in self._strays.items() if not strays), given.EQUAL_SIZES)
+
+    @cached_property
+    def _strays(self) -> dict[tuple[int, ...], list[str]]:
+        """For each choice of made-up sizes, a phrase for each access outside an argument that a short run finds."""
+        symbols, found = self._symbolic_sizes, {}
+        choices = [given.EQUAL_SIZES, *given.UNEQUAL_SIZES[: 2 * (len(symbols) > 1)]] if symbols else []
+        for sizes in choices:
+            arguments = given.seeded(self._machine(None, finds_races=False, sizes=sizes), self.function)
+            result = self._result(*self._attempt(arguments, (), _GLANCE_ACCESSES, finds_races=False))
+            self._drop_made_up(result)
+            buffers = [fault.access.buffer for fault in result.faults if fault.kind == "out-of-bounds"]
+            made_up = ", ".join(f"{name} = {size}" for name, size in result.sizes.items())
+            found[sizes] = [
+                f"whether your sizes keep it inside `{buffer.name}`, which `{made_up}` does not"
+                for buffer in buffers
+                if buffer.storage.is_argument
+            ]
+            if sizes == given.EQUAL_SIZES and buffers and not any(tree.sources_of(*b.shape) for b in buffers):
+                choices.append(given.SMALL_SIZES)
+        return found
+
+    @property
+    def _symbolic_sizes(self) -> set[tree.Source]:
+        buffers = (parameter for parameter in self.function.parameters if isinstance(parameter, Buffer))
+        return {source for buffer in buffers for source in tree.sources_of(*buffer.shape, *buffer.strides)}
+
+    def _machine(
+        self, arguments: Sequence[Any] | None, *, finds_races: bool, sizes: Sequence[int] = given.EQUAL_SIZES
+    ) -> Evaluator:
         if arguments is not None and len(arguments) != len(self.function.parameters):
             raise InterpreterError(f"{len(self.function.parameters)} parameters, for {len(arguments)} arguments")
         machine = Evaluator(self.function, self._plan, inserts_barriers=self._inserts_barriers, finds_races=finds_races)
-        given.bind_scalars(machine, self.function, arguments)
+        given.bind_scalars(machine, self.function, arguments, sizes)
         return machine
 
     def _attempt(
@@ -146,16 +191,16 @@ class Interpreter:
             shape = given.shape_of(machine, buffer) + (buffer.width,) * (buffer.width > 1)
             is_known = faults.is_known({storage}) and not machine.is_cut and not result.faults
             result.outputs[position] = checker.memories[storage].values[:-1].reshape(shape) if is_known else None
+            if is_known and not (written := checker.memories[storage].written[:-1]).all():
+                result.unwritten[position] = buffer.name, ~written.reshape(shape)
         result.in_place = {position for position in self.written if self._arrays[position] not in checker.unread}
         result.sizes = {var.name: machine.root[var].item() for var in self.function.scalars if var in machine.root}
         return result
 
     def _drop_made_up(self, result: Result) -> None:
         """The caller may promise something of an integer argument, such as that no index comes twice."""
-        buffers = (parameter for parameter in self.function.parameters if isinstance(parameter, Buffer))
-        shapes = {source for buffer in buffers for source in tree.sources_of(*buffer.shape, *buffer.strides)}
         made_up: set[Any] = {storage for storage in self._arrays.values() if storage.dtype.kind in "iub"}
-        made_up |= self.function.scalars.keys() - shapes
+        made_up |= self.function.scalars.keys() - self._symbolic_sizes
         result.faults = [fault for fault in result.faults if fault.is_update or made_up.isdisjoint(fault.causes)]
         steering = tree.origins({source for access in self.function.accesses for source in access.steering})
         result.unchecked += sorted(f"the accesses that depend on `{source.name}`" for source in made_up & steering)

@@ -1,6 +1,7 @@
 """A function's arguments: made up where there are none, and put into a machine."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,23 @@ from tvm_nbdebug.dialects.tir.interpreter import tree
 from tvm_nbdebug.dialects.tir.interpreter.machine import Evaluator
 from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, InterpreterError, Var
 
-#: For every symbolic size and integer scalar. A prime, so that no tile divides it.
-SEEDED_SIZE = 37
+#: Symbolic sizes and integer scalars take these in turn. They are primes, so that no tile divides them.
+EQUAL_SIZES, SMALL_SIZES, UNEQUAL_SIZES = (37,), (5,), ((53, 43, 37), (37, 43, 53))
 
 
-def bind_scalars(machine: Evaluator, function: tree.Function, arguments: Sequence[Any] | None) -> None:
-    """Set the scalar parameters, and the sizes and strides that the arrays give."""
+def bind_scalars(
+    machine: Evaluator, function: tree.Function, arguments: Sequence[Any] | None, made_up: Sequence[int]
+) -> None:
+    """Set the scalar parameters, sizes and strides: from the arguments, or else `made_up`."""
     values: dict[Any, Any] = {}
     for parameter, argument in zip(function.parameters, arguments or [None] * len(function.parameters), strict=True):
         if isinstance(parameter, Var):
             values[parameter] = argument
             continue
         values |= dict(zip(parameter.shape, getattr(argument, "shape", ()), strict=False))
-    for var, dtype in function.scalars.items():
+    for (var, dtype), size in zip(function.scalars.items(), cycle(made_up), strict=False):
         if values.get(var) is not None or arguments is None:
-            machine.root[var] = dtype.type(SEEDED_SIZE if values.get(var) is None else values[var])
+            machine.root[var] = dtype.type(size if values.get(var) is None else values[var])
     for buffer in (parameter for parameter in function.parameters if isinstance(parameter, Buffer)):
         sizes = shape_of(machine, buffer)
         for axis, stride in enumerate(buffer.strides):
@@ -49,16 +52,21 @@ def shape_of(machine: Evaluator, buffer: Buffer) -> tuple[int, ...]:
 
 
 def seeded(machine: Evaluator, function: tree.Function) -> list[Any]:
-    """Arguments for a machine whose scalars are set. Integers that decide an index or a branch are 0 or 1."""
+    """Arguments for a machine whose scalars are set. Integers that decide an index or a branch are 0 or 1.
+
+    Floats that an index is made of are not negative.
+    """
     random, arguments = np.random.default_rng(0), []
     steering = tree.origins({source for access in function.accesses for source in access.steering})
+    indexing = tree.origins({source for access in function.accesses for source in access.address})
     for parameter in function.parameters:
         if isinstance(parameter, Var):
             arguments.append(machine.root[parameter].item())
             continue
         shape = shape_of(machine, parameter) + (parameter.width,) * (parameter.width > 1)
         if "float" in parameter.dtype.name:
-            values = random.random(shape, "float32") * 2 - 1
+            values = random.random(shape, "float32")
+            values = values if parameter.storage in indexing else values * 2 - 1
         else:
             is_small = parameter.storage in steering or parameter.dtype == bool
             values = random.integers(*((0, 2) if is_small else (1, 100)), shape, "int8")
