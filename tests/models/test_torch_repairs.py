@@ -114,3 +114,15 @@ def test_a_checkpoint_in_bfloat16_with_a_dynamic_length_is_repaired_at_every_len
     assert "shapes=" not in fix.code
     torch_kernel.check("ids = ids[:, :3]")
     torch_kernel.check(f"{fix.code}\nnp.testing.assert_allclose(out, decoder(ids).detach(), rtol=2e-2)")
+
+
+def test_a_size_that_is_the_larger_of_two_is_settled_by_the_exported_range(torch_kernel):
+    torch_kernel.check("""
+        class Biased(torch.nn.Module):
+            def forward(self, x):
+                return x + torch.arange(64.0)[None, max(0, 64 - x.shape[1]) :]
+
+        run = built(tvm_nbdebug.repair(exported(Biased(), x), keep_types=True))
+        for n in (6, 3):
+            torch.testing.assert_close(run(x[:, :n]), Biased()(x[:, :n]))
+    """)

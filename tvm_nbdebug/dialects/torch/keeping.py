@@ -7,7 +7,8 @@ from typing import Any
 import sympy
 import torch
 from torch.fx.experimental.symbolic_shapes import statically_known_true
-from torch.utils._sympy.functions import FloorDiv
+from torch.utils._sympy.functions import FloorDiv, Max, Min
+from torch.utils._sympy.value_ranges import bound_sympy
 
 from tvm_nbdebug.dialects.torch import nodes
 from tvm_nbdebug.dialects.torch.draft import Draft, substitute
@@ -31,7 +32,7 @@ def keep_types(program: Any) -> Any:
     draft = Draft(program.run_decompositions())
     graph = draft.graph
     operators = [node for node in graph.nodes if node.op == "call_function"]
-    sizes = _Sizes(graph)
+    sizes = _Sizes(graph, program.range_constraints)
     for node in operators:
         value, schema = node.meta.get("val"), getattr(node.target, "_schema", None)
         if node.target in (torch.sym_max, torch.sym_min):
@@ -79,8 +80,8 @@ def _count_axis_from_front(node: Any) -> None:
 class _Sizes:
     """Nodes that compute sizes from those of the inputs, which TVM always knows."""
 
-    def __init__(self, graph: Any) -> None:
-        self._graph, self._nodes = graph, dict[Any, Any]()
+    def __init__(self, graph: Any, ranges: Any) -> None:
+        self._graph, self._ranges, self._nodes = graph, ranges, dict[Any, Any]()
         self._axes = {
             size.node.expr: (node, axis)
             for node in reversed(graph.find_nodes(op="placeholder"))
@@ -90,7 +91,17 @@ class _Sizes:
 
     def of(self, size: Any) -> Any:
         """A number or a node. None for a size that depends on the data."""
-        return size if isinstance(size, int) else self._computed(size.node.expr)
+        if isinstance(size, int):
+            return size
+        return self._computed(size.node.expr.replace(lambda term: isinstance(term, Max | Min), self._settled))
+
+    def _settled(self, extreme: Any) -> Any:
+        """Its term that is the largest, or the least, throughout the ranges that the program was exported with."""
+        sign = 1 if isinstance(extreme, Max) else -1
+        for term in extreme.args if extreme.free_symbols <= self._ranges.keys() else ():
+            if all(bound_sympy(sign * (term - other), self._ranges).lower >= 0 for other in extreme.args):
+                return term
+        return extreme
 
     def _computed(self, expression: Any) -> Any:
         if expression.is_Integer:

@@ -41,11 +41,12 @@ def unknown_shape(evidence: Evidence, scene: Scene) -> Advice | None:
             origin=origin,
         )
     operands = " and ".join(shaped(source) for source in lost.inputs if source.shape is not None)
+    reads = f" It reads {operands}." * bool(operands)
     is_imported = bool(scene.job and scene.job.source)
     remedy = _LOST_BY_THE_IMPORTER if is_imported else "Give that result a symbolic shape with `match_cast`."
     return Advice(
         f"{operator(node)} has an unknown shape, so it was never lowered",
-        f"{origin_sentence(scene, lost, 'The unknown shape')} It reads {operands}. {_SKIPPED}. {remedy}",
+        f"{origin_sentence(scene, lost, 'The unknown shape')}{reads} {_SKIPPED}. {remedy}",
         fault="unknown" if is_imported else "user",
         origin=origin,
     )
