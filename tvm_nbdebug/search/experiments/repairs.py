@@ -108,7 +108,7 @@ def _distinct(inquiry: Inquiry, changes: Sequence[Change]) -> Iterator[tuple[Cha
         with suppress(ModelError):
             changed = model.repaired(made | change.repairs)
             is_new = changed.fingerprint not in tried or not inquiry.is_alone
-            if is_new and (not change.repairs.opset or _takes_opset(_model(inquiry.original), change.repairs.opset)):
+            if is_new and _suits_the_whole(inquiry, change.repairs):
                 tried.add(changed.fingerprint)
                 yield change, changed
 
@@ -126,11 +126,18 @@ def _of_the_body(inquiry: Inquiry, body: SourceModel, depth: int) -> Repairs | N
     return joined(blockers) if blockers else None
 
 
+def _suits_the_whole(inquiry: Inquiry, repairs: Repairs) -> bool:
+    """A model has one opset, so all its nodes must convert. And a node's sizes may be fixed only in the piece."""
+    model, selection = _model(inquiry.original), inquiry.piece.selection
+    types = (model.declared(name) for part in inquiry.culprits[:1] for name in part.inputs)
+    was_pinned = selection and selection.pinned and not all(kind and kind.is_static for kind in types)
+    return _applies(model, repairs.opset, repairs.expand if was_pinned and not repairs.shapes else ())
+
+
 @cache
-def _takes_opset(model: SourceModel, opset: int) -> bool:
-    """A model has one opset, so all its nodes must convert."""
+def _applies(model: SourceModel, opset: int | None, expand: tuple[str, ...]) -> bool:
     with suppress(ModelError):
-        return bool(model.repaired(Repairs(opset=opset)))
+        return bool(model.repaired(Repairs(opset=opset, expand=expand)))
     return False
 
 
