@@ -40,6 +40,8 @@ CASES = {
     "copies": ([node("Pad", "x pads", "y", mode="reflect")], BYTES, {"pads": [1, 2, 0, 1]}, {"tabulate": ["/y"]}, lambda m: "Pad" not in kinds(m) and "Mul" not in kinds(m)),
     "filled": ([node("Pad", "x pads v", "y")], X, {"pads": [1, 2, 0, 1], "v": np.float32(7)}, {"tabulate": ["/y"]}, lambda m: "Concat" in kinds(m)),
     "sums": ([node("ConvTranspose", "x w b", "y", strides=[2, 1])], IMAGE, {"w": floats(1, 2, 2, 3), "b": floats(2)}, {"tabulate": ["/y"]}, lambda m: "MatMul" in kinds(m)),
+    "maxima": ([node("MaxPool", "x", "y", kernel_shape=[2, 2], pads=[1, 0, 0, 1])], IMAGE, {}, {"tabulate": ["/y"]}, lambda m: "ReduceMax" in kinds(m)),
+    "minima": ([node("Min", "x c", "y")], X, {"c": np.float32(0.1)}, {"tabulate": ["/y"]}, lambda m: "ReduceMin" in kinds(m)),
     "signs": ([node("MatMulInteger", "x w", "y")], BYTES, {"w": np.int8([[-128], [127], [3], [-4]])}, {"unify": ["/y"]}, lambda m: len(list(filter(None, m.graph.node[-1].input))) == 4),
 }  # fmt: skip
 
@@ -59,14 +61,13 @@ def test_a_repair_changes_the_model_and_not_its_results(name):
 @pytest.mark.parametrize(
     ("kind", "constants"),
     [
-        ("Relu", {}),
         ("Sin", {}),
         ("Clip", {"low": np.float32(-1e9), "high": np.float32(1e9)}),
-        ("Max", {"m": np.float32(-1e9)}),
+        ("PRelu", {"slope": np.float32(0.999)}),
     ],
 )
 def test_a_node_that_is_only_nearly_linear_gets_no_table(kind, constants):
-    with pytest.raises(ModelError, match="not copies or weighted sums"):
+    with pytest.raises(ModelError, match="not copies, weighted sums or extremes"):
         repair(model_of([node(kind, " ".join(["x", *constants]), "y")], X, constants), tabulate=["/y"])
 
 

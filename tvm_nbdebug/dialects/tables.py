@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from tvm_nbdebug.trial.reference import ModelError, Type
 _MOST_ENTRIES, _MOST_WORK = 2**22, 2**28
 #: Far enough from 1 that a constant term does not swamp a weight.
 _IMPULSE = 256
-_NOT_LINEAR = "its results are not copies or weighted sums of its operand's elements"
+_NOT_LINEAR = "its results are not copies, weighted sums or extremes of its operand's elements"
 Function = Callable[[Any], Sequence[Any]]
 
 
@@ -23,8 +23,9 @@ class GatherTable(NamedTuple):
     shape: tuple[int, ...]
     indices: Any
     extras: Any
-    #: Each row of elements is summed with these. None where each element is a copy, and `indices` is flat.
+    #: Each row of elements is summed with these weights, or gives its extreme. With neither, `indices` is flat.
     weights: Any = None
+    extreme: Literal["max", "min"] | None = None
 
     def elements(self, operand: Any) -> Any:
         return np.concatenate([operand.ravel(), self.extras])[self.indices]
@@ -42,9 +43,14 @@ def tables_of(function: Function, operand: Type | None) -> list[GatherTable]:
     base = run(zeros)
     if any(result.dtype != zeros.dtype or not 0 < result.size <= _MOST_ENTRIES for result in base):
         raise ModelError(_NOT_LINEAR)
-    with np.errstate(all="ignore"):
+
+    def candidates() -> Iterator[list[GatherTable]]:
         for find in (_copies, _sums)[: 1 + is_float(zeros)]:
-            tables = find(lambda flat: _flat(run(flat), base), zeros.size, base)
+            yield find(lambda flat: _flat(run(flat), base), zeros.size, base)
+        yield from (_extremes(run, zeros.size, base, extreme) for extreme in ("max", "min") if is_float(zeros))
+
+    with np.errstate(all="ignore"):
+        for tables in candidates():
             pairs = ((pair, probe) for probe in _probes(zeros) for pair in zip(tables, run(probe), strict=True))
             if (
                 tables
@@ -108,6 +114,31 @@ def _sums(response: Function, size: int, base: list[Any]) -> list[GatherTable]:
     return tables
 
 
+def _extremes(run: Function, size: int, base: list[Any], extreme: Literal["max", "min"]) -> list[GatherTable]:
+    """An infinity wins wherever it takes part. One run for each element, if one has shown it worth it."""
+    winner, some = np.inf if extreme == "max" else -np.inf, np.random.default_rng(0).normal(size=size)
+    floors = [result.ravel() for result in run(np.full(size, -winner))]
+    pairs = zip(run(some), floors, strict=True)
+    is_chosen = all((np.isin(a.ravel(), cast(some, a.dtype)) | (a.ravel() == floor)).all() for a, floor in pairs)
+    if not is_chosen or size * (size + sum(zero.size for zero in base)) > _MOST_WORK:
+        return []
+    # For each result: the rows and the columns. Each row has its floor too, as an extra.
+    entries = [[(np.arange(floor.size), size + np.arange(floor.size))] for floor in floors]
+    for column in range(size):
+        for own, result in zip(entries, run(np.where(np.arange(size) == column, winner, -winner)), strict=True):
+            own.append(_entries(result.ravel() == winner, column)[:2])
+    tables = []
+    for own, floor, zero in zip(entries, floors, base, strict=True):
+        rows, columns = map(np.concatenate, zip(*own, strict=True))
+        counts = np.bincount(rows)
+        if zero.size * counts.max() > _MOST_ENTRIES:
+            return []
+        indices = np.repeat(size + np.arange(zero.size)[:, None], counts.max(), axis=1)
+        indices[np.arange(counts.max()) < counts[:, None]] = columns[np.argsort(rows, kind="stable")]
+        tables.append(GatherTable(zero.shape, indices, floor, extreme=extreme))
+    return tables
+
+
 def _entries(column: Any, number: int) -> tuple[Any, Any, Any]:
     rows = np.flatnonzero(column)
     return rows, np.full(len(rows), number), column[rows]
@@ -132,6 +163,9 @@ def _gives(table: GatherTable, result: Any, operand: Any) -> bool:
     if result.shape != table.shape:
         return False
     elements, result = table.elements(operand), result.ravel()
+    if table.extreme:  # each runtime has its own way with a NaN, and its own least float
+        is_ordinary = np.isfinite(operand.astype(float)).all()
+        return not is_ordinary or bool((getattr(elements, table.extreme)(axis=1) == result).all())
     if table.weights is None:
         return bool(((elements == result) | ((elements != elements) & (result != result))).all())
     terms, result, info = (

@@ -1,4 +1,4 @@
-"""Replaces a node that is linear in its one varying operand by a look-up in that operand."""
+"""Replaces a node that copies, sums or picks among the elements of its one varying operand by a look-up in those."""
 
 from contextlib import suppress
 from typing import Any
@@ -46,6 +46,10 @@ def tabulate(editor: NodeEditor) -> None:
             found = editor.before(
                 "MatMul", editor.before("Mul", found, editor.constant(table.weights)), editor.constant(ones)
             )
+        elif table.extreme:
+            is_an_input = protos.opset_of(editor.around.model) >= 18
+            axes, settings = ([editor.constant(np.array([1]))], {}) if is_an_input else ([], {"axes": [1]})
+            found = editor.before(f"Reduce{table.extreme.title()}", found, *axes, **settings)
         editor.before("Reshape", found, editor.constant(np.array(table.shape, "int64")))
         editor.nodes[editor.position - 1].output[0] = name
     del editor.nodes[editor.position]

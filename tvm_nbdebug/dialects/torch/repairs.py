@@ -116,20 +116,27 @@ def _tabulated(draft: Draft, node: Any) -> Callable[[Function], Function]:
     if len(varying) != 1:
         raise ModelError(f"{node.name!r} does not have exactly one operand that varies")
 
+    is_several = isinstance(node.meta["val"], list | tuple)
+    used = sorted({pick.args[1] for pick in node.users if pick.users}) if is_several else [0]
+
     def on_array(array: Any) -> list[Any]:
         results = function(*(known.get(source.name, nodes.to_torch(array)) for source in sources))
-        return list(map(to_numpy, nodes.tensors_in(results)))
+        return [to_numpy(nodes.tensors_in(results)[position]) for position in used]
 
     tables = tables_of(on_array, nodes.type_of(varying[0].meta["val"]))
-    constants = [list(map(nodes.to_torch, table[1:])) for table in tables]
+    constants = [list(map(nodes.to_torch, (table.indices, table.extras, table.weights))) for table in tables]
 
     def looked_up(*values: Any) -> Any:
         flat, results = values[sources.index(varying[0])].reshape(-1), []
         for table, (indices, extras, weights) in zip(tables, constants, strict=True):
             found = (torch.cat([flat, extras]) if extras.numel() else flat).index_select(0, indices.reshape(-1))
             found = found if weights is None else (found.reshape(weights.shape) * weights).sum(1)
+            if table.extreme:  # TVM's importer has neither `amax` nor `min` along an axis
+                rows = found.reshape(indices.shape)
+                found = rows.max(1).values if table.extreme == "max" else -(-rows).max(1).values
             results.append(found.reshape(table.shape))
-        return results if isinstance(node.meta["val"], list | tuple) else results[0]
+        by_position = dict(zip(used, results, strict=True))  # nothing reads the others
+        return [by_position.get(at, results[0]) for at in range(len(node.meta["val"]))] if is_several else results[0]
 
     return lambda _: looked_up
 
