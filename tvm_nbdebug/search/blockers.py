@@ -108,6 +108,8 @@ class Blockers:
             inquiry.baseline = outcome
             if is_missing(inquiry):
                 inquiry.stage = "import"
+            elif outcome.has_stopped and piece.model.symbolic_inputs and (fixed := self._piece([part], pins=True)):
+                inquiry.needs_fixed_sizes = attempt(fixed.job, budget, f"{label}, at fixed sizes", inquiry.goal).passed
             yield inquiry
         elif not outcome.passed:
             self.unchecked.append(part)
@@ -116,11 +118,11 @@ class Blockers:
         model = self._program.model
         return not (model.symbolic_inputs and model.can_stay_symbolic(part))
 
-    def _piece(self, parts: Sequence[Part]) -> SourceProgram | None:
+    def _piece(self, parts: Sequence[Part], *, pins: bool = False) -> SourceProgram | None:
         names = tuple(name for part in parts for name in part.outputs if name in self._program.values)
         job = self._program.job if list(parts) == [self._reader] else self._job
         try:
-            return self._program.piece(Selection(tuple(parts), names, pinned=self._is_pinned(parts[0])), job)
+            return self._program.piece(Selection(tuple(parts), names, pinned=pins or self._is_pinned(parts[0])), job)
         except InapplicableError:
             return None
 

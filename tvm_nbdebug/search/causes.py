@@ -120,6 +120,8 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
     repairs, dtypes = joined(inquiries), [kind.dtype for kind in map(model.declared, part.inputs) if kind]
     if len(groups) == 1 and (repairs.unify or repairs.widen) and dtypes:
         words.append(f"The inputs of {code(part.title)} are {', '.join(dtypes)}.")
+    if symbolic := [inquiry.culprits[0] for inquiry in inquiries if inquiry.needs_fixed_sizes]:
+        words.append(f"At fixed sizes TVM runs {named(symbolic)}, so it is the symbolic sizes that it cannot take.")
     if any(not inquiry.is_alone and inquiry.cure and not inquiry.cure.repairs.selections for inquiry in inquiries):
         words.append("Most often, that means that the importer has lost a size, a dtype or a constant on the way.")
     if is_proven and not fix:

@@ -53,6 +53,8 @@ class Inquiry:
     #: The helpful change that goes into the fix, and whether the search for one is over.
     cure: Change | None = None
     is_over: bool = False
+    #: The culprit fails with symbolic sizes, and runs without.
+    needs_fixed_sizes: bool = False
 
     @property
     def job(self) -> Job:
