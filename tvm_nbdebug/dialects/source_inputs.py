@@ -47,7 +47,9 @@ def has_other_weights(job: Job, model: SourceModel) -> bool:
     for array in filter(is_numeric, [*feed.values(), *map(model.constant, names)]):
         own[array.size].append(array)
     given = filter(is_numeric, arrays_in([*job.build.params.values(), *job.run.inputs.values()]))
-    if not all(any(np.array_equal(cast(array, known.dtype), known) for known in own[array.size]) for array in given):
+    if not all(
+        any(cast(array, known.dtype).tobytes() == known.tobytes() for known in own[array.size]) for array in given
+    ):
         return True
     return not dialects.current().equal(loaded(Job(job.source)).module, job.module)
 

@@ -1,6 +1,6 @@
 """The stopgap's operator, as TVM's ONNX importers convert it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -12,6 +12,8 @@ from tvm_nbdebug.dialects.onnx import protos
 from tvm_nbdebug.dialects.onnx.model import OnnxModel
 from tvm_nbdebug.dialects.stopgaps import Node
 from tvm_nbdebug.trial.reference import ModelError, Type
+
+_ROOMY = 1024
 
 
 class Converter:
@@ -76,10 +78,15 @@ def _result_types(piece: Any, node: Node, declared: list[Type | None]) -> list[T
     if all(known):
         return list(filter(None, known))
     inputs: dict[str, Any] = {value.name: protos.type_of(value.type) for value in piece.graph.input}
-    runs = []
-    for fill in (0, 1):
-        shapes = {name: [fill + 2 if isinstance(size, str) else size for size in t.shape] for name, t in inputs.items()}
-        runs.append(node(*(np.full(shape, fill, inputs[name].dtype) for name, shape in shapes.items())))
+
+    def run(fill: int, symbolic: int) -> Sequence[Any]:
+        shapes = {name: [symbolic if isinstance(size, str) else size for size in t.shape] for name, t in inputs.items()}
+        return node(*(np.full(shape, fill, inputs[name].dtype) for name, shape in shapes.items()))
+
+    try:
+        runs = [run(0, 2), run(1, 3)]
+    except ModelError:  # a window needs room
+        runs = [run(0, _ROOMY), run(1, 2 * _ROOMY)]
     if not all(isinstance(result, np.ndarray) for result in runs[0]):
         raise ModelError("only a node whose results are tensors can run outside TVM")
     return [

@@ -16,11 +16,17 @@ def move_outside(editor: NodeEditor) -> None:
     inputs, outputs = list(dict.fromkeys(protos.reads(node))), list(filter(None, node.output))
     results = [onnx.ValueInfoProto(name=name, type=types.get(name)) for name in outputs]
     piece = protos.like(model, [node], [onnx.ValueInfoProto(name=name) for name in inputs], results, [])
-    editor.nodes = [
-        helper.make_node(KIND, inputs, outputs, editor.name, domain=_DOMAIN, model=piece.SerializeToString())
-    ]
+    # Relax holds a shape as no tensor, until it is cast.
+    given = [editor.before("Cast", n, to=onnx.TensorProto.INT64) if _may_be_a_shape(editor, n) else n for n in inputs]
+    stopgap = helper.make_node(KIND, given, outputs, editor.name, domain=_DOMAIN, model=piece.SerializeToString())
+    editor.nodes[editor.position] = stopgap
     if all(entry.domain != _DOMAIN for entry in model.opset_import):
         model.opset_import.add(domain=_DOMAIN, version=1)
+
+
+def _may_be_a_shape(editor: NodeEditor, name: str) -> bool:
+    kind = editor.type(name)
+    return bool(kind and kind.dtype == "int64" and len(kind.shape or "?") == 1 and name not in editor.around.constants)
 
 
 def inside(node: Any) -> Any:

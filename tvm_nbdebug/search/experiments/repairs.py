@@ -8,9 +8,12 @@ from functools import cache, reduce
 from operator import or_
 from typing import Any
 
+from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.model import Repairs, SourceModel
 from tvm_nbdebug.dialects.source_program import SourceProgram, repairing
 from tvm_nbdebug.probe.converters import admit_stopgaps
+from tvm_nbdebug.render.wording import count
+from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.blockers import Blockers, is_missing
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.trial.job import Change
@@ -52,6 +55,7 @@ def of_what_is_lost_between_nodes(inquiry: Inquiry) -> Iterator[Change]:
     yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, list(inquiry.program.changes(None)))))
     is_large = inquiry.program.size > _LARGE
     if is_large:  # each repair of one node would cost a long build, and such a model seldom loses only one size
+        yield from _outside_where_shapes_are_lost(inquiry)
         yield from _at_fixed_sizes(inquiry)
     if not inquiry.culprits:
         inquiry.narrow()
@@ -62,7 +66,26 @@ def of_what_is_lost_between_nodes(inquiry: Inquiry) -> Iterator[Change]:
     near.sort(key=lambda change: bool(change.repairs.outside))
     yield from filter(inquiry.helps, (change for change, _ in _distinct(inquiry, near)))
     if not is_large:
+        yield from _outside_where_shapes_are_lost(inquiry)
         yield from _at_fixed_sizes(inquiry)
+
+
+def _outside_where_shapes_are_lost(inquiry: Inquiry) -> Iterator[Change]:
+    """One stopgap for all the nodes of an ONNX model at which Relax loses a shape. Folding leaves fewer of them."""
+    model, source = _model(inquiry.program), inquiry.job.source
+    if model.framework != "ONNX" or dialects.has_relay() or not source:
+        return
+    from tvm_nbdebug.dialects.onnx.lost_shapes import nodes_that_lose_shapes
+
+    admit_stopgaps(model.framework)
+    inquiry.budget.say("Finding the nodes at which TVM loses a shape")
+    folding = Repairs(fold=not model.unavailable_repairs)
+    made = (source.repairs or Repairs()) | folding
+    if names := trial(lambda: nodes_that_lose_shapes(model.repaired(made).native), inquiry.budget).value:
+        change = repairing(folding | Repairs(outside=names))
+        yield from filter(
+            inquiry.helps, [replace(change, label=f"{count(len(names), 'node')} outside TVM, to keep shapes")]
+        )
 
 
 def _at_fixed_sizes(inquiry: Inquiry) -> Iterator[Change]:
