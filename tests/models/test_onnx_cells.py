@@ -157,3 +157,26 @@ def test_a_fix_that_edits_the_model_in_place_is_not_its_own_reference(kernel, tm
     fix = investigated(kernel, cell(kernel, tmp_path, model, X))[1].hints[0].fix
     assert "CopyFrom" in fix.code
     assert fix.status == "runs"
+
+
+@relax
+def test_all_the_nodes_at_which_a_shape_is_lost_go_outside_in_one_step():
+    import onnx.parser
+    import tvm
+    from tvm.relax.frontend.onnx import from_onnx
+
+    import tvm_nbdebug
+    from tvm_nbdebug.dialects.onnx.lost_shapes import nodes_that_lose_shapes
+    from tvm_nbdebug.probe.converters import admit_stopgaps
+
+    model = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 17]> net (float[n, 2] x, float[m, 2] row) => (float[n, 2] y) {
+            size = Shape(x)  wide = Expand(row, size)  same = Relu(x)  kept = Add(same, x)  y = Add(wide, kept)
+        }""")
+    admit_stopgaps("ONNX")
+    names = nodes_that_lose_shapes(model)
+    assert names == ("wide", "y")
+    built = tvm.compile(from_onnx(tvm_nbdebug.repair(model, outside=names)), "llvm")
+    x, row = floats(3, 2), floats(1, 2, seed=1)
+    result = tvm.relax.VirtualMachine(built, tvm.cpu())["main"](*map(tvm.runtime.tensor, [x, row]))
+    np.testing.assert_allclose(result.numpy(), row + (np.maximum(x, 0) + x), rtol=1e-6)

@@ -25,10 +25,17 @@ def move_outside(editor: NodeEditor) -> None:
 
 
 def _may_be_a_shape(editor: NodeEditor, name: str) -> bool:
-    kind = editor.type(name)
-    return bool(kind and kind.dtype == "int64" and len(kind.shape or "?") == 1 and name not in editor.around.constants)
+    kind = editor.type(name) if name in editor.node.input and name not in editor.around.constants else None
+    return bool(
+        kind and kind.dtype == "int64" and len(kind.shape or "?") == 1 and not any(protos.subgraphs(editor.node))
+    )
 
 
 def inside(node: Any) -> Any:
     """The real node, for running the model in ONNX Runtime alone."""
-    return onnx.load_model_from_string(node.attribute[0].s).graph.node[0] if node.op_type == KIND else node
+    if node.op_type != KIND:
+        return node
+    graph = onnx.load_model_from_string(node.attribute[0].s).graph
+    given = dict(zip([value.name for value in graph.input], node.input, strict=True))
+    graph.node[0].input[:] = [given.get(name, name) for name in graph.node[0].input]
+    return graph.node[0]
