@@ -112,15 +112,19 @@ class Noise:
         data = self._data(part, operands)
         shaken = {name: self._shaken(operands[name], terms, random, name == data[0] and terms > 2) for name in data}
         results = self.reference.sample(part, {**operands, **shaken})
-        return {name: self._shaken(value, terms, random, terms > 2) for name, value in results.items()}
+        rounded = {
+            name: terms > 2 or _is_narrowed(operands.get(next(iter(data), "")), v) for name, v in results.items()
+        }
+        return {name: self._shaken(value, terms, random, rounded[name]) for name, value in results.items()}
 
-    def _shaken(self, value: Any, terms: float, random: Any, is_summed: bool) -> Any:
+    def _shaken(self, value: Any, terms: float, random: Any, is_rounded: Any) -> Any:
+        """`is_rounded`, for all elements or for each, says that rounding may have made even a round number."""
         if not is_float(value):
             return value
         epsilon = self._epsilon(value)
         share = max(min(epsilon * math.sqrt(terms) / 6, _MOST_NOISE), epsilon, _LEAST_NOISE)
         shares = (random.random(value.shape, "float32") - 0.5) * (3 * share)
-        shares = shares if is_summed else np.where(_is_round(value), 0, shares)
+        shares = shares if is_rounded is True else np.where(_is_round(value) & ~np.asarray(is_rounded), 0, shares)
         with np.errstate(all="ignore"):
             wide = value if value.itemsize >= 4 else cast(value, "float32")
             moved = cast(wide + wide * shares, self.lowered or value.dtype)
@@ -161,6 +165,12 @@ class Noise:
 
 def _is_quantised(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.dtype.kind in "iu" and value.itemsize <= 2
+
+
+def _is_narrowed(operand: Any, result: Any) -> Any:
+    """A mask of the elements that a cast to a shorter float has changed."""
+    is_cast = is_float(operand) and is_float(result) and operand.shape == result.shape
+    return is_cast and result.itemsize < operand.itemsize and cast(result, operand.dtype) != operand
 
 
 def _is_round(array: Any) -> Any:
