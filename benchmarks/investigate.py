@@ -16,4 +16,4 @@ def measure() -> list[tuple[str, float, float]]:
         search = seconds(kernel, "%tvmdebug investigate --timeout=280")
         kernel.check("assert report.hints[0].fix.status == 'runs'")
         build = seconds(kernel, "exec(report.hints[0].fix.code)")
-    return [("Investigating NHWC ResNet-50 on Mali, against one build of its fix", search / build, 1.3)]
+    return [("Investigating NHWC ResNet-50 on Mali, against one build of its fix", search / build, 1.2)]

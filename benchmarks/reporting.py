@@ -42,7 +42,7 @@ def measure() -> list[tuple[str, float, float]]:
         kernel.check("del mod, params, scene, error, info")
         early, late = _megabytes_after(kernel, 20), _megabytes_after(kernel, 180)
     return [
-        ("The failing Mali cell with its report, against IPython's traceback", failing, 1.1),
+        ("The failing Mali cell with its report, against IPython's traceback", failing, 0.5),
         ("Building and rendering that report, against IPython's formatter", against[0], 1.0),
         ("Building and rendering that report, against rich.traceback", against[1], 1.0),
         ("Kilobytes saved for a ResNet-50 failure", saved, 300),

@@ -59,7 +59,11 @@ class Judge:
         if not measured or not measured.expected:
             return replace(outcome, kind="invalid", detail="it has no reference")
         found = self.judge(outcome.value, change, quick=quick)
-        outcome = replace(outcome, detail=found.difference.words, is_compared=found.verdict == "agrees")
+        is_excused = found.verdict == "agrees" and not found.difference.agrees
+        detail = (
+            f"each operator is right; outputs' {found.difference.largest}" if is_excused else found.difference.words
+        )
+        outcome = replace(outcome, detail=detail, is_compared=found.verdict == "agrees")
         if found.verdict != "differs":
             return outcome
         culprit, doubt = (self.part(found.culprit).name, found.culprit.doubt) if found.culprit else (None, None)
