@@ -1,6 +1,7 @@
 """What a report costs, in time, in the notebook and in memory. It needs TVM 0.19."""
 
 import json
+from textwrap import indent
 
 from benchmarks.timing import median_ratio, timed_kernel
 from tests.cells import MALI
@@ -35,6 +36,7 @@ relay.build(tvm.IRModule.from_expr(relay.add(relay.var("x", shape=(3,)), weights
 def measure() -> list[tuple[str, float, float]]:
     with timed_kernel() as kernel:
         failing = median_ratio(kernel, f"%%tvmdebug\n{MALI}", MALI, 15)
+        silent = median_ratio(kernel, f"try:\n{indent(MALI, '    ')}except ValueError:\n    pass", MALI, 15)
         kernel.run(f"%%tvmdebug\n{MALI}")
         kernel.check(_FORMATTERS)
         against = [median_ratio(kernel, _OURS, other, 15) for other in (_IPYTHON, _RICH)]
@@ -43,6 +45,7 @@ def measure() -> list[tuple[str, float, float]]:
         early, late = _megabytes_after(kernel, 20), _megabytes_after(kernel, 180)
     return [
         ("The failing Mali cell with its report, against IPython's traceback", failing, 0.5),
+        ("The same cell with no output at all, against IPython's traceback", silent, 0.5),
         ("Building and rendering that report, against IPython's formatter", against[0], 1.0),
         ("Building and rendering that report, against rich.traceback", against[1], 1.0),
         ("Kilobytes saved for a ResNet-50 failure", saved, 300),
