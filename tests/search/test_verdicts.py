@@ -239,3 +239,11 @@ def test_an_input_is_not_renamed_to_one_that_a_later_line_sets(kernel):
     kernel.check("image = 255 * ones")
     hint = kernel.run(cell('executor.set_input("x11", np.divide(image, 255, out=image))')).report.hints[0]
     assert (hint.fix, bool(hint.edit)) == (None, True)  # it would divide twice
+
+
+@on_both
+def test_an_operator_is_placed_in_its_own_timed_cell(kernel):
+    kernel.check(MODEL)
+    kernel.check("%%tvmdebug\n%%time\nmod = module(lambda x: op.sqrt(op.negative(op.abs(x))), x=data)")
+    kernel.check("%%tvmdebug\n%%time\nrun(mod, x=data)")
+    assert "op.sqrt" in compared(kernel)[0].operator.made_at.source.text

@@ -20,7 +20,7 @@ from tvm_nbdebug.live.databases import empty_query
 from tvm_nbdebug.live.operator import describe_operator
 from tvm_nbdebug.live.pipeline import add_passes, failing_ir
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.stack import add_locals, add_source, frame_at, read_stack
+from tvm_nbdebug.live.stack import add_locals, add_source, frame_at, frame_of, read_stack
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.recording import Recording
@@ -137,7 +137,7 @@ def run_report(job: Job, program: UserCode) -> tuple[Report, Scene]:
         "unchecked", "none yet", summary="The comparison was stopped before it had a result."
     )
     if site and source:
-        report.frames = [frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, program)]
+        report.frames = [frame_of(site, program)]
         report.frames[0].layer = "user"
         add_source(report.frames[0])
     return report, Scene(None, Recording(made=ledger.made), program, job=job)

@@ -6,7 +6,7 @@ from itertools import islice
 from tvm_nbdebug.dialects.graph import Node
 from tvm_nbdebug.dialects.plain import plain, shape_text
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.live.stack import add_source, frame_at
+from tvm_nbdebug.live.stack import add_source, frame_at, frame_of
 from tvm_nbdebug.report import Frame, GraphNode, Operator, Tensor
 
 _NODES_BEFORE, _NODES_AFTER = 5, 1
@@ -56,7 +56,7 @@ def made_at(scene: Scene, node: Node) -> Frame | None:
     if script := scene.script_line(node):
         frame = frame_at(script[0].file, script[1], "<module>", scene.program)
     elif site := scene.site_of(node):
-        frame = frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, scene.program)
+        frame = frame_of(site, scene.program)
     elif call := scene.made_by(node):
         frame = frame_at(call.source.file, call.node.lineno, "<module>", scene.program)
     else:

@@ -5,7 +5,7 @@ import linecache
 import re
 import reprlib
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -65,7 +65,7 @@ def read_stack(error: BaseException, recording: Recording, program: UserCode) ->
             site = magic[0].site if is_timed_line(entry.tb_frame) else site
             timing.extend(live.frame for live in magic)
             del stack[-len(magic) :]
-        frame = frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, program)
+        frame = frame_of(site, program)
         stack.append(LiveFrame(frame, site, entry.tb_frame.f_locals))
         return frame
 
@@ -88,9 +88,9 @@ def _timing_frames(stack: list[LiveFrame]) -> list[LiveFrame]:
     return stack[max(calls[-1] - 1, 0) :] if calls else []
 
 
-def frame_at(file: str, line: int, function: str, program: UserCode) -> Frame:
+def frame_at(file: str, line: int, function: str, program: UserCode, names: Sequence[str] = ()) -> Frame:
     """A Python frame. A notebook cell is named by its number: its file is a temporary name."""
-    source = program.source_of(file)
+    source = program.source_of(file, names)
     if source and source.cell is not None:
         line += source.shift
         frame = Frame("python", function_name(function), None, line, "user", cell=source.cell, cell_id=source.cell_id)
@@ -98,6 +98,11 @@ def frame_at(file: str, line: int, function: str, program: UserCode) -> Frame:
         frame.nth, frame.copies = source.occurrence(line - 1)
         return frame
     return Frame("python", function, file, line)
+
+
+def frame_of(site: Site, program: UserCode) -> Frame:
+    code = site.f_code
+    return frame_at(code.co_filename, site.f_lineno, code.co_name, program, code.co_names)
 
 
 def add_source(frame: Frame) -> None:

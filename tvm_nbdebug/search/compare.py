@@ -12,7 +12,7 @@ from tvm_nbdebug.dialects.program import Program
 from tvm_nbdebug.dialects.source_inputs import has_other_weights, model_of, run_inputs
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.dialects.tir.program import KernelProgram
-from tvm_nbdebug.live.stack import frame_at
+from tvm_nbdebug.live.stack import frame_of
 from tvm_nbdebug.render.places import location
 from tvm_nbdebug.report import Comparison, OperatorGap, Verdict
 from tvm_nbdebug.search import bad_values, memory
@@ -209,7 +209,7 @@ def _traced(job: Job, program: Program, budget: Budget) -> Traced | None:
 def _name(case: Case, job: Job) -> str:
     if not job.run or not (site := job.run.statement or job.run.site):
         return "The run"
-    place = location(frame_at(site.f_code.co_filename, site.f_lineno, site.f_code.co_name, case.scene.program))
+    place = location(frame_of(site, case.scene.program))
     return f"The run at {place}" if job.run.inputs or not is_kernel(job) else f"On random arrays, the build at {place}"
 
 

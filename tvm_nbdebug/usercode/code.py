@@ -52,8 +52,11 @@ class UserCode:
     #: The line at which each function on the stack stopped, by the function's name.
     interrupted: dict[str, int] = field(default_factory=dict)
 
-    def source_of(self, file: str | None) -> Source | None:
-        return next((source for source in reversed(self.all_sources) if source.file == file), None)
+    def source_of(self, file: str | None, names: Sequence[str] = ()) -> Source | None:
+        """All `%%time` cells have one file name, so of those it is the latest that has the `names` of the code."""
+        alike = (source for source in reversed(self.all_sources) if source.file == file)
+        written = [name for name in names if "__" not in name]
+        return next((source for source in alike if not source.shift or all(n in source.text for n in written)), None)
 
     @property
     def all_sources(self) -> list[Source]:

@@ -85,7 +85,7 @@ class UserCall:
 
 def running_at(program: UserCode, site: Site | None) -> tuple[Source, ast.AST] | None:
     """The expression that the program was evaluating at a site."""
-    if not site or not (source := program.source_of(site.f_code.co_filename)):
+    if not site or not (source := program.source_of(site.f_code.co_filename, site.f_code.co_names)):
         return None
     found: Any = _finder(source).executing(site).node
     if not isinstance(found, ast.expr):
