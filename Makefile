@@ -66,10 +66,10 @@ benchmark: setup
 # These download models from Hugging Face, and take several minutes each.
 real-models: setup .venv/torch/ready
 	$(RELAY)/pip install -q huggingface_hub
-	$(RELAX)/pip install -q transformers
+	$(RELAX)/pip install -q transformers xgboost-cpu
 	-$(RELAY)/python -m benchmarks.real_models
 	-PYTHONPATH=$(CURDIR)/.venv/torch $(RELAX)/python -m benchmarks.real_models
-	-$(RELAX)/python -m benchmarks minilm profile_networks
+	-$(RELAX)/python -m benchmarks minilm profile_networks against_tuning
 
 generated: .venv/lab/ready
 	$(LAB)/python -m scripts.generate
