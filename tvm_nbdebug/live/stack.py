@@ -17,8 +17,9 @@ from tvm_nbdebug.dialects.plain import dtype_of, shape_of, shape_text
 from tvm_nbdebug.highlight import highlight_around
 from tvm_nbdebug.probe.recording import Recording, Site
 from tvm_nbdebug.report import Cause, Error, Frame
-from tvm_nbdebug.trace.exception import entries, is_timed, is_timed_line, read_exception
+from tvm_nbdebug.trace.exception import entries, read_exception
 from tvm_nbdebug.trace.places import function_name
+from tvm_nbdebug.trace.timed import is_timed, is_timed_line
 from tvm_nbdebug.usercode.code import UserCode
 
 _MOST_LOCALS = 40

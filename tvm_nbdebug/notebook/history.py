@@ -9,8 +9,9 @@ from dataclasses import replace
 from types import FunctionType, ModuleType
 from typing import Any
 
-from tvm_nbdebug.trace.exception import TIMED_FILES, entries, is_timed
+from tvm_nbdebug.trace.exception import entries
 from tvm_nbdebug.trace.libraries import is_library
+from tvm_nbdebug.trace.timed import TIMED_FILES, is_timed
 from tvm_nbdebug.usercode.code import UserCode
 from tvm_nbdebug.usercode.source import Source
 from tvm_nbdebug.usercode.values import home_of

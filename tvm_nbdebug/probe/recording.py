@@ -12,8 +12,8 @@ from time import perf_counter
 from types import CodeType, FrameType, TracebackType
 from typing import Any, NamedTuple
 
-from tvm_nbdebug.trace.exception import is_timed_line
 from tvm_nbdebug.trace.libraries import is_library
+from tvm_nbdebug.trace.timed import is_timed_line
 from tvm_nbdebug.trace.tuning.trials import Trials
 from tvm_nbdebug.trial.job import Job
 

@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from itertools import dropwhile, takewhile
 from pathlib import Path
-from types import FrameType, TracebackType
+from types import TracebackType
 
 from tvm_nbdebug.report import Cause, Error, Frame
 from tvm_nbdebug.trace.message import split_message
@@ -16,9 +16,6 @@ _OUR_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
 _LONGEST_TEXT = 30_000
 #: Where TVM quotes one of its errors inside another, the first keeps its time and place.
 _LOG_PREFIX = re.compile(r"(?<=: )\[\d\d:\d\d:\d\d\] \S{1,300}:\d+: ")
-
-#: What IPython calls the code under `%time` and `%%time`.
-TIMED_FILES = ("<timed exec>", "<timed eval>")
 
 
 def hide_our_frames(error: BaseException) -> None:
@@ -61,22 +58,6 @@ def chain_of(error: BaseException) -> list[BaseException]:
 def entries(first: TracebackType | None) -> list[TracebackType]:
     """A traceback as a list, outermost first, without the shell's own frames that run a cell."""
     return list(dropwhile(lambda entry: _module(entry).startswith("IPython."), _walk(first)))
-
-
-def is_timed(frame: FrameType) -> bool:
-    """Whether it runs the code under `%time` or `%%time`, which has no file."""
-    return frame.f_code.co_filename in TIMED_FILES and frame.f_code.co_name == "<module>"
-
-
-def is_timed_line(frame: FrameType) -> bool:
-    """Whether it runs the statement of a `%time` line, whose place is that of the frame which called the magic."""
-    return is_timed(frame) and _calling_magic(frame) == "run_line_magic"
-
-
-def _calling_magic(frame: FrameType | None) -> str | None:
-    while frame and frame.f_code.co_name not in ("run_line_magic", "run_cell_magic"):
-        frame = frame.f_back
-    return frame and frame.f_code.co_name
 
 
 def read_exception(

@@ -24,7 +24,8 @@ def unscheduled_kernels(_: Evidence, scene: Scene) -> Advice | None:
     need(build.options.get("relax_pipeline") in (None, "default", "default_build"))
     need(not (call.module.attrs and "external_mods" in call.module.attrs))
     need(not any(map(is_scheduled, functions_in(call.module).values())))
-    heavy = [node for node in dialect.read(job.module).operators() if is_product(node.label)]
+    graph = next((graph for built, graph in scene.builds if built is call and not job.steps), None)
+    heavy = [node for node in (graph or dialect.read(job.module)).operators() if is_product(node.label)]
     need(sum(operations(node) or 0 for node in heavy) >= _HEAVY)
     return Advice(
         "The heavy kernels have no schedule",
