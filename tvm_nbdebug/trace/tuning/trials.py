@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tvm_nbdebug.report import Error, Report
-from tvm_nbdebug.trace.log import read_log
 
 MEASURED, INVALID, FAILED = "measured", "invalid config", "failed"
 BUILD_FAILED, RUN_FAILED = "build failed", "run failed"
@@ -40,6 +39,8 @@ class FailedTrials:
 
     def report(self) -> Report:
         """The worker's own error, with its frames where the tuner kept them."""
+        from tvm_nbdebug.trace.log import read_log  # its patterns would be half the time of `%load_ext`
+
         found = read_log(self.error) if self.outcome not in (BUILD_TIMEOUT, RUN_TIMEOUT) else []
         words = self.error.strip() or f"A trial's record says only: {self.outcome}"
         return max(found, key=lambda one: len(one.frames), default=Report(Error(None, words), layer="tuning"))
