@@ -7,6 +7,7 @@ from functools import partial
 import tvm
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
+from tvm.s_tir import meta_schedule as ms
 
 import tvm_nbdebug
 from benchmarks.profile import Figure, parsed
@@ -24,7 +25,10 @@ def measure() -> list[Figure]:
     profiled = time.monotonic()
     with tempfile.TemporaryDirectory() as folder, target:
         module = relax.get_pipeline("zero")(from_onnx(model))
-        module = relax.transform.MetaScheduleTuneIRMod({}, folder, _TRIALS, _TRIALS // 2)(module)
+        builder = ms.builder.LocalBuilder(timeout_sec=300)  # a worker's imports alone can take the default 30 s
+        each = _TRIALS // 2
+        records = ms.relax_integration.tune_relax(module, {}, target, folder, _TRIALS, each, builder=builder)
+        assert len(records.get_all_tuning_records()) > each, "most trials have failed"
         module = relax.transform.MetaScheduleApplyDatabase(folder)(module)
     tuned = time.monotonic()
     exec(fix.code, variables)

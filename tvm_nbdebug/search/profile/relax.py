@@ -26,11 +26,14 @@ _LEAST_SHARE = 0.02
 _WORTH_TUNING = 0.05
 _TUNE = """\
 def build_tuned(mod, trials=64, folder="tuning_logs"):
+    from tvm.s_tir import meta_schedule as ms
+
     target = {target}
     hot = {names}
+    builder = ms.builder.LocalBuilder(timeout_sec=300)  # a worker's imports alone can take the default 30 s
     with target:
         mod = relax.get_pipeline("zero")(mod)
-        mod = relax.transform.MetaScheduleTuneIRMod({{}}, folder, trials * len(hot), trials, op_names=hot)(mod)
+        ms.relax_integration.tune_relax(mod, {{}}, target, folder, trials * len(hot), trials, hot, builder=builder)
         mod = relax.transform.MetaScheduleApplyDatabase(folder)(mod)
     return tvm.compile(tvm_nbdebug.schedule(mod, vector_bits={bits}), target)"""
 
