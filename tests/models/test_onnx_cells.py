@@ -180,3 +180,12 @@ def test_all_the_nodes_at_which_a_shape_is_lost_go_outside_in_one_step():
     x, row = floats(3, 2), floats(1, 2, seed=1)
     result = tvm.relax.VirtualMachine(built, tvm.cpu())["main"](*map(tvm.runtime.tensor, [x, row]))
     np.testing.assert_allclose(result.numpy(), row + (np.maximum(x, 0) + x), rtol=1e-6)
+
+
+@relay
+@pytest.mark.whole
+def test_references_that_disagree_on_a_blocker_are_named(kernel, tmp_path):
+    feed = {name: floats(2, 4, 24, seed=seed) for seed, name in enumerate("qkv")}
+    model = model_of([node("Attention", "q k v", "y", q_num_heads=3, kv_num_heads=3)], feed, opset=23)
+    _, report = investigated(kernel, cell(kernel, tmp_path, model, feed))
+    assert any(notice.startswith("The references disagree at `/y`") for notice in report.notices)

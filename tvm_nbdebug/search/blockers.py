@@ -16,20 +16,24 @@ from tvm_nbdebug.dialects.perform import perform
 from tvm_nbdebug.dialects.program import Selection
 from tvm_nbdebug.dialects.source_program import SourceProgram, repairing
 from tvm_nbdebug.probe import forget_watches
-from tvm_nbdebug.search.attempt import Goal, attempt
+from tvm_nbdebug.search.attempt import Goal, attempt, trial
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.search.wording import code
 from tvm_nbdebug.trial import InapplicableError
+from tvm_nbdebug.trial.arrays import arrays_in
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Change, Job
+from tvm_nbdebug.trial.judge import judge
 from tvm_nbdebug.trial.measuring import check_parts
 from tvm_nbdebug.trial.reference import Part
 
 #: Nodes share a build, since most work. Relay's importer takes quadratic time, so a batch stays small.
 _BATCH = 48
 _MOST_SUSPECTS = 3
+#: `onnx.reference` is plain Python.
+_SECOND_OPINION_SECONDS = 5
 
 
 class Blockers:
@@ -139,6 +143,25 @@ def fails_without_passes(inquiry: Inquiry) -> bool:
     if is_plain or inquiry.stage == "import":
         return True
     return not inquiry.helps(Change("With no pass or optimisation", partial(replace, steps=(), build=plain)))
+
+
+def disputed(inquiries: Sequence[Inquiry], budget: Budget) -> Iterator[str]:
+    """A sentence for each blocker on whose results the references disagree, since its repair can follow only one."""
+    for inquiry in inquiries[:_MOST_SUSPECTS]:
+        piece = inquiry.piece
+        if not inquiry.is_alone or inquiry.differs or not isinstance(piece, SourceProgram):
+            continue
+        (first, *others), name = piece.model.engines, code(inquiry.culprits[0].title)
+        if others and trial(partial(_engines_disagree, piece), budget, at_most=_SECOND_OPINION_SECONDS).value:
+            yield f"The references disagree at {name}: {others[0]} differs from {first}, which a fix follows."
+
+
+def _engines_disagree(piece: SourceProgram) -> bool:
+    model = piece.model
+    steps = (partial(model.compute, engines=[engine]) for engine in model.engines)
+    first, second = ([*arrays_in([*model.walk(model.parts, piece.feed, model.outputs, s).values()])] for s in steps)
+    found = map(judge, second, first)
+    return not any(part.is_random for part in model.parts) and not all(one.agrees or one.is_slight for one in found)
 
 
 def warmed_up(program: SourceProgram, budget: Budget) -> SourceProgram:

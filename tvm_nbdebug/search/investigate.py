@@ -17,7 +17,7 @@ from tvm_nbdebug.fixes.repairs import repair_fix
 from tvm_nbdebug.report import Fix, Operator
 from tvm_nbdebug.search import causes, memory
 from tvm_nbdebug.search.attempt import Goal, attempt
-from tvm_nbdebug.search.blockers import Blockers, fails_without_passes, warmed_up
+from tvm_nbdebug.search.blockers import Blockers, disputed, fails_without_passes, warmed_up
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.compare import Wrong, compare
 from tvm_nbdebug.search.cutting import Cutter
@@ -164,7 +164,7 @@ class Investigation:
             limits = [f"These nodes could not be tried alone: {causes.named(blockers.unchecked)}."] * bool(
                 blockers.unchecked
             )
-            limits += filter(None, [program.model.unavailable_repairs])
+            limits += filter(None, [program.model.unavailable_repairs, *disputed(self.inquiries, self._budget)])
             if not program.is_fed_by_user:
                 limits.append("You gave no input arrays that fit the model, so it was tried on random ones.")
             yield from map(Limit, limits)
