@@ -31,7 +31,7 @@ def faults(result):
 
 # The body, an edit that mends it, and the start of what is said.
 FAULTY = {
-    "valid flat address": ("for i, j in T.grid(3, 8):\n    B[i, j] = A[i, j + 1]", ("j + 1", "j"), "It reads A[0, 8] when i = 0, j = 7, and A has the shape (4, 8)."),
+    "valid flat address": ("for i, j in T.grid(3, 8):\n    B[i, j] = A[i, j + 1]", ("j + 1", "j"), "It reads A[0, 8] when i = 0, j = 7, but A has the shape (4, 8)."),
     "negative": ("for i, j in T.grid(4, 8):\n    B[i, j] = T.if_then_else(j >= 0, A[i, j - 1], 0.0)", (">=", ">"), "It reads A[0, -1]"),
     "thread": (on_threads("B[b + t // 7, t] = 1.0"), ("// 7", "// 8"), "It writes B[4, 7] when blockIdx.x = 3, threadIdx.x = 7"),
     "vector": ("for i in range(4):\n    B[i, T.ramp(5, 1, 4)] = T.broadcast(A[i, 0], 4)", ("5", "4"), "It writes B[0, 8]"),
@@ -44,7 +44,7 @@ FAULTY = {
     "set beside atomics": (on_threads("if t == 0:", "    B[b, 0] = 0.0", "T.evaluate(0)", ATOMIC.format("b, 0")), ("T.evaluate(0)", 'T.tvm_storage_sync("shared")'), "blockIdx.x = 0, threadIdx.x = 0 writes B[0, 0]"),
     "parallel sum": ("for i in T.parallel(4):\n    for j in range(8):\n        B[0, j] = B[0, j] + A[i, j]", ("T.parallel", "range"), "i = 3 writes B[0, 0], and i = 0 writes it too"),
     "parallel scan": ("for j in T.parallel(1, 8):\n    B[0, j] = B[0, j - 1] + A[0, j]", ("T.parallel", "range"), "j = 1 writes B[0, 1], and j = 2 reads it"),
-    "no start": ("C = T.alloc_buffer((1,))\nfor i in T.parallel(4):\n    B[i, 0] = 0.0\n    for j in range(8):\n        C[0] = C[0] + A[i, j]\n    B[i, 1] = C[0]", ("B[i, 0] =", "C[0] ="), "It reads C[0] when i = 0, j = 0, and nothing has written that."),
+    "no start": ("C = T.alloc_buffer((1,))\nfor i in T.parallel(4):\n    B[i, 0] = 0.0\n    for j in range(8):\n        C[0] = C[0] + A[i, j]\n    B[i, 1] = C[0]", ("B[i, 0] =", "C[0] ="), "It reads C[0] when i = 0, j = 0, before anything has written that element."),
     "half filled": (SHARED + on_threads("if t < 7:", "    S[t] = A[b, t]", "B[b, t] = S[7 - t]"), ("< 7", "< 8"), "It reads S[7]"),
     "another's local": ('L = T.alloc_buffer((8,), scope="local")\n' + on_threads("L[t] = A[b, t]", "B[b, t] = L[7 - t]"), ('"local"', '"shared"'), "It reads L[7]"),
     "too early": ("C = T.alloc_buffer((9,))\nC[0] = 0.0\nfor j in range(8):\n    B[0, j] = C[j + 1]\n    C[j + 1] = A[0, j]", ("= C[j + 1]", "= C[j]"), "It reads C[1] when j = 0"),

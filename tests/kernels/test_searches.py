@@ -70,7 +70,7 @@ def test_a_kernel_that_works_in_place_is_judged_on_what_it_was_given(kernel):
     once = compared(kernel, ADD, BUILD, ARRAYS, "kernel(a, b)", "b.copyfrom(-x)")
     assert (once.comparison.verdict, once.notices) == ("agrees", [])
     repeated = compared(kernel, "for _ in range(3): kernel(a, b)")
-    assert (repeated.comparison.verdict, "called again" in repeated.notices[0]) == ("agrees", True)
+    assert (repeated.comparison.verdict, "a new call" in repeated.notices[0]) == ("agrees", True)
 
 
 @on_both

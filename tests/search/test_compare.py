@@ -144,5 +144,5 @@ def test_a_model_that_builds_only_after_its_passes_is_compared_from_there(kernel
     kernel.check(cell(ROUNDING, model))
     report, comparison, finding = compared(kernel)
     assert (comparison.verdict, finding.title) == ("differs", "SimplifyExpr changes the result")
-    assert "those passes are not checked" in report.notices[0]
+    assert "a fault in those passes would not show" in report.notices[0]
     kernel.check(finding.fix.code)

@@ -105,7 +105,7 @@ def test_without_fork_a_fix_that_cannot_be_run_is_tried_on_the_job(forkless):
     report = forkless.check("%tvmdebug investigate").report
     assert report.hints[0].title == "cumsum fails on bool, but not on int64"
     assert report.hints[0].fix.status == "suggested"
-    assert next(row for row in report.experiments if row.change.startswith("The whole")).outcome == "works"
+    assert next(row for row in report.experiments if "with that change" in row.change).outcome == "works"
     forkless.check(report.hints[0].fix.code)
 
 

@@ -103,7 +103,7 @@ def test_matches_needs_the_same_output_as_the_original_on_llvm(kernel, parts, bu
         kernel, f"{build}(mod, target='llvm')", "mod = None", f"{build}(model(True), target='llvm')"
     )
     assert (same.status, unrelated.status, wrong.status) == ("matches", "runs", "failed")
-    assert "matches the original model in a reference that runs each operator alone" in same.outcome
+    assert "matches the original model, as computed by a reference" in same.outcome
     assert "differs from" in wrong.outcome
 
 
@@ -113,7 +113,7 @@ def test_a_build_is_not_compared_with_itself(kernel):
     failed(kernel, RELAY_MODEL, f"relay.build({bad}, 'llvm')")
     fix, still_bad = verified(kernel, "relay.build(mod, 'llvm')", "relay.build(mod, 'cuda')")
     assert fix.status == "runs"
-    assert "Left to do: " in still_bad.outcome
+    assert "A hint for that error: " in still_bad.outcome
 
 
 @pytest.mark.relay
