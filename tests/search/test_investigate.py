@@ -93,7 +93,8 @@ def test_a_dtype_is_widened(kernel):
         built = tvm.compile(module_of([x], relax.op.cumsum(relax.op.exp(x) > relax.const(1.0), axis=1)), "llvm")
     """
     report, finding = investigated(kernel, RELAX, code)
-    assert (finding.title, report.operator.name, finding.fix.status) == ("cumsum fails only on bool", "cumsum", "runs")
+    assert finding.title == "cumsum fails on bool, but not on int64"
+    assert (report.operator.name, finding.fix.status) == ("cumsum", "runs")
 
 
 OWN_PASS = """

@@ -68,8 +68,9 @@ def test_dropping_the_check_that_stopped_a_run_is_no_cure(kernel):
         y = vm["main"](tvm.runtime.tensor(np.ones(7, "float32")))
     """
     report, finding = investigated(kernel, RELAX, code)
-    assert tried(report)["Without `VMShapeLower`"] in ("works", "agrees")
-    assert (finding.fix, finding.fault) == (None, "unknown")
+    assert not [change for change in tried(report) if change.startswith("Without")]
+    assert (finding.fix, finding.fault) == (None, "user")
+    assert finding.title == "The input x is (7,) float32, and the model takes (4,) float32"
 
 
 @pytest.mark.relax

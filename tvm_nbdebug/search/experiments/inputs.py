@@ -114,7 +114,9 @@ def _converting(inquiry: Inquiry, node: Node, array: Any) -> Change:
         value = inputs_of(inquiry.original.job)[node.name or ""]
         return convert(call, argument, value, steps) if call and argument and steps else None
 
-    given, wanted = (f"{shape_text(typed.shape or ())} {typed.dtype}" for typed in (array, node))
+    given, wanted = (
+        " ".join([shape_text(typed.shape or ())] * (shape is not None) + [str(typed.dtype)]) for typed in (array, node)
+    )
     remedy = f"`{steps}` converts yours." if steps else obstacle(array, shape, node.dtype)
     return Change(
         f"`{node.name}` as {wanted}",
