@@ -152,3 +152,10 @@ def test_a_repair_whose_package_is_missing_says_so_and_the_rest_are_tried(monkey
     remedies = list(model.remedies(model.parts[0]))
     assert any(remedy.spell_out for remedy in remedies)
     assert not any(remedy.fold or remedy.expand for remedy in remedies)
+
+
+def test_a_random_node_stays_random_outside_tvm():
+    from tvm_nbdebug.dialects.model import Repairs, open_model
+
+    model = open_model(model_of([node("RandomNormalLike", "x", "y")], X))
+    assert [part.is_random for part in model.repaired(Repairs(outside=("/y",))).parts] == [True]

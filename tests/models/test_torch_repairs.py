@@ -126,3 +126,17 @@ def test_a_size_that_is_the_larger_of_two_is_settled_by_the_exported_range(torch
         for n in (6, 3):
             torch.testing.assert_close(run(x[:, :n]), Biased()(x[:, :n]))
     """)
+
+
+def test_a_random_node_stays_random_outside_tvm(torch_kernel):
+    torch_kernel.check("""
+        from tvm_nbdebug.dialects.model import open_model
+
+        class Noisy(torch.nn.Module):
+            def forward(self, x):
+                return x + torch.randn_like(x)
+
+        for keep_types in (False, True):
+            repaired = tvm_nbdebug.repair(exported(Noisy(), x), outside=["randn_like"], keep_types=keep_types)
+            assert any(part.is_random for part in open_model(repaired).parts)
+    """)

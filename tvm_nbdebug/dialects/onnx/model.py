@@ -41,9 +41,9 @@ class OnnxModel(SourceModel):
 
     def _node(self, proto: Any, name: str) -> Part:
         attributes = {attribute.name: _text(attribute) for attribute in proto.attribute}
-        schema = protos.schema_of(self.native, proto)
+        schema = protos.schema_of(self.native, real := inside(proto))
         # A Dropout has a seed too, but uses it only when a third input turns training on.
-        is_random = bool(schema and "seed" in schema.attributes) and (proto.op_type != "Dropout" or self._trains(proto))
+        is_random = bool(schema and "seed" in schema.attributes) and (real.op_type != "Dropout" or self._trains(real))
         return Part(
             name,
             proto.op_type,

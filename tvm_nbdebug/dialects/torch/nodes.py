@@ -13,6 +13,8 @@ from torch.utils import _pytree as pytree
 from tvm_nbdebug.trial.reference import Part, Type
 
 DTYPES = {"bool", "bfloat16", "float16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64"}
+#: In a node's `meta["custom"]`, which a decomposition keeps: it runs a random operator outside TVM.
+RANDOM = "tvm_nbdebug.random"
 _LOOKING_UP = re.compile(r"aten\.(embedding|index_select|gather)\.")
 _CHOOSING = re.compile(r"argm(ax|in)|topk|sort|kthvalue|median|mode|\b(cum)?m(ax|in)\b")
 
@@ -36,6 +38,8 @@ def read(node: Any) -> Part:
     given = {**dict(zip(names, node.args, strict=False)), **node.kwargs}
     plain = fx.node.map_arg(given, lambda _: ...)
     switches = [given.get(name) for name in ("train", "training")]
+    draws = torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()) and False not in switches
+    draws = draws and ("attention" not in kind or bool(given.get("dropout_p")))
     return Part(
         node.name,
         kind,
@@ -43,9 +47,7 @@ def read(node: Any) -> Part:
         tuple(result.name for result in with_picks(node)),
         {name: str(value).replace("Ellipsis", "…") for name, value in plain.items() if value is not ...},
         *origin(node),
-        is_random=torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ())
-        and False not in switches
-        and ("attention" not in kind or bool(given.get("dropout_p"))),
+        is_random=draws or RANDOM in node.meta.get("custom", {}),
         measures=kind.startswith("aten.sym_"),
         chooses=bool(_CHOOSING.search(kind)),
         lookup_axis=given.get("dim", 0) if _LOOKING_UP.match(kind) else None,

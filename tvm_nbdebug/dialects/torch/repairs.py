@@ -44,6 +44,8 @@ def apply(program: Any, repairs: Repairs) -> Any:
     for node in _chosen(draft, repairs.tabulate):
         _replace(draft, node, _tabulated(draft, node), {})
     for node in _chosen(draft, repairs.outside):
+        if nodes.read(node).is_random:
+            node.meta["custom"] = {nodes.RANDOM: True}
         _replace(draft, node, outside, {})
     if repairs.align:
         draft.align()
@@ -69,7 +71,7 @@ def _replace(draft: Draft, node: Any, change: Callable[[Function], Function], ta
                 continue
             args, kwargs = torch.fx.node.map_arg((inner.args, inner.kwargs), copies.__getitem__)
             copies[inner] = draft.graph.create_node("call_function", inner.target, args, kwargs, name)
-            kept = {key: node.meta[key] for key in ("nn_module_stack", "stack_trace") if key in node.meta}
+            kept = {key: node.meta[key] for key in ("nn_module_stack", "stack_trace", "custom") if key in node.meta}
             copies[inner].meta = inner.meta | kept
     substitute(node, torch.fx.node.map_arg(body.graph.output_node().args[0], copies.__getitem__))
     if not table and (same := [new for new in copies.values() if new.target == node.target and new not in sources]):
