@@ -247,3 +247,14 @@ def test_an_operator_is_placed_in_its_own_timed_cell(kernel):
     kernel.check("%%tvmdebug\n%%time\nmod = module(lambda x: op.sqrt(op.negative(op.abs(x))), x=data)")
     kernel.check("%%tvmdebug\n%%time\nrun(mod, x=data)")
     assert "op.sqrt" in compared(kernel)[0].operator.made_at.source.text
+
+
+@on_both
+def test_a_pass_of_the_users_is_checked_whatever_its_name(kernel):
+    kernel.check(MODEL)
+    code = """
+        clip = tvm.transform.module_pass(lambda module, context: wrong(module), opt_level=0, name="ClipGradient")
+        run(clip(mod), x=data)
+    """
+    kernel.check(cell(code))
+    assert compared(kernel)[1] == "differs"

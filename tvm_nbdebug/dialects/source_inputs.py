@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,15 +44,16 @@ def has_other_weights(job: Job, model: SourceModel) -> bool:
     """Whether a job was given other weights than its source model's, or that model has been edited since."""
     assert job.source and job.build and job.run  # noqa: PT018
     feed, names = run_inputs(model, job) or {}, {name for part in model.parts for name in part.inputs}
-    own = defaultdict(list)
-    for array in filter(is_numeric, [*feed.values(), *map(model.constant, names)]):
+    own, fresh = defaultdict(list), loaded(Job(job.source, build=replace(job.build, params={})))
+    imported = arrays_in([*fresh.build.params.values()]) if fresh.build else ()  # also those that no node reads
+    for array in filter(is_numeric, [*feed.values(), *map(model.constant, names), *imported]):
         own[array.size].append(array)
     given = filter(is_numeric, arrays_in([*job.build.params.values(), *job.run.inputs.values()]))
     if not all(
         any(cast(array, known.dtype).tobytes() == known.tobytes() for known in own[array.size]) for array in given
     ):
         return True
-    return not dialects.current().equal(loaded(Job(job.source)).module, job.module)
+    return not dialects.current().equal(fresh.module, job.module)
 
 
 def runnable(job: Job, variables: Mapping[str, Any]) -> SourceProgram:

@@ -184,7 +184,7 @@ class Scene:
         """Whether the lines after the failing call name an input, in quotes or as a keyword."""
         if not (call := self.user_call):
             return False
-        rest = call.source.text[call.source.span(call.node)[1] :]
+        rest = call.source.data[call.source.span(call.node)[1] :].decode()
         return bool(re.search(rf"""(["']){re.escape(name)}\1|[(,]\s*{re.escape(name)}=""", rest))
 
     def respell(self, given: str, meant: str) -> list[Edit]:

@@ -23,6 +23,7 @@ KERNEL_JOB = "_tvm_nbdebug_job"
 #: The public call for each inner one.
 _PUBLIC = {"BuildModule.build": "relay.build", "VMCompiler.lower": "relay.vm.compile", "tirx.build": "tvm.tirx.build"}
 _PUBLIC |= {"VMCompiler.optimize": "relay.vm.compile", "Interpreter": "relay.create_executor"}
+_NEW_MODEL_PASSES = ("Gradient", "FirstOrderGradient", "QuantizeRealize")
 _NOT_OPTIONS = ("self", "expr", "target", "params", *MODULE_PARAMETERS)
 
 
@@ -177,7 +178,7 @@ class Ledger:
 def _makes_another_model(transform: Any) -> bool:
     """Whether it is, or holds, a pass that differentiates or quantises. A new job starts at its result."""
     held = transform.passes if type(transform).__name__ == "Sequential" else ()
-    return transform.info.name.endswith(("Gradient", "QuantizeRealize")) or any(map(_makes_another_model, held))
+    return transform.info.name in _NEW_MODEL_PASSES or any(map(_makes_another_model, held))
 
 
 def _functions(module: Any) -> list[Any]:

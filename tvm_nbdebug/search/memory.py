@@ -18,6 +18,7 @@ from tvm_nbdebug.search.wording import code, listed
 from tvm_nbdebug.trial.arrays import is_finite
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.job import Expectation
+from tvm_nbdebug.trial.judge import judge
 
 _MOST_NAMED = 3
 
@@ -61,7 +62,9 @@ def left_unwritten(found: MemoryCheck, run: JudgedRun, expectation: Expectation 
     wanted = as_expected(run.actual, expectation)
     for kernel, buffer, output, mask, was_empty in found.unwritten:
         left = run.actual[output][mask]
-        is_missed = wanted and wanted[output].shape == mask.shape and not np.allclose(left, wanted[output][mask])
+        asked = (expectation.rtol, expectation.atol) if expectation else None
+        is_asserted = wanted and wanted[output].shape == mask.shape
+        is_missed = wanted and is_asserted and not judge(left, wanted[output][mask], asked=asked).agrees
         if was_empty or is_missed or not is_finite(left):
             first = f"{buffer}[{', '.join(map(str, np.argwhere(mask)[0]))}]"
             seen = f"It never writes {mask.sum():,} of the {mask.size:,} elements, of which the first is {code(first)}."
