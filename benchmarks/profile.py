@@ -30,6 +30,10 @@ _MODELS = {
         (1, 96, 56, 56), "a = Conv<pads=[1,1,1,1], group=96>(x, u) y = Conv(a, v)", [(96, 1, 3, 3), (24, 96, 1, 1)]
     ),
     "A transposed convolution": ((1, 64, 28, 28), "y = ConvTranspose<strides=[2,2]>(x, u)", [(64, 32, 4, 4)]),
+    "A strided depthwise convolution": (
+        (1, 144, 29, 29), "y = Conv<pads=[2,2,2,2], strides=[2,2], group=144>(x, u)", [(144, 1, 5, 5)]
+    ),
+    "Layer norm and softmax": ((197, 768), "a = LayerNormalization(x, u) y = Softmax(a)", [(768,)]),
 }  # fmt: skip
 
 

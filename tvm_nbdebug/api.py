@@ -136,8 +136,8 @@ def schedule(
     """A new Relax module or TIR function, fused, with a general schedule for each kernel that has none.
 
     `vector_bits` is the width of the target's vectors, and `tiles` gives some kernels, by name, other rows and columns
-    than the default. `fast_math` computes `exp`, `sigmoid`, `erf` and `tanh` by polynomials, which round differently.
-    For a `gpu` target it applies DLight's schedules instead.
+    than the default. `fast_math` computes `exp`, `sigmoid`, `erf` and `tanh` by polynomials and sums rows in vectors,
+    which rounds differently. For a `gpu` target it applies DLight's schedules instead.
     """
     import tvm  # noqa: F401 (to ask which one it is)
 

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.relax
 #: An expression of `x` and the constant `w`, and their shapes. A string is a symbolic size.
 CASES = {
     "ragged": ("op.nn.relu(op.matmul(x, w))", (37, 13), (13, 71)),
+    "narrower than a vector": ("op.matmul(x, w)", (3, 9), (9, 5)),
     "one row": ("op.linear(x, w)", (1, 19), (130, 19)),
     "weight on the left": ("op.matmul(w, x)", (11, 3), (21, 11)),
     "symbolic": ("op.nn.softmax(op.matmul(op.matmul(x, w), op.permute_dims(x, [0, 2, 1])))", (2, "n", 9), (9, 9)),
@@ -23,6 +24,14 @@ CASES = {
     "depthwise": ("op.nn.max_pool2d(op.nn.conv2d(x, w, groups=8, padding=1), 2)", (1, 8, 9, 11), (8, 1, 3, 3)),
     "channels last": ("op.nn.conv2d(x, w, data_layout='NHWC', kernel_layout='HWIO')", (1, 9, 9, 5), (3, 3, 5, 17)),
     "transposed": ("op.nn.conv2d_transpose(x, w, strides=2)", (1, 4, 5, 5), (4, 9, 3, 3)),
+    "transposed, ragged": ("op.nn.conv2d_transpose(x, w, (3, 2), (2, 0, 1, 1), (2, 1))", (2, 4, 5, 6), (4, 9, 4, 5)),
+    "transposed, with gaps": ("op.nn.conv1d_transpose(x, w, 4, 1)", (1, 4, 7), (4, 9, 3)),
+    "transposed, symbolic": ("op.nn.conv1d_transpose(x, w, 2, 1)", (1, 4, "n"), (4, 9, 4)),
+    "short strided rows": ("op.nn.conv2d(x, w, 2, 2, groups=8)", (1, 8, 29, 27), (8, 1, 5, 5)),
+    "short pooled rows": ("op.nn.max_pool2d(op.add(x, w), 3, 2, 1)", (2, 3, 13, 14), (14,)),
+    "no padding": ("op.nn.conv2d(x, w)", (1, 5, 3, 19), (7, 5, 1, 1)),
+    "ragged rows": ("op.divide(op.max(x, 2), op.variance(op.multiply(x, w), [1, 2], True))", (1, 5, 83), (83,)),
+    "symbolic rows": ("op.min(op.multiply(x, op.sum(op.add(x, w))), 1)", (3, "n"), (1,)),
     "reductions": ("op.argmax(op.sum(op.nn.layer_norm(x, w, w, -1), 0), 1)", (70, 24, 33), (33,)),
 }
 
@@ -48,10 +57,11 @@ def run(module, array):
 
 
 @pytest.mark.parametrize(("expression", "shape", "weight"), CASES.values(), ids=CASES)
-def test_the_results_and_the_given_module_stay(expression, shape, weight):
+@pytest.mark.parametrize("fast_math", [False, True])
+def test_the_results_and_the_given_module_stay(expression, shape, weight, fast_math):
     rng = np.random.default_rng(0)
     module = model(expression, shape, rng.normal(size=weight).astype("float32"))
-    before, scheduled = module.script(), tvm_nbdebug.schedule(module, vector_bits=256)
+    before, scheduled = module.script(), tvm_nbdebug.schedule(module, vector_bits=256, fast_math=fast_math)
     assert "is_scheduled" in scheduled.script()
     for length in (1, 23) if "n" in shape else (0,):
         array = rng.normal(size=[length if size == "n" else size for size in shape]).astype("float32")

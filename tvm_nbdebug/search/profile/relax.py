@@ -10,6 +10,7 @@ from tvm_nbdebug.dialects.perform import is_kernel
 from tvm_nbdebug.dialects.processor import for_this_processor, target_of, vector_bits
 from tvm_nbdebug.dialects.relax import schedule
 from tvm_nbdebug.dialects.relax.schedule.functions import has_functions
+from tvm_nbdebug.dialects.relax.schedule.partial_sums import row_reductions
 from tvm_nbdebug.dialects.relax.schedule.search import best_tile
 from tvm_nbdebug.dialects.tir.reading import functions_in
 from tvm_nbdebug.dialects.writing.calls import own_settings, value_text
@@ -55,8 +56,11 @@ def plans(contest: Contest) -> Iterator[tuple[str, BuildPlan]]:
     scheduled = BuildPlan(own, vector_bits=vector_bits(own or target))
     what = "Tiled and vectorised loops" if is_kernel(job) else "Fusion, with tiled and vectorised loops"
     yield what + ", for this processor" * bool(own), scheduled
-    if any(map(has_functions, contest.original.built.kernels.values())):
-        yield "The same, with polynomials for `exp`, `sigmoid`, `erf` and `tanh`", replace(scheduled, fast_math=True)
+    kernels = contest.original.built.kernels.values()
+    gains = ["polynomials for `exp`, `sigmoid`, `erf` and `tanh`"] * any(map(has_functions, kernels))
+    gains += ["rows summed in vectors"] * any(any(row_reductions(kernel)) for kernel in kernels)
+    if gains:
+        yield f"The same, with {', and '.join(gains)}", replace(scheduled, fast_math=True)
     if contest.best.plan.vector_bits is None:
         yield from () if is_quick else simple
     elif tiles := dict(_better_tiles(contest, own or target)):

@@ -12,7 +12,10 @@ from tvm.s_tir import dlight
 from tvm_nbdebug.dialects.relax.schedule.contraction import Tile, contractions, plain_nests
 from tvm_nbdebug.dialects.relax.schedule.functions import with_polynomials
 from tvm_nbdebug.dialects.relax.schedule.loops import with_plain_loops_scheduled
-from tvm_nbdebug.dialects.relax.schedule.tiling import Tiling, block
+from tvm_nbdebug.dialects.relax.schedule.partial_sums import row_reductions, with_partial_sums
+from tvm_nbdebug.dialects.relax.schedule.statements import block
+from tvm_nbdebug.dialects.relax.schedule.tiling import Tiling
+from tvm_nbdebug.dialects.relax.schedule.transposed import with_ordinary_convolutions
 from tvm_nbdebug.dialects.tir.reading import functions_in, is_scheduled, nodes_in
 
 #: TVM's `OpPatternKind.kOpaque`, which keeps a later fusion away.
@@ -29,7 +32,7 @@ def schedule(module: Any, vector_bits: int, tiles: Mapping[str, Sequence[int]], 
     def transform(given: Any, _: Any) -> Any:
         if gpu is not None:
             return _for_gpu(fused(given), gpu)
-        made = _for_cpu(fused(given), vector_bits, tiles)
+        made = _for_cpu(fused(given), vector_bits, tiles, fast_math)
         for name, function in functions_in(made).items() if fast_math else ():
             made[name] = with_polynomials(function)
         return made
@@ -43,10 +46,10 @@ def _for_gpu(module: Any, target: Any) -> Any:
         return dlight.ApplyDefaultSchedule(*rules, dlight.gpu.Fallback())(module)
 
 
-def _for_cpu(module: Any, vector_bits: int, tiles: Mapping[str, Sequence[int]]) -> Any:
+def _for_cpu(module: Any, vector_bits: int, tiles: Mapping[str, Sequence[int]], fast_math: bool) -> Any:
     constants, repacked = constant_operands(module), {}
     for name, function in functions_in(module).items():
-        module[name], packing = scheduled(function, vector_bits, tiles.get(name), constants.get(name, ()))
+        module[name], packing = scheduled(function, vector_bits, tiles.get(name), constants.get(name, ()), fast_math)
         if packing:
             repacked[name] = module[name], packing
             del module[name]  # its variable has the old parameters' types, and the user's module may share it
@@ -82,6 +85,7 @@ def fused(module: Any) -> Any:
     for name, function in functions_in(module).items():
         if is_scheduled(function):
             module[name] = function.with_attr("op_pattern", _OPAQUE)
+    module = with_ordinary_convolutions(module)
     passes = ("LegalizeOps", "AnnotateTIROpPattern", "FoldConstant", "FuseOps", "FuseTIR", "DeadCodeElimination")
     for name in passes:
         module = getattr(relax.transform, name)()(module)
@@ -104,12 +108,12 @@ def constant_operands(module: Any) -> dict[str, set[int]]:
 
 
 def scheduled(
-    function: Any, vector_bits: int, tile: Sequence[Any] | None, constants: Any = ()
+    function: Any, vector_bits: int, tile: Sequence[Any] | None, constants: Any = (), fast_math: bool = False
 ) -> tuple[Any, dict[int, Tiling]]:
     """The function with a schedule, and by position, how to pack the constants that it now takes packed."""
     if is_scheduled(function) or not any(plain_nests(function)):
         return function, {}
-    function = with_plain_loops_scheduled(function)
+    function = with_plain_loops_scheduled(function, leaves_rows=fast_math)
     root, parameters, packing = function.body.block, list(function.params), dict[int, Tiling]()
     nests, buffers = list(root.body.seq) if isinstance(root.body, tirx.SeqStmt) else [root.body], [*root.alloc_buffers]
     for ways in contractions(function, constants):
@@ -125,6 +129,8 @@ def scheduled(
             buffers.append(tiling.panels)
             steps.insert(0, tiling.packing())
         nests = [step for nest in nests for step in (steps if nest.same_as(contraction.nest) else [nest])]
+    for row, own in row_reductions(function) if fast_math else ():
+        nests = [with_partial_sums(own) if nest.same_as(row) else nest for nest in nests]
     made = tirx.PrimFunc(parameters, block("root", nests, buffers), function.ret_type, function.attrs)
     return made.with_attrs({"tirx.is_scheduled": True, "op_pattern": _OPAQUE}), packing
 

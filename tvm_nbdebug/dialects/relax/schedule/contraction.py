@@ -79,7 +79,7 @@ class Contraction:
             steps = math.ceil(height / tile.rows) * math.ceil(width / tile.columns)
             return steps * (max(tile.rows * vectors, 8) + (tile.rows + vectors) / 2)
 
-        widths = {min(lanes * vectors, 1 << (width - 1).bit_length()): vectors for vectors in (1, 2, 4, 8)}
+        widths = {min(lanes * vectors, 1 << (width - 1).bit_length()): vectors for vectors in (8, 4, 2, 1)}
         fitting = [
             [
                 self.fitted(Tile(rows, columns))
@@ -158,7 +158,7 @@ def _ways(nest: Any, block: Any) -> Iterator[Contraction]:
     for weight, other in (operands, operands[::-1]):
         rows = [axis for axis in spatial if not uses(weight, axis) and size_of(axis) > 1]
         is_window = not rows and math.prod(size_of(a) for a in block.iter_vars if a.iter_type == REDUCTION) < _LONG
-        if spatial and not is_window and _lies_along(weight, spatial[-1]) and not uses(other, spatial[-1]):
+        if spatial and not is_window and _can_stay_in_place(weight, spatial[-1]) and not uses(other, spatial[-1]):
             yield Contraction(nest, block, weight, spatial[-1], rows[-1] if rows else None, 0, in_place=True)
         indices = [kind_of(index) for index in weight.indices if not _is(index, 0)]
         if indices != ["Var" for axis in block.iter_vars if uses(weight, axis)]:  # packing it is no mere transposition
@@ -168,13 +168,16 @@ def _ways(nest: Any, block: Any) -> Iterator[Contraction]:
                 yield Contraction(nest, block, weight, column, rows[-1] if rows else None, group)
 
 
-def _lies_along(load: Any, axis: Any) -> bool:
-    """Whether neighbours on an axis, which is long enough for a vector, are neighbours in memory."""
+def _can_stay_in_place(load: Any, axis: Any) -> bool:
+    return isinstance(axis.dom.extent, tirx.IntImm) and size_of(axis) >= _MANY and lies_along(load, axis)
+
+
+def lies_along(load: Any, axis: Any) -> bool:
+    """Whether neighbours on an axis are neighbours in memory."""
     *outer, last = list(load.indices) or [None]
     terms = [last.a, last.b] if isinstance(last, tirx.Add) else [last]
     moving = [term for term in terms if term is not None and uses(term, axis)]
-    is_long = isinstance(axis.dom.extent, tirx.IntImm) and size_of(axis) >= _MANY
-    return is_long and len(moving) == 1 and axis.var.same_as(moving[0]) and not any(uses(i, axis) for i in outer)
+    return len(moving) == 1 and axis.var.same_as(moving[0]) and not any(uses(i, axis) for i in outer)
 
 
 def _group(load: Any, column: Any) -> int | None:

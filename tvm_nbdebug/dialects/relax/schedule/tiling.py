@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 import tvm_ffi
-from tvm import s_tir, tirx
+from tvm import tirx
 
 from tvm_nbdebug.dialects.relax.schedule.contraction import Contraction, Tile, size_of
+from tvm_nbdebug.dialects.relax.schedule.statements import at, block, loop_nest, sequence, unflattened
 
 _KIND = tirx.ForKind
 
@@ -43,11 +44,11 @@ class Tiling:
 
         def copy(panel: Any, *indices: Any) -> Any:
             column = self._clamped(of.column, panel, width, indices[-1])
-            value = _at(of.weight, [*of.weight_axes, of.column], [*indices[:-1], column])
+            value = at(of.weight, [*of.weight_axes, of.column], [*indices[:-1], column])
             return tirx.BufferStore(self.panels, value, [panel, *indices])
 
         inner = [(extent, _KIND.SERIAL) for extent in list(self.panels.shape)[1:]]
-        return self._loops([(self._count, _KIND.PARALLEL), *inner], copy)
+        return loop_nest([(self._count, _KIND.PARALLEL), *inner], copy)
 
     def loops(self) -> Any:
         """The loops that take the place of the contraction's own. Tiles that share a panel follow each other."""
@@ -59,12 +60,10 @@ class Tiling:
         extents = [self._count, *(axis.dom.extent for axis in [*own, *rest]), strips]
 
         def one_tile(number: Any) -> Any:
-            indices: list[Any] = []
-            for extent in reversed(extents):
-                indices, number = [number % extent, *indices], number // extent
+            indices = unflattened(number, extents)
             return self._one_tile(indices[0], indices[-1], [*own, *rest], indices[1:-1])
 
-        return self._loops([(np.prod(np.array(extents, object)), _KIND.PARALLEL)], one_tile)
+        return loop_nest([(np.prod(np.array(extents, object)), _KIND.PARALLEL)], one_tile)
 
     def _one_tile(self, panel: Any, strip: Any, axes: list[Any], indices: list[Any]) -> Any:
         of, (height, width, _), store = self._of, self._tile, self._of.block.body
@@ -78,7 +77,7 @@ class Tiling:
 
         def each_row(statement: Callable[..., Any], columns: Any = None) -> Any:
             loop = (self._number(width), _KIND.VECTORIZED) if columns is None else (columns, _KIND.SERIAL)
-            return sequence([self._loops([loop], partial(statement, i)) for i in range(height)])
+            return sequence([loop_nest([loop], partial(statement, i)) for i in range(height)])
 
         def add(reduced: Sequence[Any], i: int, j: Any) -> Any:
             def moved(load: Any) -> Any:
@@ -90,27 +89,20 @@ class Tiling:
 
             value = tvm_ffi.structural_map(store.value, (type(of.weight), moved))
             place = [*reduced, *indices, start + j if of.in_place else first, *rows[i]]
-            return tirx.BufferStore(sums[i], _at(value, [*of.reduced, *axes], place), [j])
+            return tirx.BufferStore(sums[i], at(value, [*of.reduced, *axes], place), [j])
 
         def write(i: int, j: Any) -> Any:
-            target = [_at(index, axes, [*indices, first + j, *rows[i]]) for index in store.indices]
+            target = [at(index, axes, [*indices, first + j, *rows[i]]) for index in store.indices]
             return tirx.BufferStore(store.buffer, tirx.BufferLoad(sums[i], [first - start + j]), target)
 
         reduction, inside = [(a.dom.extent, _KIND.SERIAL) for a in of.reduced], self._inside(of.column, panel, width)
         if of.column.same_as(of.spatial[-1]):
             writing = tirx.IfThenElse(inside >= width, each_row(write), each_row(write, inside))
         else:
-            writing = self._loops([(inside, _KIND.SERIAL)], lambda j: sequence([write(i, j) for i in range(height)]))
+            writing = loop_nest([(inside, _KIND.SERIAL)], lambda j: sequence([write(i, j) for i in range(height)]))
         clearing = each_row(lambda i, j: tirx.BufferStore(sums[i], of.block.init.value, [j]))
-        adding = self._loops(reduction, lambda *reduced: each_row(partial(add, reduced)))
+        adding = loop_nest(reduction, lambda *reduced: each_row(partial(add, reduced)))
         return block("tile", [clearing, adding, writing], sums)
-
-    def _loops(self, loops: Sequence[tuple[Any, Any]], body: Callable[..., Any]) -> Any:
-        variables = [tirx.Var(f"i{depth}", self._dtype) for depth in range(len(loops))]
-        nest = body(*variables)
-        for variable, (extent, kind) in reversed([*zip(variables, loops, strict=True)]):
-            nest = tirx.For(variable, self._number(0), extent, kind, nest)
-        return nest
 
     def _number(self, value: int) -> Any:
         return tirx.IntImm(str(self._dtype), value)
@@ -127,22 +119,5 @@ class Tiling:
         return self._number(size) if _divides(size, axis) else tirx.min(axis.dom.extent - tile * size, size)
 
 
-def block(name: str, statements: Sequence[Any], buffers: Sequence[Any]) -> Any:
-    """One with no axes, which allocates these buffers."""
-    return s_tir.SBlockRealize([], True, s_tir.SBlock([], [], [], name, sequence(statements), None, list(buffers)))
-
-
-def sequence(statements: Sequence[Any]) -> Any:
-    return tirx.SeqStmt(list(statements)) if statements[1:] else statements[0]
-
-
 def _divides(size: int, axis: Any) -> bool:
     return isinstance(axis.dom.extent, tirx.IntImm) and size_of(axis) % size == 0
-
-
-def _at(expression: Any, axes: Sequence[Any], values: Sequence[Any]) -> Any:
-    """The expression with these values for the axes' variables."""
-    pairs = list(zip(axes, values, strict=False))
-    return tvm_ffi.structural_map(
-        expression, (tirx.Var, lambda var: next((value for axis, value in pairs if axis.var.same_as(var)), var))
-    )
