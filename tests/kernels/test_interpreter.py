@@ -33,6 +33,7 @@ def faults(result):
 FAULTY = {
     "valid flat address": ("for i, j in T.grid(3, 8):\n    B[i, j] = A[i, j + 1]", ("j + 1", "j"), "It reads A[0, 8] when i = 0, j = 7, but A has the shape (4, 8)."),
     "negative": ("for i, j in T.grid(4, 8):\n    B[i, j] = T.if_then_else(j >= 0, A[i, j - 1], 0.0)", (">=", ">"), "It reads A[0, -1]"),
+    "select in a vector": ("for j in T.vectorized(8):\n    B[0, j] = T.Select(j < 7, A[0, j + 1], 0.0)", ("T.vectorized", "range"), "It reads A[0, 8]"),
     "thread": (on_threads("B[b + t // 7, t] = 1.0"), ("// 7", "// 8"), "It writes B[4, 7] when blockIdx.x = 3, threadIdx.x = 7"),
     "vector": ("for i in range(4):\n    B[i, T.ramp(5, 1, 4)] = T.broadcast(A[i, 0], 4)", ("5", "4"), "It writes B[0, 8]"),
     "window": ('for i in range(4):\n    with T.block("w"):\n        v = T.axis.spatial(4, i)\n        W = T.match_buffer(A[v, 0:4], (4,), offset_factor=1)\n        B[v, 0] = W[4]', ("W[4]", "W[3]"), "It reads W[4]"),
@@ -141,6 +142,38 @@ def test_symbolic_sizes_come_from_the_arrays():
     assert not made.check([np.zeros(8, "float32")]).faults
     assert faults(made.check([np.zeros(7, "float32")]))[0].startswith("It writes A[7]")
     assert (len(made.check().faults), made.check().sizes) == (1, {"n": 37})
+
+
+SIZED = """
+    @T.prim_func
+    def f(a: T.handle, b: T.handle, place: T.int32):
+        n = T.int32()
+        m = T.int32()
+        A = T.match_buffer(a, (n,))
+        B = T.match_buffer(b, ({length},))
+        for i in {loop}:
+            B[{target}] = A[{source}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("parts", "kinds", "unchecked"),
+    [
+        ({"length": 1, "loop": "T.parallel(n // 128)", "target": 0, "source": "i"}, ["race"], ""),
+        ({"length": "m", "loop": "range(m)", "target": "i", "source": "4 * i + 3"}, [], "keep it inside `A`"),
+        ({"length": "m", "loop": "range(m)", "target": "i", "source": "n"}, ["out-of-bounds"], ""),
+        ({"length": 4, "loop": "range(n)", "target": "place", "source": "i"}, [], "depend on `place`"),
+    ],
+)
+def test_made_up_sizes_reach_past_a_tile_and_blame_nothing_that_other_sizes_cure(parts, kinds, unchecked):
+    from tvm_nbdebug.dialects.tir.interpreter import Interpreter
+
+    code = SIZED.format(**parts)
+    made = Interpreter(defined(IMPORTS + spelt(code))["f"])
+    result = made.check()
+    assert [fault.kind for fault in result.faults] == kinds
+    assert unchecked in " ".join(result.unchecked)
+    assert kinds or not made.check(made.seeded()).faults  # so a real call on those arguments is safe
 
 
 def test_past_the_limit_the_ends_of_each_loop_are_checked():

@@ -23,6 +23,11 @@ CASES = {
     "groups": ("op.nn.conv2d(x, w, groups=3)", (1, 6, 9, 9), (36, 2, 3, 3)),
     "depthwise": ("op.nn.max_pool2d(op.nn.conv2d(x, w, groups=8, padding=1), 2)", (1, 8, 9, 11), (8, 1, 3, 3)),
     "channels last": ("op.nn.conv2d(x, w, data_layout='NHWC', kernel_layout='HWIO')", (1, 9, 9, 5), (3, 3, 5, 17)),
+    "two symbolic sizes": (
+        "op.nn.conv2d(x, w, padding=1, data_layout='NHWC', kernel_layout='HWIO')",
+        ("n", "n", 7, 4),
+        (3, 3, 4, 8),
+    ),
     "transposed": ("op.nn.conv2d_transpose(x, w, strides=2)", (1, 4, 5, 5), (4, 9, 3, 3)),
     "transposed, ragged": ("op.nn.conv2d_transpose(x, w, (3, 2), (2, 0, 1, 1), (2, 1))", (2, 4, 5, 6), (4, 9, 4, 5)),
     "transposed, with gaps": ("op.nn.conv1d_transpose(x, w, 4, 1)", (1, 4, 7), (4, 9, 3)),

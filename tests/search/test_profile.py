@@ -119,6 +119,68 @@ def test_a_heavy_build_gets_a_note_by_which_it_is_profiled_though_it_never_ran(k
     assert not kernel.check(report.hints[0].fix.code).report
 
 
+LAYERS = """
+    import numpy as np, tvm
+    from tvm import relax
+    from tvm.relax import op
+
+    rng, builder = np.random.default_rng(0), relax.BlockBuilder()
+    small, big = (relax.const(rng.normal(size=(8, 8, size, size)).astype(DTYPE)) for size in (1, 7))
+    for name, size in {"forward": 19, "decode": 2}.items():
+        x = relax.Var("x", relax.TensorType((1, 8, size, size), DTYPE))
+        with builder.function(name, [x]):
+            with builder.dataflow():
+                skip = builder.emit(op.nn.conv2d(x, small))
+                y = builder.emit_output(op.nn.gelu(op.add(op.nn.conv2d(x, big, padding=3), skip)))
+            builder.emit_func_output(y)
+    mod, data = builder.get(), tvm.runtime.tensor(rng.normal(size=(1, 8, 19, 19)).astype(DTYPE))
+"""
+
+
+@pytest.mark.relax
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_a_function_other_than_main_that_was_only_timed_gets_a_fix_that_matches(kernel, dtype):
+    kernel.check(cell(f"DTYPE = {dtype!r}", LAYERS))
+    source = """
+        vm = relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())
+        seconds = vm.time_evaluator("forward", tvm.cpu(), number=1)(data).mean
+    """
+    kernel.check(cell(source))
+    report = kernel.check("%tvmdebug profile").report
+    assert report.profile.kernels[0].operations == 2 * 8 * 19 * 19 * 8 * 49
+    assert (report.hints[0].fix.status, bool(report.hints[0].fix.diff)) == ("matches", True)
+
+
+@pytest.mark.relax
+def test_fused_branches_of_one_size_are_told_apart_and_an_export_is_warned_of(kernel):
+    kernel.check(cell('DTYPE = "float32"', LAYERS, 'mod = relax.get_pipeline("zero")(mod)'))
+    source = """
+        tvm.compile(mod, target="llvm").export_library("branches.so")
+        answer = relax.VirtualMachine(tvm.runtime.load_module("branches.so"), tvm.cpu())["forward"](data)
+    """
+    kernel.check(cell(source))
+    report = kernel.check("%tvmdebug profile").report
+    assert report.profile.kernels[0].operations == 2 * 8 * 19 * 19 * 8 * 49
+    assert "export it under a new name" in report.hints[0].fix.caveat
+
+
+@pytest.mark.relay
+def test_a_shape_function_is_credited_with_no_operator(kernel):
+    source = """
+        import numpy as np, tvm
+        from tvm import relay
+
+        x, weights = relay.var("x", shape=(relay.Any(), 200)), [relay.const(np.ones((n, 200), "float32")) for n in (200, 50)]
+        mod = tvm.IRModule.from_expr(relay.nn.dense(relay.nn.dense(x, weights[0]), weights[1]))
+        vm = tvm.runtime.vm.VirtualMachine(relay.vm.compile(mod, target="llvm"), tvm.cpu())
+        answer = vm.run(np.ones((33, 200), "float32"))
+    """
+    kernel.check(cell(source))
+    named = [k for k in kernel.check("%tvmdebug profile --timeout=8").report.profile.kernels if k.operators]
+    assert sum(k.calls for k in named) == 2
+    assert all("fallback config" in k.reasons and "shape_func" not in k.name for k in named)
+
+
 KERNEL = """
     import numpy as np, tvm
     from tvm import te
@@ -138,6 +200,13 @@ def test_a_kernels_call_is_profiled_and_fixed(kernel):
     report = kernel.check("%tvmdebug profile").report
     assert [(k.name, "no schedule" in k.reasons) for k in report.profile.kernels] == [("product", True)]
     assert report.hints[0].fix.status == "matches"
+
+
+@pytest.mark.relax
+def test_a_kernel_with_a_fault_gets_its_note_though_another_is_built_after_it(kernel):
+    faulty = "tvm.compile(te.create_prim_func([A, te.compute((99,), lambda i: A[i + 1, 0])]), 'llvm')"
+    (note,) = kernel.check(cell(KERNEL, faulty, 'tvm.compile(product, "llvm");')).report.hints
+    assert (note.id, "%tvmdebug compare" in note.explanation) == ("kernel-memory-fault", False)
 
 
 @pytest.mark.relax

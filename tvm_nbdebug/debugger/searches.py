@@ -129,8 +129,9 @@ def to_profile(host: Host, about: Report | None = None) -> Report:
             raise TrialError("this report is of no run: only a model that builds and runs can be profiled")
         return new_profile(host, job, origin.scene.program)
     build = report_store.builds.get(about.id) if about else None if ledger.last_run else report_store.latest_build
-    if build and (job := ledger.latest_with(build)):
-        return new_profile(host, replace(job, run=job.run or Run(site=build.site)), host.program(None))
+    job = None if about or ledger.last_run or not ledger.executor else ledger.job_of(ledger.executor())
+    if (job := job or (ledger.latest_with(build) if build else None)) and job.build:
+        return new_profile(host, replace(job, run=job.run or Run(site=job.build.site)), host.program(None))
     if about:
         raise TrialError("this note's build is no longer kept: run its cell again")
     return new_profile(host, _latest_job(), host.program(None))

@@ -122,10 +122,10 @@ class ModuleProgram(Program):
         return filter(twin_operand, [*calls, *(node for call in calls for node in nodes_inside(call))])
 
 
-def input_types(module: Any, build: Build) -> dict[Any, Type] | None:
+def input_types(module: Any, build: Build, entry: str | None = None) -> dict[Any, Type] | None:
     """The types that a run takes, by name, or by position if names repeat. None if one's rank is not known."""
     dialect = dialects.current()
-    free = [node for node in dialect.inputs(module) if node.name not in build.params]
+    free = [node for node in dialect.inputs(module, entry) if node.name not in build.params]
     if any(node.shape is None for node in free):  # Relay infers the types of weights
         graph = dialect.read(module)
         free = [graph.find(node.expr) or node for node in free]

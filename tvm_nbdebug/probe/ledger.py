@@ -36,6 +36,8 @@ class Ledger:
         #: Those of the last few, oldest first, since an assertion may be about any of them.
         self.runs: deque[Job] = deque(maxlen=_MOST_RUNS)
         self._run_before_stage: Job | None = None
+        #: The executor that was made last, until a later import, pass or build.
+        self.executor: ref[Any] | None = None
         #: Where the operators of the latest model were made.
         self.made: list[tuple[Any, Site]] = []
         #: While one of Relay's executors is evaluated, where that was created.
@@ -59,7 +61,7 @@ class Ledger:
         """The job of an importer's call. None if the arguments do not fit it."""
         if not call.arguments:
             return None
-        self._run_before_stage, self.last_run = self.last_run, None
+        self._run_before_stage, self.last_run, self.executor = self.last_run, None, None
         (_, model), *options = call.arguments.items()
         return Job(Import(function, model, dict(options), call.site))
 
@@ -73,7 +75,7 @@ class Ledger:
             target = target[0]
         if module is None:
             return None
-        self._run_before_stage, self.last_run = self.last_run, None
+        self._run_before_stage, self.last_run, self.executor = self.last_run, None, None
         job = self._continued(module) or Job(module=dialect.copy(module), schedule=self._scheduling(module))
         if not job.steps:
             self.checkpoints.clear()

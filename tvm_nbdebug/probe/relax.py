@@ -3,13 +3,16 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, partial, wraps
 from types import ModuleType, TracebackType
 from typing import Any
+from weakref import ref
 
 from tvm_nbdebug.probe import runs
 from tvm_nbdebug.probe.calls import Probe, harmless
 from tvm_nbdebug.probe.ledger import ledger
+from tvm_nbdebug.probe.recording import user_site
+from tvm_nbdebug.probe.watcher import this_thread
 from tvm_nbdebug.trial.job import Run
 
 _IMPORTERS = (
@@ -47,6 +50,7 @@ def _watch_models(probe: Probe, machines: str) -> None:
     probe.wrap(machines, "VirtualMachine.__getitem__", _function_of)
     probe.wrap(machines, "VirtualMachine.set_input", _set_input)
     probe.wrap(machines, "VirtualMachine.invoke_stateful", _invoke_stateful)
+    probe.wrap(machines, "VirtualMachine.time_evaluator", _time_evaluator)
     probe.notes("relax.ConvertLayout", "tvm.relax.transform.transform", "ConvertLayout")
     probe.makes_operator("tvm.relax.expr", "_binary_op_helper")  # `a + b`
     probe.patches.after_import("tvm.relax", lambda _: _watch_operators(probe))
@@ -98,6 +102,20 @@ def _set_input(original: Callable[..., Any], vm: Any, func_name: str, *args: Any
     original(vm, func_name, *args, **kwargs)
     if job := ledger.job_of(vm):
         ledger.hand(vm, replace(job, run=Run(func_name, runs.keyed(args, kwargs))))
+
+
+def _time_evaluator(original: Callable[..., Any], vm: Any, func_name: str, *args: Any, **kwargs: Any) -> Any:
+    """Such a run gives no outputs, but Profile can use its inputs."""
+    evaluate, machine = original(vm, func_name, *args, **kwargs), ref(vm)
+    is_model_call = func_name != "invoke_stateful"
+
+    @wraps(evaluate)
+    def timed(*inputs: Any) -> Any:
+        if this_thread.watchers and is_model_call and (vm := machine()) and (job := ledger.job_of(vm)):
+            ledger.hand(vm, replace(job, run=Run(func_name, dict(enumerate(inputs)), site=user_site())))
+        return evaluate(*inputs)
+
+    return timed
 
 
 def _invoke_stateful(original: Callable[..., Any], vm: Any, func_name: str) -> Any:

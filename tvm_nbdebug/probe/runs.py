@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from weakref import ref
 
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.recording import top_site, user_site
@@ -47,7 +48,7 @@ def make_executor(original: Callable[..., Any], executor: Any, /, *args: Any, **
     original(executor, *args, **kwargs)
     built, opened = next(iter([*args, *kwargs.values()])), ledger.take_opened()
     ledger.hand(executor, job := ledger.job_of(built) or opened)
-    ledger.last_run = ledger.last_run if job else None
+    ledger.last_run, ledger.executor = (ledger.last_run, ref(executor)) if job else (None, None)
 
 
 def export_library(original: Callable[..., Any], built: Any, /, file_name: Any, *args: Any, **kwargs: Any) -> Any:

@@ -49,7 +49,8 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
     if checked := memory.checked(case, budget):
         yield from memory.findings(case, checked)
         if checked.faults:
-            return Wrong(KernelProgram(case.job), None) if checked.is_the_schedules and case.job.schedule else None
+            is_traced = case.job.schedule and case.job.schedule.primitives  # TE keeps no list of its primitives
+            return Wrong(KernelProgram(case.job), None) if checked.is_the_schedules and is_traced else None
     if _has_lost_its_inputs(case.job) and not case.expectation and case.job.run:
         yield Limit(
             "The kernel works in place, so its inputs are gone. It was checked by a new call on the arrays as they are."
@@ -224,9 +225,12 @@ def _unrepeated(case: Case, run: JudgedRun, budget: Budget) -> list[Finding]:
         return []
     title = "A new build of the same model does not give your run's outputs"
     if not run.job.run.is_copied:
-        reason = "Its arrays may have changed since. No copy is kept of large ones, on a device, or of a repeated call."
+        reason = (
+            "Its arrays may have changed since it ran. They are not copied if they are large or on a GPU, or if the "
+            "call is repeated in a loop. Make the call once more, and compare again."
+        )
         comparison = Comparison("unchecked", run.measured.name, summary=f"{run.name} was not checked. {reason}")
-        return [Compared(comparison), NoCause(title, reason)]
+        return [Compared(comparison), NoCause("The numbers could not be checked", reason)]
     if run.job.run.is_aliased:
         reason = (
             "On separate arrays the kernel gives other numbers, so it reads elements that it has overwritten. "

@@ -34,7 +34,7 @@ from tvm_nbdebug.trial.arrays import arrays_in, is_finite, is_numeric
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.fork import has_fork, open_gpu
 from tvm_nbdebug.trial.inputs import at_another_size, seeded_inputs
-from tvm_nbdebug.trial.job import Job, Run
+from tvm_nbdebug.trial.job import Change, Job, Run
 from tvm_nbdebug.trial.outcome import Outcome
 from tvm_nbdebug.trial.reference import Type
 
@@ -75,7 +75,9 @@ def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], s
         if case.job.run:
             return FixVerdict(None, f"It never sets the input `{fixed.run.unset[0]}`, so nothing was compared.")
         fixed = replace(fixed, run=None)  # as in a cell that only times the model
-    agrees, words = _on_some_inputs(case, budget, built, replace(fixed, steps=()))
+    # A faster build has fused its operators, so they are checked in the original, built in the same way.
+    rebuilt = Change("", partial(_built_as, fixed)) if case.report.profile else None
+    agrees, words = _on_some_inputs(case, budget, built, replace(fixed, steps=()), rebuilt)
     words = " ".join([words + _how(fixed) * (agrees is not None), *side_effects.conversions(case.job, fixed)])
     return FixVerdict(agrees, words, case.is_about_numbers or not case.job.run)
 
@@ -132,11 +134,14 @@ def _last_model(scene: Scene) -> tuple[Any, Job | None]:
     return None, None
 
 
-def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple[bool | None, str]:
+def _on_some_inputs(
+    case: Case, budget: Budget, built: Any, fixed: Job, rebuilt: Change | None
+) -> tuple[bool | None, str]:
     """The user's inputs, else the first random ones that the model takes; and then those at another size."""
     assert case.job and fixed.build  # noqa: PT018
-    types = input_types(fixed.module, fixed.build)
-    entry = fixed.run.entry if fixed.run else dialects.current().entry(fixed.module)[0]
+    called = case.job.run.entry if case.job.run else None
+    entry = fixed.run.entry if fixed.run else dialects.current().entry(fixed.module, called)[0]
+    types = input_types(fixed.module, fixed.build, entry)
     real = fixed.run or (Run(entry, case.job.run.inputs) if case.job.run and case.is_about_numbers else None)
     # Inputs that are all one value cannot tell a transposed weight from a right one.
     arrays = filter(is_numeric, arrays_in(list(real.inputs.values())) if real else ())
@@ -151,7 +156,7 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
             return None, f"Its device is not here, and no output was compared: {ran.detail or 'it took too long'}."
         if run is not real and run is not runs[-1][1] and not (ran.passed and all(map(is_finite, ran.value))):
             continue  # the next ones are gentler
-        if not (found := _against_the_original(case, budget, job, ran, is_seeded=run is not real)):
+        if not (found := _against_the_original(case, budget, job, ran, rebuilt, is_seeded=run is not real)):
             words = "The original model gives no usable outputs on these inputs, so no output was compared."
             continue
         agrees, words = found
@@ -160,7 +165,7 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
         if agrees and types and types.keys() <= given.keys() and (other := at_another_size(types, given)):
             job = replace(fixed, run=Run(entry, other))
             ran = _outcome(built, job, budget)
-            again, how = _against_the_original(case, budget, job, ran, is_seeded=True) or (None, "")
+            again, how = _against_the_original(case, budget, job, ran, rebuilt, is_seeded=True) or (None, "")
             if again is not None:
                 return again or None, f"{words} At another size {'too' if again else how}{'.' * again}"
         return agrees, words
@@ -168,7 +173,7 @@ def _on_some_inputs(case: Case, budget: Budget, built: Any, fixed: Job) -> tuple
 
 
 def _against_the_original(
-    case: Case, budget: Budget, fixed: Job, ran: Outcome, *, is_seeded: bool
+    case: Case, budget: Budget, fixed: Job, ran: Outcome, rebuilt: Change | None, *, is_seeded: bool
 ) -> tuple[bool | None, str] | None:
     """None if the model that failed does not take these inputs."""
     asked, takes_them = None if is_seeded else case.tolerance, True
@@ -194,6 +199,8 @@ def _against_the_original(
             return None, f"{doubt} Nothing else differs."
         if found.agrees:
             return True, f"it matches {name} ({found.words})."
+        if rebuilt and judge.judge(ran.value, rebuilt).verdict == "agrees":
+            return True, f"each of its operators matches {name}, apart from rounding."
         # Its own operators must then each be right, and compute what the original's do.
         own = Judge(_source(fixed, fixed.source and fixed.source.model, fixed) or ModuleProgram(fixed), budget, asked)
         its = own.measure(ran.value)
@@ -214,6 +221,12 @@ def _against_the_original(
         return False, f"it differs from {name}, in {found.words}."
     words = "The original model cannot be computed here in any way, so no output was compared."
     return (None, words) if takes_them else None
+
+
+def _built_as(fixed: Job, job: Job) -> Job:
+    """A piece of the original, with the fix's passes and build."""
+    assert fixed.build and job.build  # noqa: PT018
+    return replace(job, steps=fixed.steps, build=replace(fixed.build, params=job.build.params))
 
 
 def _originals(case: Case, fixed: Job) -> Iterator[Program]:
@@ -237,7 +250,8 @@ def _originals(case: Case, fixed: Job) -> Iterator[Program]:
         *_, last = modules_of(job)  # they have worked before
         modules.insert(0, last)
     for module in modules:
-        declared = [(n, given[n.name]) for n in dialects.current().inputs(module) if n.name in given and n.dtype]
+        inputs = dialects.current().inputs(module, fixed.run.entry)
+        declared = [(node, given[node.name]) for node in inputs if node.name in given and node.dtype]
         if all(Type(node.dtype or "", node.shape).admits(next(arrays_in(value))) for node, value in declared):
             yield ModuleProgram(replace(job, module=module, steps=job.steps if module is job.module else ()))
 

@@ -176,7 +176,7 @@ class Judge:
         names = [name for part in parts[window] for name in part.outputs if name in sizes and name in shown]
         if set(names) <= set(reference.outputs) and len(actual) == len(reference.outputs):
             return dict(zip(reference.outputs, actual, strict=True))
-        label = f"The value of each operator, from number {window.start + 1:,} to {window.stop:,}"
+        label = f"Operators {window.start + 1:,} to {window.stop:,}, built so that each can be checked"
         self._budget.say("Checking each operator")
         arrays = self._run(parts[window], names, values, change, label, pinned=len(parts[window]) < len(parts))
         return dict(zip(names, arrays, strict=True)) if arrays else None

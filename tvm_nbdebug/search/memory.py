@@ -21,6 +21,8 @@ from tvm_nbdebug.trial.job import Expectation
 from tvm_nbdebug.trial.judge import judge
 
 _MOST_NAMED = 3
+_OF_THE_SCHEDULE = "The function has no such fault before it is scheduled."
+_RACING_LOOP = " Check that no reduction axis is made parallel, or bound to a block."
 
 
 def checked(case: Case, budget: Budget) -> MemoryCheck | None:
@@ -50,7 +52,7 @@ def findings(case: Case, found: MemoryCheck) -> Iterator[Finding]:
     yield Compared(Comparison("differs" if case.is_about_numbers else "unchecked", "the kernel's logic, run in NumPy"))
     yield CauseFound(
         first.title,
-        "The function has no such fault before it is scheduled." if is_scheduled else first.advice,
+        _OF_THE_SCHEDULE + _RACING_LOOP * (first.kind == "race") if is_scheduled else first.advice,
         "unknown" if is_scheduled else "user",
         is_proven=True,
         layer="tir" if is_scheduled else "user",

@@ -56,7 +56,7 @@ class KernelFault:
 
 _ADVICE = {
     "out-of-bounds": "TVM checks no index when a kernel runs, so this touches another element or other memory. Correct "
-    "the index or the loop's length, or guard the access with a condition.",
+    "the index or the loop's length, or guard the access with `if` or `T.if_then_else`.",
     "race": "The result depends on which access comes first. Give each thread or iteration its own element, or "
     "use a reduction or an atomic operation. A barrier orders only the threads of one block.",
     "uninitialised": "A new buffer holds whatever its memory held before. Set the element first: for a reduction, in "

@@ -14,6 +14,7 @@ from tvm_nbdebug.dialects.perform import is_kernel, loaded, modules_of
 from tvm_nbdebug.dialects.source_inputs import model_of, run_inputs
 from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.dialects.writing.imports import imports_for
+from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.render.timings import time_text
 from tvm_nbdebug.report import Fix, Hint, Profile
 from tvm_nbdebug.search.attempt import trial
@@ -34,6 +35,10 @@ SECONDS = 60
 #: Within this many times the source framework's time, tuning is not worth its minutes.
 _CLOSE = 1.5
 _NOISY = 1.25
+_EXPORTED = (
+    "A process keeps the first library that it loaded from a path. To run the faster one, load it after a restart, "
+    "or export it under a new name."
+)
 _EXECUTORS = {"graph": "relay.build", "vm": "relay.vm.compile"}
 
 
@@ -72,7 +77,7 @@ def profile(case: Case, budget: Budget) -> Iterator[Finding]:
     elif fix and fix.diff:
         budget.say("Trying the fix")
         timed = fix.outcome
-        try_fix(case, fix, budget, "The fix, as a cell")
+        try_fix(replace(case, report=replace(case.report, profile=found)), fix, budget, "The fix, as a cell")
         tried = replace(fix, outcome=f"{timed} {fix.outcome}")
         yield replace(cause, fix=_fix(case, contest, may_edit=False) if fix.status == "failed" else tried)
     is_behind = not other or contest.seconds > _CLOSE * other.seconds
@@ -147,6 +152,9 @@ def _fix(case: Case, contest: Contest, *, may_edit: bool = True) -> Fix | None:
         )
         return None
     caveats = [] if fix.diff else ["Call `build_faster` in place of your build, with the same module."]
+    caveats += ["An edit to your own cell did not work, as the table says."] * (not may_edit)
+    if ledger.exported and ledger.exported[1].build is build:
+        caveats.append(_EXPORTED)
     if plan.target is not None:
         caveats.append(f"The library then needs a processor with the instructions of `{target_text(plan.target)}`.")
     timed = f"Timed beside your build, a run takes {time_text(contest.seconds)}."

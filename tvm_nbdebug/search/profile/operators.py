@@ -6,6 +6,7 @@ alone, and the calls come in the operators' order.
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -102,19 +103,27 @@ def _mentions(label: str, kernel: str) -> int:
 
 
 def _is_named(label: str, kernel: str) -> bool:
-    """Relay's `conv2d_winograd_weight_transform` is no convolution."""
-    return _mentions(label, kernel) > 0 and not kernel.rstrip("_0123456789").endswith("weight_transform")
+    """`conv2d_winograd_weight_transform` is no convolution, and nor is the function that gives one's shape."""
+    is_helper = "shape_func" in kernel or kernel.rstrip("_0123456789").endswith("weight_transform")
+    return _mentions(label, kernel) > 0 and not is_helper
 
 
-def _evidence(call: KernelCall, node: Node) -> int:
-    """A symbolic size fits any call, so then the operands of fixed size tell, such as a weight."""
-    sizes = [math.prod(shape) for shape in call.shapes]
-    return 0 if size_of(node) else sum(size_of(source) in sizes for source in node.inputs)
+def _evidence(call: KernelCall, node: Node) -> tuple[int, int]:
+    """How many of its operands have the size of one of the call's arguments, and how many the shape.
+
+    A fused kernel's arguments need not be those of its lighter operators, so they go by their order if they can.
+    """
+    if size_of(node) and "fused" in call.name and not is_product(node.label):
+        return 0, 0
+    sizes = Counter(map(size_of, node.inputs)) & Counter(map(math.prod, call.shapes[:-1]))
+    return sizes.total(), sum(source.shape in call.shapes[:-1] for source in node.inputs)
 
 
 def _fits(node: Node, call: KernelCall) -> bool:
     """A product's result is that of the kernel, and its weight is an argument, unless that was packed or fused."""
     sizes = [math.prod(shape) for shape in call.shapes]
+    if node.label.endswith("batch_norm") and "batch_norm" not in call.name:  # only Relay makes it a product and a sum
+        return dialects.current().package == "relay" and size_of(node) in (None, *sizes)
     if not is_product(node.label):
         return size_of(node) in (None, *sizes)
     return size_of(node) in (None, *sizes[-1:]) and size_of(node.inputs[0]) in (None, *sizes[:-1])

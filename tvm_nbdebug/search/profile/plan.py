@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
 
-from tvm_nbdebug.dialects.literal import literal
+from tvm_nbdebug.dialects.literal import UnwritableError, literal
 from tvm_nbdebug.dialects.perform import evaluate
 from tvm_nbdebug.dialects.writing.calls import contexts_text, value_text
 from tvm_nbdebug.dialects.writing.imports import imports_for
@@ -61,15 +61,17 @@ class BuildPlan:
         return fix(scene, edits)
 
     def as_function(self, build: Build) -> Fix:
-        """For a build that is at no line of the user's. Raises `InapplicableError` if an option has no text."""
+        """For a build that is at no line of the user's. An option that has no text becomes a parameter."""
         has_params = build.function.startswith("relay.")
         given = {"target": build.target if self.target is None else self.target, **build.options}
-        arguments = [f"{name}={value_text(value)}" for name, value in given.items() if value is not None]
+        texts = {name: _text_or(name, value) for name, value in given.items() if value is not None}
+        arguments = [f"{name}={text}" for name, text in texts.items()]
+        parameters = ["mod", *(name for name, text in texts.items() if text == name), *["params=None"] * has_params]
         body = [f"mod = {self._template.replace('{}', 'mod')}"] if self._template else []
         body.append(f"return {build.function}({', '.join(['mod', *arguments, *['params=params'] * has_params])})")
         if header := self._header(build, is_whole=True):
             body = [header, *(f"    {line}" for line in body)]
-        code = "\n    ".join([f"def build_faster(mod{', params=None' * has_params}):", *body])
+        code = "\n    ".join([f"def build_faster({', '.join(parameters)}):", *body])
         return Fix("\n".join([*imports_for(code), "", "", code]))
 
     @property
@@ -86,6 +88,13 @@ class BuildPlan:
         contexts = contexts_text(self._context(build)) if is_whole or self.opt_level is not None else []
         items = [_RECORDS.format([*self.records])] * bool(self.records) + contexts
         return f"with {', '.join(items)}:" if items else ""
+
+
+def _text_or(name: str, value: Any) -> str:
+    try:
+        return value_text(value)
+    except UnwritableError:
+        return name
 
 
 class _Template:

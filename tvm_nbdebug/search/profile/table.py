@@ -65,7 +65,7 @@ class KernelTable:
         measured, target = self.measured, target_of(self.job.build)
         total = sum(kernel.seconds for kernel in kernels)
         for reason, sentence in {
-            UNSCHEDULED: "With no schedule, a kernel is plain loops: not tiled, no vectors. Those take {} of the time.",
+            UNSCHEDULED: "Kernels with no schedule take {} of the time. TVM neither tiles nor vectorises their loops.",
             FALLBACK: "Kernels on fallback configs take {} of the time. AutoTVM guessed their tile sizes.",
             _WEIGHTS: "{} of the time goes to work on weights alone, which could be done once.",
             _LAYOUT: "{} of the time goes to changes of layout.",
@@ -126,10 +126,10 @@ class KernelTable:
         if any(workload.is_fallback for workload in workloads_of(call, self.measured.workloads)):
             yield FALLBACK
         if loops and self.measured.threads:
-            if not loops.is_scheduled:
+            if not loops.is_scheduled and not (self.job.schedule and self.job.schedule.primitives):
                 yield UNSCHEDULED
             elif is_heavy and not loops.has_vectors:
-                yield "no vectors"
+                yield "no vectorised loop"
             if self.measured.threads > 1 and not loops.has_threads:
                 yield f"one thread of {self.measured.threads}"
 
@@ -170,14 +170,14 @@ def title(kernels: list[KernelTime]) -> str:
 
 
 def workloads_of(call: KernelCall, workloads: list[Workload]) -> list[Workload]:
-    """Those whose operator is in its name, and whose two tensors have the sizes of its arguments."""
+    """Those whose operator is in its name, and whose tensors of fixed size have the sizes of its arguments."""
     sizes = [math.prod(shape) for shape in call.shapes[:-1]]
 
     def fits(arguments: tuple[object, ...]) -> bool:
         tensors = [item[1] for item in arguments if isinstance(item, tuple) and item[:1] == ("TENSOR",)][:2]
+        fixed = [math.prod(shape) for shape in tensors if all(isinstance(size, int) for size in shape)]
         operator = re.search(r"conv\dd|dense|matmul", str(arguments[0]))
-        is_static = all(isinstance(size, int) for shape in tensors for size in shape)
-        return bool(operator and operator[0] in call.name and is_static) and all(math.prod(s) in sizes for s in tensors)
+        return bool(operator and operator[0] in call.name and fixed) and all(size in sizes for size in fixed)
 
     return [workload for workload in workloads if fits(workload.arguments)]
 

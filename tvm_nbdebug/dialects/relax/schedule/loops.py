@@ -108,9 +108,10 @@ def _schedule(schedule: Any, block: Any) -> None:
         outer.append(strip)
         schedule.reorder(*outer, *sums, inner)
         schedule.unroll(inner)
-    fused = schedule.fuse(*outer) if outer and _steps(own.iter_vars) >= WORTH_THREADS else None
-    if fused is not None:
-        schedule.parallel(fused)
+    if outer and _steps(own.iter_vars) >= WORTH_THREADS:
+        # TVM cannot always take a fused loop apart again if two of its lengths are symbolic.
+        symbolic = [at for at, loop in enumerate(outer) if not isinstance(schedule.get(loop).extent, tirx.IntImm)]
+        schedule.parallel(schedule.fuse(*outer[symbolic[-2] + 1 if symbolic[1:] else 0 :]))
     if sums:
         schedule.decompose_reduction(block, sums[0])
 

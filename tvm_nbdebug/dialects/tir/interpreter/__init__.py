@@ -4,11 +4,12 @@ It shares nothing with TVM's lowering. Threads run in step, and so do a loop's i
 """
 
 import logging
+import math
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from tvm_nbdebug.dialects.tir.interpreter.machine import Evaluator, ExhaustedErr
 from tvm_nbdebug.dialects.tir.interpreter.plan import Plan, ReplanError
 from tvm_nbdebug.dialects.tir.interpreter.translate import translate
 from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, InterpreterError, Storage
+from tvm_nbdebug.dialects.tir.reading import kind_of, nodes_in
 
 __all__ = ["MOST_ACCESSES", "Fault", "Interpreter", "InterpreterError", "Result"]
 
@@ -26,6 +28,8 @@ __all__ = ["MOST_ACCESSES", "Fault", "Interpreter", "InterpreterError", "Result"
 MOST_ACCESSES = 20_000_000
 #: The short run's accesses, and the most elements that it makes up.
 _GLANCE_ACCESSES, _GLANCE_ELEMENTS = 50_000, 1 << 22
+#: An array that is too short at equal sizes is tried so many times longer, as the input of a pooling would be.
+_LONGER = 8
 
 
 @dataclass
@@ -44,6 +48,14 @@ class Result:
     accesses: int = 0
 
 
+class _Strays(NamedTuple):
+    """The accesses outside an argument at some made-up sizes."""
+
+    #: One for each that no made-up integer accounts for.
+    phrases: list[str]
+    exist: bool
+
+
 class Interpreter:
     """Of one `PrimFunc`. It raises `InterpreterError` for a function, or for arguments, that it cannot run at all.
 
@@ -54,6 +66,7 @@ class Interpreter:
     def __init__(self, function: Any, *, inserts_barriers: bool = True, wide: bool = False) -> None:
         with _contained():
             self.function = translate(function, wide=wide)
+        self._longest_tile = _longest_tile(function) if self.function.scalars else 0
         self._plan, self._inserts_barriers = Plan(self.function), inserts_barriers
         written = {store.target.buffer.storage for store in self.function.stores}
         self._arrays = {
@@ -64,7 +77,7 @@ class Interpreter:
 
     def seeded(self, like: Sequence[Any] | None = None) -> list[Any]:
         """Made-up arguments, with the sizes and the scalars of those."""
-        sizes = given.EQUAL_SIZES if like else self._fitting_sizes
+        sizes = (given.USUAL_SIZE,) if like else self._fitting_sizes
         return given.seeded(self._machine(like, finds_races=False, sizes=sizes), self.function)
 
     def run(self, arguments: Sequence[Any], most: int) -> Result:
@@ -85,8 +98,10 @@ class Interpreter:
         result = self._result(machine, unchecked)
         if arguments is None:
             self._drop_made_up(result)
-            if not self._strays.get(self._fitting_sizes):
-                result.unchecked += [phrases[0] for phrases in self._strays.values() if phrases][:1]
+            if self._strays and not self._strays[self._fitting_sizes].phrases:
+                result.unchecked += [phrases[0] for phrases, _ in self._strays.values() if phrases][:1]
+            if self._symbolic_sizes and min(self._fitting_sizes) <= 2 * self._longest_tile and self._longest_tile > 1:
+                result.unchecked.append(f"sizes of more than two tiles of {self._longest_tile:,}")
         elif (agreeing := machine.checker.agreeing) and not result.faults:
             # Two threads that write the same do not race. With arrays of ones, any two may.
             again = self._attempt(self.seeded(arguments), empty, most)[0].faults.found
@@ -103,37 +118,54 @@ class Interpreter:
 
     def certain_faults(self) -> list[Fault]:
         """Those that a short run finds, and that no argument and no symbolic size has a part in."""
-        machine = self._machine(None, finds_races=False)
-        sizes = (machine.value(storage.size, machine.root) for storage in self._arrays.values())
-        if self.function.scalars or sum(sizes) > _GLANCE_ELEMENTS:
+        if self.function.scalars or self._elements((given.USUAL_SIZE,)) > _GLANCE_ELEMENTS:
             return []
         faults = self.check(most=_GLANCE_ACCESSES).faults
         return [fault for fault in faults if not any(storage.is_argument for storage in _storages(fault.causes))]
 
     @property
     def _fitting_sizes(self) -> tuple[int, ...]:
-        """The caller may promise something of symbolic sizes, such as that a length is at most a table's."""
-        return next((sizes for sizes, strays in self._strays.items() if not strays), given.EQUAL_SIZES)
+        """The caller may promise something of sizes and scalars, such as that a length is at most a table's."""
+        return min(self._strays, key=lambda sizes: list(map(bool, self._strays[sizes])), default=(given.USUAL_SIZE,))
 
     @cached_property
-    def _strays(self) -> dict[tuple[int, ...], list[str]]:
-        """For each choice of made-up sizes, a phrase for each access outside an argument that a short run finds."""
-        symbols, found = self._symbolic_sizes, {}
-        choices = [given.EQUAL_SIZES, *given.UNEQUAL_SIZES[: 2 * (len(symbols) > 1)]] if symbols else []
+    def _usual_size(self) -> int:
+        """Past two tiles, so that each loop over them runs again, unless the arrays would then be too large."""
+        size = given.size_past(2 * self._longest_tile)
+        return size if self._elements((size,)) <= _GLANCE_ELEMENTS else given.USUAL_SIZE
+
+    @cached_property
+    def _strays(self) -> dict[tuple[int, ...], "_Strays"]:
+        """For each choice of made-up sizes, the accesses outside an argument that a short run finds."""
+        symbols, scalars, size, found = self._symbolic_sizes, self.function.scalars, self._usual_size, {}
+        unequal = [(size + 16, size + 6, size), (size, size + 6, size + 16)] * (len(symbols) > 1)
+        choices: list[tuple[int, ...]] = [(size,), *unequal] if scalars else []
         for sizes in choices:
             arguments = given.seeded(self._machine(None, finds_races=False, sizes=sizes), self.function)
             result = self._result(*self._attempt(arguments, (), _GLANCE_ACCESSES, finds_races=False))
+            is_outside = any(f.kind == "out-of-bounds" and f.access.buffer.storage.is_argument for f in result.faults)
             self._drop_made_up(result)
             buffers = [fault.access.buffer for fault in result.faults if fault.kind == "out-of-bounds"]
             made_up = ", ".join(f"{name} = {size}" for name, size in result.sizes.items())
-            found[sizes] = [
-                f"whether your sizes keep it inside `{buffer.name}`, which `{made_up}` does not"
-                for buffer in buffers
-                if buffer.storage.is_argument
-            ]
-            if sizes == given.EQUAL_SIZES and buffers and not any(tree.sources_of(*b.shape) for b in buffers):
-                choices.append(given.SMALL_SIZES)
+            outside = (buffer.name for buffer in buffers if buffer.storage.is_argument)
+            phrases = [f"whether your sizes keep it inside `{name}`, which `{made_up}` does not" for name in outside]
+            found[sizes] = _Strays(phrases, is_outside)
+            if sizes != (size,) or not is_outside:
+                continue
+            short = tree.sources_of(*(length for buffer in buffers for length in buffer.shape))
+            longer = tuple(given.size_past(_LONGER * size) if var in short else size for var in scalars)
+            if not short:
+                choices += [tuple(given.SMALL_SIZE if buffers or var not in symbols else size for var in scalars)]
+                choices += [tuple(size if var in symbols else 1 for var in scalars)] * (not buffers)
+            elif symbols - short and self._elements(longer) <= _GLANCE_ELEMENTS * _LONGER:
+                choices.append(longer)
         return found
+
+    def _elements(self, sizes: Sequence[int]) -> int:
+        """Of all the arguments."""
+        machine = self._machine(None, finds_races=False, sizes=sizes)
+        buffers = (parameter for parameter in self.function.parameters if isinstance(parameter, Buffer))
+        return sum(math.prod(given.shape_of(machine, buffer)) for buffer in buffers)
 
     @property
     def _symbolic_sizes(self) -> set[tree.Source]:
@@ -141,7 +173,7 @@ class Interpreter:
         return {source for buffer in buffers for source in tree.sources_of(*buffer.shape, *buffer.strides)}
 
     def _machine(
-        self, arguments: Sequence[Any] | None, *, finds_races: bool, sizes: Sequence[int] = given.EQUAL_SIZES
+        self, arguments: Sequence[Any] | None, *, finds_races: bool, sizes: Sequence[int] = (given.USUAL_SIZE,)
     ) -> Evaluator:
         if arguments is not None and len(arguments) != len(self.function.parameters):
             raise InterpreterError(f"{len(self.function.parameters)} parameters, for {len(arguments)} arguments")
@@ -215,6 +247,14 @@ def _contained() -> Iterator[None]:
     except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         logging.getLogger(__name__).debug("cannot interpret a function", exc_info=True)
         raise InterpreterError(f"code that the interpreter does not understand ({type(error).__name__})") from error
+
+
+def _longest_tile(function: Any) -> int:
+    """The largest number that a loop's length divides a size by."""
+    lengths = [loop.extent for loop in nodes_in(function.body, "For")]
+    lengths += [item.value for item in nodes_in(function.body, "AttrStmt") if item.attr_key == "thread_extent"]
+    divisors = (node.b for length in lengths for kind in ("FloorDiv", "Div") for node in nodes_in(length, kind))
+    return max((int(divisor) for divisor in divisors if kind_of(divisor) == "IntImm"), default=0)
 
 
 def _shorten(machine: Evaluator, most: int) -> None:

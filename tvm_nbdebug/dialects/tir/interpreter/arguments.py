@@ -1,7 +1,8 @@
 """A function's arguments: made up where there are none, and put into a machine."""
 
+import math
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import count, cycle
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,19 @@ from tvm_nbdebug.dialects.tir.interpreter import tree
 from tvm_nbdebug.dialects.tir.interpreter.machine import Evaluator
 from tvm_nbdebug.dialects.tir.interpreter.tree import Buffer, InterpreterError, Var
 
-#: Symbolic sizes and integer scalars take these in turn. They are primes, so that no tile divides them.
-EQUAL_SIZES, SMALL_SIZES, UNEQUAL_SIZES = (37,), (5,), ((53, 43, 37), (37, 43, 53))
+#: Made-up sizes are primes, so that no tile divides them.
+USUAL_SIZE, SMALL_SIZE = 37, 5
+
+
+def size_past(length: int) -> int:
+    """The least made-up size that is more than this."""
+    return next(n for n in count(max(length + 1, USUAL_SIZE)) if all(n % d for d in range(2, math.isqrt(n) + 1)))
 
 
 def bind_scalars(
     machine: Evaluator, function: tree.Function, arguments: Sequence[Any] | None, made_up: Sequence[int]
 ) -> None:
-    """Set the scalar parameters, sizes and strides: from the arguments, or else `made_up`."""
+    """Set the scalar parameters, sizes and strides: from the arguments, or else `made_up` in turn."""
     values: dict[Any, Any] = {}
     for parameter, argument in zip(function.parameters, arguments or [None] * len(function.parameters), strict=True):
         if isinstance(parameter, Var):

@@ -143,7 +143,11 @@ class Expressions:
         return Choice(first, _TRUE, second) if _loads(second) else Apply(np.logical_or, first, second)
 
     def _select(self, node: Any) -> Expr:
-        return self._choice(node.condition, node.true_value, node.false_value)
+        """TVM makes a branch of a scalar one. In a vector it computes both sides."""
+        lanes = [loop.var for loop in self._symbols.loops if loop.is_vectorised]
+        made = self._guarded(node.condition, node.true_value, node.false_value)
+        is_vector = not made[0].sources.isdisjoint(lanes)
+        return Apply(np.where, *made) if is_vector or not any(map(_loads, made[1:])) else Choice(*made)
 
     def _choice(self, *nodes: Any) -> Expr:
         condition, yes, no = self._guarded(*nodes)

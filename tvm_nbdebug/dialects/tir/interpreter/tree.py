@@ -206,6 +206,7 @@ class Loop:
     axes: dict[str, tuple[Var, Expr]] = field(default_factory=dict)
     #: Something in it, such as a barrier, has a meaning only when its iterations run one after the other.
     needs_order: bool = False
+    is_vectorised: bool = False
 
 
 @dataclass(eq=False)
