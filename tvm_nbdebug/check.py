@@ -106,7 +106,9 @@ def _search(model: SourceModel, options: argparse.Namespace, report: Report, bud
         program = program_of(model, options.shape, options.inputs, options.target)
     except (ModelError, OSError) as error:
         raise TrialError(str(error)) from error
-    for found in check(report, budget, program, Repairs(options.shape)):
+    for found in check(
+        report, budget, program, Repairs({n: shape for n, shape in options.shape.items() if n in model.symbolic_inputs})
+    ):
         budget.keep(found)
 
 

@@ -48,6 +48,11 @@ def test_a_shape_is_read_as_people_type_it(relu, tmp_path, shape):
     ]
 
 
+def test_a_model_that_passes_at_given_sizes_is_said_to_have_had_them_fixed(relu, capfd):
+    assert main(["check", relu, "--shape", "3x4"]) == 0
+    assert "With its sizes fixed" in capfd.readouterr().out
+
+
 def test_an_npy_file_is_an_input(relu, tmp_path, capfd):
     for width, status in ((4, 0), (5, 2)):
         np.save(tmp_path / "batch.npy", floats(3, width))

@@ -51,6 +51,28 @@ def test_a_node_that_nothing_repairs_runs_outside_tvm_at_any_size(kernel, tmp_pa
     kernel.check(f"{fix.code}{ASSERT_RIGHT}")
 
 
+@relax
+def test_a_fix_is_checked_at_sizes_that_keep_one_length_the_sum_of_two(kernel, tmp_path):
+    feed = {"past": floats(5, 2, 2), "new": floats(3, 2, 2), "mask": floats(8)}
+    model = model_of([node("Concat", "past new", "a", axis=0), node("Det", "a", "b"), node("Add", "b mask", "y")], feed)
+    del model.graph.value_info[:]
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = f"{value.name}_length"
+    fix = investigated(kernel, cell(kernel, tmp_path, model, feed))[1].hints[0].fix
+    assert (fix.status, fix.outcome.endswith("At another size too.")) == ("matches", True)
+
+
+@relax
+def test_a_helper_that_imports_any_model_is_left_alone_and_the_header_keeps_the_errors_node(kernel, tmp_path):
+    nodes = [node("Hardmax", "x", "a", axis=0), node("CumSum", "a axis", "b", exclusive=1), node("Det", "b", "y")]
+    feed = {"x": floats(3, 3)}
+    cell(kernel, tmp_path, model_of(nodes, feed, {"axis": np.int64(0)}), feed)
+    kernel.check("from tvm.relax.frontend.onnx import from_onnx\ndef imported(net):\n    return from_onnx(net)")
+    first, report = investigated(kernel, "%%tvmdebug\nmod = imported(model)")
+    assert first.operator.model_name == report.operator.model_name == "/y"
+    assert "mod = imported(tvm_nbdebug.repair(" in report.hints[0].fix.code
+
+
 SHIPPED = """
 import sys, numpy as np, tvm, tvm_nbdebug
 library, x = tvm.runtime.load_module("model.so"), np.eye(3, dtype="float32")[None] * 2

@@ -97,3 +97,31 @@ for is_functional in (False, True):
 def test_folding_leaves_out_what_the_model_updates(tmp_path):
     with started_kernel(tmp_path) as kernel:
         kernel.check(STATEFUL)
+
+
+CACHED = """%%tvmdebug
+import torch, tvm
+from tvm.relax.frontend.torch import from_exported_program
+
+class Cached(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("cache", torch.zeros(4))
+
+    def forward(self, x):
+        return {}(self.cache.add_(x) + 9)
+
+x = torch.rand(4)
+mod = from_exported_program(torch.export.export(Cached(), (x,)))
+out = tvm.relax.VirtualMachine(tvm.compile(mod, target="llvm"), tvm.cpu())["main"](tvm.runtime.tensor(x.numpy()))
+"""
+
+
+def test_a_model_whose_state_tvm_drops_neither_agrees_nor_has_a_fix_that_matches(tmp_path):
+    with started_kernel(tmp_path) as kernel:
+        kernel.check(CACHED.format("torch.exp"))
+        comparison = kernel.check("%tvmdebug compare").report.comparison
+        assert (comparison.verdict, "updates `cache` in place" in comparison.summary) == ("unchecked", True)
+        kernel.run(CACHED.format("torch.digamma"))
+        fix = kernel.run("%tvmdebug investigate").report.hints[0].fix
+        assert (fix.status, "updates `cache` in place" in fix.caveat) == ("runs", True)

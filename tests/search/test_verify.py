@@ -68,7 +68,7 @@ def test_an_interrupt_keeps_what_is_done(kernel):
 
 
 def test_refusals_say_why(kernel):
-    assert "no report yet" in kernel.run("%tvmdebug verify").stream("stderr")
+    assert "no report yet" in kernel.check("%tvmdebug verify").stream("stderr")  # and Run All goes on
     assert "run its cell again" in kernel.run("%tvmdebug verify 0123abcd").stream("stderr")
     failed(kernel, NO_TVM_NEEDED)
     give_fixes(kernel)

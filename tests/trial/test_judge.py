@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from tvm_nbdebug.trial.inputs import at_another_size, seeded_inputs
+from tvm_nbdebug.trial.inputs import at_other_sizes, seeded_inputs
 from tvm_nbdebug.trial.judge import judge
 from tvm_nbdebug.trial.reference import Type
 from tvm_nbdebug.trial.shrink import bisect, ddmin
@@ -54,8 +54,8 @@ def test_seeded_integers_start_wide_and_end_as_zeros_and_ones():
 
 def test_only_symbolic_axes_get_another_size():
     types, feed = {"x": Type("int64", (1, "n"))}, {"x": np.array([[5, 6, 7]])}
-    assert at_another_size(types, feed)["x"].tolist() == [[5, 6]]
-    assert at_another_size({"x": Type("int64", (1, 3))}, feed) is None
+    assert next(at_other_sizes(types, feed))["x"].tolist() == [[5, 6]]
+    assert not list(at_other_sizes({"x": Type("int64", (1, 3))}, feed))
 
 
 def test_the_searches_find_the_exact_minimum():

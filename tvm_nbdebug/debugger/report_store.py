@@ -10,7 +10,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.probe.snapshots import copies
 from tvm_nbdebug.probe.stderr import without_lines
-from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial import NoFailureError, TrialError
 
 if TYPE_CHECKING:
     from tvm_nbdebug.debugger.host import Host
@@ -73,7 +73,7 @@ class ReportStore:
     def report(self, id: str | None = None) -> "Report":
         """The report with this id, or the latest. A note, as a fixed build may give, does not hide a failure."""
         if id is None and not self._reports:
-            raise TrialError("there is no report yet: run a failing cell under %%tvmdebug")
+            raise NoFailureError("there is no report yet: run a failing cell under %%tvmdebug")
         if id is not None and id not in self._reports:
             raise TrialError(f"report {id} was not made by this kernel, or is too old: run its cell again")
         latest = [*reversed(self._reports.values())]
@@ -85,7 +85,8 @@ class ReportStore:
 
     def origin(self, report: "Report") -> Live | Isolated:
         if not report.replayable or report.id not in self._reports:
-            raise TrialError("this report is not of a failure in this kernel: run the failing cell under %%tvmdebug")
+            refusal = TrialError if report.failed else NoFailureError
+            raise refusal("this report is not of a failure in this kernel: run the failing cell under %%tvmdebug")
         if report.id not in self._origins:
             raise TrialError(f"only the last {MOST_SCENES} failures can be replayed: run this one's cell again")
         return self._origins[report.id]

@@ -2,7 +2,7 @@
 
 import logging
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from typing import Any
@@ -82,6 +82,14 @@ class SourceModel(Reference):
     @abstractmethod
     def remedies(self, part: Part) -> Iterator[Repairs]:
         """The repairs to try on a node, best first, short of running it outside TVM."""
+
+    @property
+    def lost_state(self) -> str | None:
+        """Sentences on what it updates in place and TVM does not, if there is such a thing."""
+        return None
+
+    def doubt(self, parts: Iterable[Part]) -> str | None:
+        return self.lost_state
 
     def allows(self, feed: Values) -> bool:
         """Whether these sizes meet the conditions that the model states besides its inputs' types."""

@@ -13,6 +13,7 @@ from tvm_nbdebug.dialects.model import Repairs, SourceModel, open_model
 from tvm_nbdebug.dialects.source_inputs import made_up
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.trace.exception import first_line
+from tvm_nbdebug.trial.arrays import cast
 from tvm_nbdebug.trial.job import Build, Context, Import, Job
 from tvm_nbdebug.trial.reference import ModelError
 
@@ -87,6 +88,8 @@ def read_inputs(model: SourceModel, paths: Sequence[Path]) -> dict[str, Any]:
             raise ModelError(f"{path} holds {list(arrays)}, and the model takes {list(model.inputs)}")
         arrays = dict(zip(model.inputs, arrays.values(), strict=True))
     for name, kind in model.inputs.items():
+        if kind.dtype == "bfloat16" and arrays[name].dtype.kind == "f":  # which NumPy's files cannot name
+            arrays[name] = cast(arrays[name], kind.dtype)
         if not kind.admits(arrays[name]):
             raise ModelError(
                 f"input {name!r} must be {kind.shape} {kind.dtype}, not {arrays[name].shape} {arrays[name].dtype}"

@@ -14,7 +14,7 @@ from tvm_nbdebug.dialects.model import Repairs, SourceModel
 from tvm_nbdebug.dialects.program import Program, Selection
 from tvm_nbdebug.dialects.writing.arrays import LONGEST_SETTING, ArrayWriter, is_setting
 from tvm_nbdebug.trial.arrays import is_finite, is_numeric, widened
-from tvm_nbdebug.trial.inputs import at_another_size
+from tvm_nbdebug.trial.inputs import at_other_sizes
 from tvm_nbdebug.trial.job import Build, Change, Context, Import, Job, Run, Written
 from tvm_nbdebug.trial.reference import ModelError, Part, Reference, Type, Values
 
@@ -120,13 +120,13 @@ class SourceProgram(Program):
         """The same on inputs of another size, if it is to take any. None for one that is resized already."""
         assert self.job.source
         is_pinned = self.job.source.repairs and self.job.source.repairs.shapes
-        feed = None if self._is_resized or is_pinned else at_another_size(self.model.inputs, self._feed)
-        if not feed or not self.model.allows(feed):
-            return None
-        other = SourceProgram(self.job, self.model, feed, is_fed_by_user=self.is_fed_by_user)
-        other._is_resized = True
-        with suppress(ModelError):
-            return other if all(is_finite(other.values.get(name)) for name in self.model.outputs) else None
+        feeds = () if self._is_resized or is_pinned else at_other_sizes(self.model.inputs, self._feed)
+        for feed in filter(self.model.allows, feeds):
+            other = SourceProgram(self.job, self.model, feed, is_fed_by_user=self.is_fed_by_user)
+            other._is_resized = True
+            with suppress(ModelError):
+                if all(is_finite(other.values.get(name)) for name in self.model.outputs):
+                    return other
         return None
 
     @property

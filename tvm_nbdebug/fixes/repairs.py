@@ -12,7 +12,7 @@ from tvm_nbdebug.probe.converters import admit_stopgaps
 from tvm_nbdebug.report import Fix
 from tvm_nbdebug.trial.job import Import
 from tvm_nbdebug.trial.reference import ModelError
-from tvm_nbdebug.usercode.user_call import call_at
+from tvm_nbdebug.usercode.user_call import UserCall, call_at, calls_named
 
 _LONGEST_LINE = 100
 
@@ -61,6 +61,7 @@ def repair_fix(scene: Scene, source: Import, model: SourceModel, repairs: Repair
     call = call_at(scene.program, source.site)
     if not call or not (written := call.argument(0)) or isinstance(written, ast.Starred):
         return None
+    call, written = _where_it_is_given(scene, call, written)
     # Folding needs the sizes that only the importer was told.
     whole = replace(repairs, shapes={**source.shapes, **repairs.shapes}) if repairs.fold else repairs
     arguments = [call.source.text_of(written), *whole.arguments]
@@ -72,9 +73,22 @@ def repair_fix(scene: Scene, source: Import, model: SourceModel, repairs: Repair
     return made and replace(made, stopgap=bool(repairs.outside))
 
 
+def _where_it_is_given(scene: Scene, call: UserCall, model: ast.expr) -> tuple[UserCall, ast.expr]:
+    """The call of the user's helper that only hands this model to the importer, since it may be given others too."""
+    helper = next((node for node in call.source.ancestors(call.node) if isinstance(node, ast.FunctionDef)), None)
+    if not helper or not isinstance(model, ast.Name):
+        return call, model
+    uses = [node for node in ast.walk(helper) if isinstance(node, ast.Name) and node.id == model.id]
+    callers = list(calls_named(scene.program, helper.name, everywhere=False))
+    failed = scene.program.failed
+    callers = [c for c in callers if failed and any(c.node in ast.walk(node) for node in failed.nodes)] or callers
+    given = callers[0].argument(model.id) if len(uses) == len(callers) == 1 else None
+    return (callers[0], given) if given else (call, model)
+
+
 def caveat(model: SourceModel, repairs: Repairs) -> str | None:
     """What a model gives up by these repairs."""
-    sentences = []
+    sentences = [model.lost_state] if model.lost_state else []
     if repairs.outside:
         names = ", ".join(f"`{name.replace('`', chr(39))}`" for name in repairs.outside[:3])
         sentences.append(

@@ -16,7 +16,7 @@ from tvm_nbdebug.debugger.report_store import report_store
 from tvm_nbdebug.notebook.cells import CellWatcher
 from tvm_nbdebug.notebook.options import Options, split_timeout
 from tvm_nbdebug.probe.recording import Recording
-from tvm_nbdebug.trial import TrialError
+from tvm_nbdebug.trial import NoFailureError, TrialError
 
 
 @magics_class
@@ -68,7 +68,13 @@ class TvmMagics(Magics):
         if not (action := getattr(self, f"_do_{command}", None)):
             raise UsageError("use %tvmdebug on, off, last, investigate, compare, profile, verify, reduce or export")
         with _plain_errors():
-            action(arguments)
+            try:
+                action(arguments)
+            except NoFailureError as error:
+                if command == "export":
+                    raise
+                # Once the cell above has been mended, this one must not stop Run All.
+                print(f"Nothing to {command}, since {error}.", file=sys.stderr)
 
     @no_var_expand
     @cell_magic

@@ -106,12 +106,16 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
     first, blocked = inquiries[0], len({part.name for inquiry in inquiries for part in inquiry.culprits})
     part, doubts = first.culprits[0], [inquiry.baseline.doubt for inquiry in inquiries]
     title = (
-        f"{blocked:,} nodes block this model, for {len(groups)} reasons"
+        f"TVM fails at {count(blocked, 'node')} of this model, in {len(groups)} ways"
+        if len(groups) > blocked
+        else f"{blocked:,} nodes block this model, for {len(groups)} reasons"
         if len(groups) > 1
         else f"{code(part.kind)} {_problem(first)}"
     )
     words = [f"The model runs in {model.name}."]
-    words += [f"TVM fails at {blocked:,} of its {count(len(model.parts), 'node')}."] * (not all(doubts))
+    words += [f"TVM fails at {blocked:,} of its {len(model.parts):,} nodes."] * (
+        not all(doubts) and len(model.parts) > 1
+    )
     words += [
         f"At {named(i.culprits[:1])}, it is not known whether TVM or the reference is right. {i.baseline.doubt}"
         for i in inquiries
@@ -128,7 +132,9 @@ def _blocked(inquiries: Sequence[Inquiry], program: SourceProgram, fix: Fix | No
         call = f"tvm_nbdebug.repair(model, {', '.join(repairs.arguments)})"
         words.append(f"With {code(call)}, the whole model works.")
     is_sure = not all(doubts)
-    operator = first.case.describe(program, part)
+    known = first.case.report.operator if first.case.report.error else None  # it goes with the error that is shown
+    shown = (p for inquiry in inquiries for p in inquiry.culprits if known and p.title == known.model_name)
+    operator = first.case.describe(program, next(shown, part))
     layer = "frontend" if first.case.is_about_numbers else None
     return CauseFound(title, " ".join(words), "tvm", is_sure, is_sure, fix, table, operator, layer)
 

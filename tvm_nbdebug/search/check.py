@@ -13,7 +13,7 @@ from tvm_nbdebug.search import causes
 from tvm_nbdebug.search.blockers import warmed_up
 from tvm_nbdebug.search.case import Case
 from tvm_nbdebug.search.experiments.repairs import joined
-from tvm_nbdebug.search.findings import Compared, Failed, Finding
+from tvm_nbdebug.search.findings import CauseFound, Compared, Failed, Finding, Limit
 from tvm_nbdebug.search.investigate import Investigation
 from tvm_nbdebug.search.wording import code
 from tvm_nbdebug.trial.budget import Budget
@@ -39,8 +39,9 @@ def check(report: Report, budget: Budget, program: SourceProgram, pinned: Repair
             Comparison("differs", model.name, summary=f"Each node is right alone, but not the whole: {whole.detail}.")
         )
     elif whole and whole.is_compared:
+        subject = "With its sizes fixed, the model" if pinned.shapes else "The model"
         yield Compared(
-            Comparison("agrees", model.name, summary="The model imports, builds and gives the same results.")
+            Comparison("agrees", model.name, summary=f"{subject} imports, builds and gives the same results.")
         )
     else:
         ran = (
@@ -54,6 +55,11 @@ def check(report: Report, budget: Budget, program: SourceProgram, pinned: Repair
             else f"The whole model does not run: {whole and whole.detail}."
         )
         yield Compared(Comparison("unchecked", model.name, summary=summary))
+    if model.lost_state and not inquiries:
+        yield CauseFound("The model's state is lost", model.lost_state, is_proven=True, layer="frontend")
+    if pinned.shapes:
+        call = f"tvm_nbdebug.repair(model, {', '.join(pinned.arguments)})"
+        yield Limit(f"It was checked with fixed sizes, as {code(call)} makes it. Leave out --shape to keep them open.")
     if not whole or not whole.passed:
         return
     found = joined(inquiries) if inquiries else Repairs()

@@ -33,10 +33,10 @@ from tvm_nbdebug.trial import InapplicableError
 from tvm_nbdebug.trial.arrays import arrays_in, is_finite, is_numeric
 from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.fork import has_fork, open_gpu
-from tvm_nbdebug.trial.inputs import at_another_size, seeded_inputs
+from tvm_nbdebug.trial.inputs import at_other_sizes, seeded_inputs
 from tvm_nbdebug.trial.job import Change, Job, Run
 from tvm_nbdebug.trial.outcome import Outcome
-from tvm_nbdebug.trial.reference import Type
+from tvm_nbdebug.trial.reference import ModelError, Type
 
 
 class FixVerdict(NamedTuple):
@@ -162,8 +162,10 @@ def _on_some_inputs(
         agrees, words = found
         words = f"On {inputs} {words}" if agrees is not None else words
         given = {name: next(arrays_in(value)) for name, value in inputs_of(job).items()}
-        if agrees and types and types.keys() <= given.keys() and (other := at_another_size(types, given)):
-            job = replace(fixed, run=Run(entry, other))
+        others = at_other_sizes(types, given) if agrees and types and types.keys() <= given.keys() else ()
+        for job in (replace(fixed, run=Run(entry, other)) for other in others):
+            if _is_refused_by_the_source(case.job, job):
+                continue
             ran = _outcome(built, job, budget)
             again, how = _against_the_original(case, budget, job, ran, rebuilt, is_seeded=True) or (None, "")
             if again is not None:
@@ -199,7 +201,7 @@ def _against_the_original(
             return None, f"{doubt} Nothing else differs."
         if found.agrees:
             return True, f"it matches {name} ({found.words})."
-        if rebuilt and judge.judge(ran.value, rebuilt).verdict == "agrees":
+        if rebuilt and any(judge.judge(ran.value, change).verdict == "agrees" for change in (None, rebuilt)):
             return True, f"each of its operators matches {name}, apart from rounding."
         # Its own operators must then each be right, and compute what the original's do.
         own = Judge(_source(fixed, fixed.source and fixed.source.model, fixed) or ModuleProgram(fixed), budget, asked)
@@ -221,6 +223,15 @@ def _against_the_original(
         return False, f"it differs from {name}, in {found.words}."
     words = "The original model cannot be computed here in any way, so no output was compared."
     return (None, words) if takes_them else None
+
+
+def _is_refused_by_the_source(job: Job, fixed: Job) -> bool:
+    """Made-up sizes may break a rule that its types do not state."""
+    source = _source(job, job.source and job.source.model, fixed)
+    try:
+        return bool(source and not source.model.run(source.feed, source.model.outputs))
+    except ModelError:
+        return True
 
 
 def _built_as(fixed: Job, job: Job) -> Job:

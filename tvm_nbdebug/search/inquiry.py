@@ -83,7 +83,7 @@ class Inquiry:
     def stage(self) -> Stage:
         """Where the piece of a source model goes wrong."""
         earlier: tuple[Stage, ...] = ("import", "build") if self.baseline.has_stopped else ()
-        outcomes = ((s, attempt(self.job.until(s), self.budget, f"Only its {s}", self.goal)) for s in earlier)
+        outcomes = ((s, attempt(self.job.until(s), self.budget, f"Stopping after the {s}", self.goal)) for s in earlier)
         return next((stage for stage, outcome in outcomes if not outcome.passed), "run")
 
     def outcome_with(self, change: Change, *, judged: bool = False) -> Outcome:

@@ -7,6 +7,10 @@ class TrialError(Exception):
     """A trial cannot be made. The message says why, in words for the user."""
 
 
+class NoFailureError(TrialError):
+    """A search was asked for, and nothing has failed."""
+
+
 class InapplicableError(Exception):
     """A change, a cut or a repair does not apply to this program. Any other exception of ours is a fault."""
 

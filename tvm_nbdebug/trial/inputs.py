@@ -34,12 +34,17 @@ def seeded_inputs(types: Mapping[str, Type], symbolic_size: int = SYMBOLIC_SIZE)
         yield feed
 
 
-def at_another_size(types: Mapping[str, Type], feed: Values) -> dict[str, Any] | None:
-    """The same values, cut or repeated along each symbolic axis. None if no size is symbolic."""
-    resized = dict(feed)
-    for name, kind in types.items():
-        for axis, size in enumerate(kind.shape or ()):
-            if isinstance(size, str) and (length := resized[name].shape[axis]):
-                places = np.arange(length - 1 if length > 2 else length + 1) % length
-                resized[name] = np.take(resized[name], places, axis)
-    return resized if any(resized[name] is not feed[name] for name in feed) else None
+def at_other_sizes(types: Mapping[str, Type], feed: Values) -> Iterator[dict[str, Any]]:
+    """The same values, cut or repeated along each symbolic axis. Take the first that the reference accepts.
+
+    Doubling keeps one length the sum of others, as a mask's is of a cache's and an input's.
+    """
+    for doubles in (False, True):
+        resized = dict(feed)
+        for name, kind in types.items():
+            for axis, size in enumerate(kind.shape or ()):
+                if isinstance(size, str) and (length := resized[name].shape[axis]):
+                    new = 2 * length if doubles else length - 1 if length > 2 else length + 1
+                    resized[name] = np.take(resized[name], np.arange(new) % length, axis)
+        if any(resized[name] is not feed[name] for name in feed):
+            yield resized

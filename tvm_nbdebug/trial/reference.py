@@ -132,7 +132,7 @@ class Reference(ABC):
             except ModelError as error:
                 if not is_widened and not isinstance(error, UnsupportedError):
                     raise
-                problem = problem if is_widened and problem else error
+                problem = problem or error  # the first engine's words are the best
                 continue
             self._routes[key] = engine, is_widened
             self.computed_by.setdefault(part, engine)

@@ -78,7 +78,7 @@ class UserCode:
         if not self.can_fix or not edits:
             return None
         try:
-            shown = [*importing(shown, self._scopes), *shown]
+            shown = [*importing(shown, self._first_scopes), *shown]
             if not (changes := diff(shown)):
                 return None
             in_modules = importing([edit for edit in edits if edit.source not in self.sources], {})
@@ -107,8 +107,25 @@ class UserCode:
                 cells.add(statement.source)
             if statement.source in cells:
                 needed = needed - statement.effects.binds | statement.effects.reads
+        while maker := self._maker_of_what_is_spent(cells):
+            cells.add(maker)
         latest = {cell.cell_id or cell.text: cell.cell or 0 for cell in self.sources if cell in cells}
         return sorted(latest.values())
+
+    def _maker_of_what_is_spent(self, cells: set[Source]) -> Source | None:
+        """Another cell that must run first, since these read a variable that has changed since, as in `x = f(x)`."""
+        statements, fresh = self._since(min(cells, key=self.sources.index)), set[str]()
+        for index, statement in enumerate(statements):
+            if statement.source not in cells:
+                continue
+            changed = {name for later in statements[index:] for name in later.past.binds}
+            for name in sorted(statement.effects.reads & changed - fresh):
+                earlier = (c for c in reversed(self.sources[: self.sources.index(statement.source)]) if name in c.text)
+                makers = (c for c in earlier if any(s.source is c and name in s.past.binds for s in self._since(c)))
+                if (maker := next(makers, None)) and maker not in cells:
+                    return maker
+            fresh |= statement.effects.binds
+        return None
 
     def definitions(self, names: Iterable[str], public: str | None = "") -> str:
         """The source of the user's own imports, functions and classes that these global names need, in their order.
@@ -162,6 +179,12 @@ class UserCode:
         return dict(
             zip([*self.sources, None], accumulate(self.sources, Scope.after_cell, initial=Scope()), strict=True)
         )
+
+    @property
+    def _first_scopes(self) -> dict[Source | None, Scope]:
+        """As each cell found it when it first ran. What came since may be from a fix that has been deleted."""
+        first = {cell.cell_id or cell: cell for cell in reversed(self.sources)}
+        return {cell: self._scopes[first[cell.cell_id or cell]] for cell in self.sources}
 
     def _reader_at(self, cell: Source | None) -> EffectReader:
         modules = {name: source.tree for name, source in self.modules.items()}

@@ -68,7 +68,7 @@ export async function insertBelow({ panel, cellId }: Home, source: string): Prom
   await activate(panel, index);
 }
 
-function cellTexts(panel: NotebookPanel): CellText[] {
+export function cellTexts(panel: NotebookPanel): CellText[] {
   return codeCells(panel).map(({ id, executionCount, sharedModel }) => {
     return { id, count: executionCount, source: sharedModel.getSource() };
   });
@@ -106,6 +106,7 @@ export async function applyEdits({ panel, cellId }: Home, edits: CellEdit[]): Pr
   }
   return () => {
     const now = new Map(cellTexts(panel).map(({ id, source }) => [id, source]));
+    if (edited.every(({ id, source }) => now.get(id) === source)) return; // the editor's own undo has done it
     if (edited.some(({ id }) => now.get(id) !== after.get(id)))
       throw new Error("Nothing was undone: the cell has changed since the edit.");
     splice(

@@ -9,7 +9,7 @@ import { MIME_TYPE } from "../model/report";
 import { withoutColours } from "../model/wording";
 import { explorer } from "../view/explorer";
 import type { Frontend } from "../view/frontend";
-import { applyEdits, type Home, insertBelow, revealLine } from "./cells";
+import { applyEdits, cellTexts, type Home, insertBelow, revealLine } from "./cells";
 import { update } from "./update";
 
 const NOTICE_MS = 8000;
@@ -51,6 +51,7 @@ export function frontendOf(
   };
   return {
     insertCell: async (code) => insertBelow(shownHome(), code),
+    executionCounts: () => cellTexts(home().panel).map(({ count }) => count),
     async applyEdits(edits, nextStep) {
       const undo = await applyEdits(shownHome(), edits);
       // The edited cell may be a screen away from the report.

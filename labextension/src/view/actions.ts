@@ -67,7 +67,10 @@ export function applyButton(
     );
   const attempt = (step: () => Promise<void>) => void step().catch((error: unknown) => say(reasonOf(error)));
   const onClick = () =>
-    attempt(async () => say(afterEdit(fix), undoButton(await frontend.applyEdits(fix.cell_edits, afterEdit(fix)))));
+    attempt(async () => {
+      const nextStep = afterEdit(fix, frontend.executionCounts());
+      say(nextStep, undoButton(await frontend.applyEdits(fix.cell_edits, nextStep)));
+    });
   const apply = button(primary ? "button.primary" : "button", onClick, icon("edit"), "Apply edit");
   apply.title = "Make this edit in your own cell, without running anything";
   return { apply, status };

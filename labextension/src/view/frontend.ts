@@ -10,6 +10,8 @@ export interface Progress {
 export interface Frontend {
   /** Add a cell below the report's own, without running it. */
   insertCell(code: string): Promise<void>;
+  /** Those of the notebook's code cells. */
+  executionCounts(): (number | null)[];
   /** Edit the notebook's cells, run nothing, and tell the user `nextStep`. It gives a function that undoes that. */
   applyEdits(edits: CellEdit[], nextStep: string): Promise<() => void>;
   /** Run a magic in the kernel, with no cell. The report that it shows takes this one's place. */

@@ -155,6 +155,7 @@ def _fix(case: Case, contest: Contest, *, may_edit: bool = True) -> Fix | None:
     caveats += ["An edit to your own cell did not work, as the table says."] * (not may_edit)
     if ledger.exported and ledger.exported[1].build is build:
         caveats.append(_EXPORTED)
+    caveats += ["With `fast_math`, the results differ in their last digits."] * plan.fast_math
     if plan.target is not None:
         caveats.append(f"The library then needs a processor with the instructions of `{target_text(plan.target)}`.")
     timed = f"Timed beside your build, a run takes {time_text(contest.seconds)}."

@@ -1121,7 +1121,7 @@ span.tvm-differs {
 
 .tvm-table {
   overflow: auto;
-  max-height: 280px;
+  max-height: 360px;
 }
 
 .tvm-table table {
