@@ -124,4 +124,26 @@ def test_a_model_whose_state_tvm_drops_neither_agrees_nor_has_a_fix_that_matches
         assert (comparison.verdict, "updates `cache` in place" in comparison.summary) == ("unchecked", True)
         kernel.run(CACHED.format("torch.digamma"))
         fix = kernel.run("%tvmdebug investigate").report.hints[0].fix
-        assert (fix.status, "updates `cache` in place" in fix.caveat) == ("runs", True)
+        assert (fix.status, "Only the first call is right" in fix.caveat) == ("runs", True)
+
+
+DECOMPOSED = """%%tvmdebug
+import torch, tvm
+from tvm.relax.frontend.torch import from_exported_program
+
+class Net(torch.nn.Module):
+    def forward(self, x):
+        return torch.nn.functional.gelu(x * 3), torch.nn.functional.softplus(x), x.diff()
+
+x = torch.linspace(-2, 2, 256).reshape(2, 128)
+program = torch.export.export(Net(), (x,), dynamic_shapes=[{1: torch.export.Dim("length", min=3)}])
+vm = tvm.relax.VirtualMachine(tvm.compile(from_exported_program(program), target="llvm"), tvm.cpu())
+outputs = vm["main"](tvm.runtime.tensor(x.numpy()))
+"""
+
+
+def test_a_repair_that_decomposes_and_so_rounds_differently_has_not_failed(tmp_path):
+    with started_kernel(tmp_path) as kernel:
+        kernel.run(DECOMPOSED)
+        fix = kernel.run("%tvmdebug investigate").report.hints[0].fix
+        assert (fix.status in ("runs", "matches"), fix.stopgap) == (True, False)

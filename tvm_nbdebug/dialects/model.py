@@ -15,6 +15,10 @@ from tvm_nbdebug.trial.reference import ModelError, Part, Reference, Values
 _DIALECTS = {"onnx": "onnx", "torch.export": "torch"}
 #: Gives the code for an array, by its name.
 Spell = Callable[[str, Any], str]
+_LOST_STATE = (
+    "The model updates `{}` in place, and TVM's importer drops that update, so a later call gives other results "
+    "than in PyTorch. Have the model take it as an input, and return its new value."
+)
 
 
 @dataclass(frozen=True)
@@ -84,12 +88,12 @@ class SourceModel(Reference):
         """The repairs to try on a node, best first, short of running it outside TVM."""
 
     @property
-    def lost_state(self) -> str | None:
-        """Sentences on what it updates in place and TVM does not, if there is such a thing."""
-        return None
+    def state(self) -> list[str]:
+        """The buffers and inputs that it updates in place for later calls, which TVM's importer does not."""
+        return []
 
     def doubt(self, parts: Iterable[Part]) -> str | None:
-        return self.lost_state
+        return _LOST_STATE.format(self.state[0]) if self.state else None
 
     def allows(self, feed: Values) -> bool:
         """Whether these sizes meet the conditions that the model states besides its inputs' types."""

@@ -88,7 +88,7 @@ def _where_it_is_given(scene: Scene, call: UserCall, model: ast.expr) -> tuple[U
 
 def caveat(model: SourceModel, repairs: Repairs) -> str | None:
     """What a model gives up by these repairs."""
-    sentences = [model.lost_state] if model.lost_state else []
+    sentences = [f"Only the first call is right, since `{name}` is not updated." for name in model.state[:1]]
     if repairs.outside:
         names = ", ".join(f"`{name.replace('`', chr(39))}`" for name in repairs.outside[:3])
         sentences.append(

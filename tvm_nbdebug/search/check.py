@@ -55,8 +55,8 @@ def check(report: Report, budget: Budget, program: SourceProgram, pinned: Repair
             else f"The whole model does not run: {whole and whole.detail}."
         )
         yield Compared(Comparison("unchecked", model.name, summary=summary))
-    if model.lost_state and not inquiries:
-        yield CauseFound("The model's state is lost", model.lost_state, is_proven=True, layer="frontend")
+    if not inquiries and (doubt := model.doubt(model.parts)):
+        yield CauseFound("The model's state is lost", doubt, is_proven=True, layer="frontend")
     if pinned.shapes:
         call = f"tvm_nbdebug.repair(model, {', '.join(pinned.arguments)})"
         yield Limit(f"It was checked with fixed sizes, as {code(call)} makes it. Leave out --shape to keep them open.")

@@ -35,6 +35,8 @@ from tvm_nbdebug.trial.budget import Budget
 from tvm_nbdebug.trial.fork import has_fork, open_gpu
 from tvm_nbdebug.trial.inputs import at_other_sizes, seeded_inputs
 from tvm_nbdebug.trial.job import Change, Job, Run
+from tvm_nbdebug.trial.judge import Tolerance
+from tvm_nbdebug.trial.measuring import Measurement
 from tvm_nbdebug.trial.outcome import Outcome
 from tvm_nbdebug.trial.reference import ModelError, Type
 
@@ -203,26 +205,31 @@ def _against_the_original(
             return True, f"it matches {name} ({found.words})."
         if rebuilt and any(judge.judge(ran.value, change).verdict == "agrees" for change in (None, rebuilt)):
             return True, f"each of its operators matches {name}, apart from rounding."
-        # Its own operators must then each be right, and compute what the original's do.
-        own = Judge(_source(fixed, fixed.source and fixed.source.model, fixed) or ModuleProgram(fixed), budget, asked)
-        its = own.measure(ran.value)
-        if (
-            its
-            and its.expected
-            and measured.expected.difference(measured.comparable(its.expected.arrays), asked).agrees
-        ):
-            verdict = own.judge(ran.value)
-            if verdict.verdict != "differs":
-                return (
-                    (True, f"it matches {name}, apart from rounding and the choice between equal values.")
-                    if verdict.verdict == "agrees"
-                    else (None, verdict.reason)
-                )
+        if excused := _by_its_own_operators(case, budget, fixed, ran, measured, asked):
+            matches = f"it matches {name}, apart from rounding and the choice between equal values."
+            return excused[0], excused[1] or matches
         if program.is_source_model and case.job and case.job.steps and not case.is_about_numbers:
             continue  # the user's passes may be meant to change the numbers
         return False, f"it differs from {name}, in {found.words}."
     words = "The original model cannot be computed here in any way, so no output was compared."
     return (None, words) if takes_them else None
+
+
+def _by_its_own_operators(
+    case: Case, budget: Budget, fixed: Job, ran: Outcome, original: Measurement, asked: Tolerance | None
+) -> tuple[bool | None, str] | None:
+    """True if they are each right, and compute what the original's do. None if they excuse nothing."""
+    own = Judge(_source(fixed, fixed.source and fixed.source.model, fixed) or ModuleProgram(fixed), budget, asked)
+    if not (its := own.measure(ran.value)) or not its.expected or not original.expected:
+        return None
+    gap = original.expected.difference(original.comparable(its.expected.arrays), asked)
+    # A decomposition rounds differently. But a module's reference may share the very fault that was to be fixed.
+    may_be_rounding = gap.is_slight and (own.program.is_source_model or not case.is_about_numbers)
+    if not (gap.agrees or may_be_rounding) or (found := own.judge(ran.value)).verdict == "differs":
+        return None
+    if not gap.agrees:
+        return None, f"Its outputs differ slightly from the original's ({gap.largest}), which may be rounding."
+    return (True, "") if found.verdict == "agrees" else (None, found.reason)
 
 
 def _is_refused_by_the_source(job: Job, fixed: Job) -> bool:

@@ -77,5 +77,5 @@ def _plain(result: Any) -> Any:
 
 
 def _refusal(error: Exception) -> ModelError:
-    words = " ".join(str(error).rpartition("Status Message:")[2].split())[:300]
+    words = " ".join(str(error).rpartition("Status Message:")[2].rpartition(" was false.")[2].split())[:300]
     return (ModelError if _INVALID.search(str(error)) else UnsupportedError)(words)

@@ -58,16 +58,11 @@ class TorchModel(SourceModel):
         return {name: to_numpy(values[name]) if nodes.type_of(values[name]) else values[name] for name in part.outputs}
 
     @property
-    def lost_state(self) -> str | None:
+    def state(self) -> list[str]:
         signature, read = self.native.graph_signature, {n for part in self.upstream(self.outputs) for n in part.inputs}
         buffers = [path for name, path in signature.inputs_to_buffers.items() if name in read]
         updated = [path for path in signature.buffers_to_mutate.values() if path in buffers]
-        if not (updated := [*updated, *signature.user_inputs_to_mutate.values()]):
-            return None
-        return (
-            f"The model updates `{updated[0]}` in place, and TVM's importer drops that update, so a later call gives "
-            "other results than in PyTorch. Have the model take it as an input, and return its new value."
-        )
+        return [*updated, *signature.user_inputs_to_mutate.values()]
 
     def _fixed(self, name: str) -> Any:
         """A weight that NumPy cannot hold, or an argument that is no tensor and so was fixed by the export."""
