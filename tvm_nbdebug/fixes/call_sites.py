@@ -10,9 +10,10 @@ from typing import Any
 
 from tvm_nbdebug.dialects.literal import literal
 from tvm_nbdebug.dialects.plain import plain
+from tvm_nbdebug.fixes.repeats import runs_repeatedly, varying_names
 from tvm_nbdebug.live.scene import Scene, assigned
 from tvm_nbdebug.probe.recording import MODULE_PARAMETERS, Site
-from tvm_nbdebug.usercode.names import Definition, called_name, look_up
+from tvm_nbdebug.usercode.names import Definition, called_name, look_up, names_in
 from tvm_nbdebug.usercode.source import Edit, Source
 from tvm_nbdebug.usercode.user_call import UserCall, call_at
 
@@ -50,15 +51,23 @@ def define_above(scene: Scene, site: Site | None, lines: str) -> Edit | None:
     return call.source.insert_before([call.node, *call.source.ancestors(call.node)][-2], lines) if call else None
 
 
-def leave_out_pass(scene: Scene, site: Site | None, which: str | int | None = None) -> Edit | None:
-    """Leave a pass out of the `Sequential` that is called there, by name or position, or undo the call `P()(mod)`."""
+def leave_out_pass(scene: Scene, site: Site | None, which: str | int | None = None, name: str = "") -> Edit | None:
+    """Leave a pass out of the `Sequential` that is called there, by name or position, or undo the call `P()(mod)`.
+
+    A call that runs other passes too, in a loop or a helper, skips only the one with this `name`.
+    """
     call = call_at(scene.program, site)
     if not call or not (module := module_argument(call)):
         return None
     source, transform = assigned(scene, call.source, call.node.func)
     if which is None or not (isinstance(transform, ast.Call) and called_name(transform) == "Sequential"):
-        name = plain(getattr(getattr(call.function, "info", None), "name", None))
-        is_it = which in (None, 0) or _is_named(transform, str(which)) or name == which
+        if names_in(transform) & varying_names(source, transform) and runs_repeatedly(scene.program, source, transform):
+            if not name or which is not None or not isinstance(call.node.func, ast.Name):
+                return None
+            skip = f"{call.source.text_of(module)} if {call.node.func.id}.info.name == {literal(name)}"
+            return replace(call.replace(f"({skip} else {call.source.text_of(call.node)})"), suits_all=True)
+        called = plain(getattr(getattr(call.function, "info", None), "name", None))
+        is_it = which is None or _is_named(transform, str(which)) or called == which
         return replace(_without_call(call, module), suits_all=True) if is_it else None
     if not (held := _held_passes(scene, source, transform)):
         return None

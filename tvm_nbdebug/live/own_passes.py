@@ -1,12 +1,20 @@
 """The passes that the user wrote in Python, and the first of them that broke the module."""
 
 import difflib
+import linecache
 import re
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from types import FrameType
 from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
+from tvm_nbdebug.dialects.perform import perform
+from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.trial.child import start_child
-from tvm_nbdebug.trial.job import Checkpoint
+from tvm_nbdebug.trial.job import Checkpoint, Job
 from tvm_nbdebug.trial.messages import Send
 from tvm_nbdebug.usercode.code import UserCode
 
@@ -25,6 +33,37 @@ def is_own(name: str, program: UserCode) -> bool:
     word = re.escape(name)
     pattern = rf"(?:def|class) {word}\b|name\s*=\s*['\"]{word}['\"]"
     return name == "<lambda>" or any(re.search(pattern, source.text) for source in program.all_sources)
+
+
+def is_tvms(name: str) -> bool:
+    """Whether TVM has a pass of this name."""
+    modules = [module for path, module in sys.modules.copy().items() if re.match(r"tvm\..*transform$", path)]
+    return any(hasattr(module, name.rpartition(".")[2]) for module in modules)
+
+
+def users_function_in(name: str, job: Job) -> str | None:
+    """The first function of the user's that runs inside this pass of a job. Only a trial calls it."""
+    found = list[str]()
+
+    def note(frame: FrameType, event: str, _: object) -> None:
+        file = frame.f_code.co_filename
+        if event == "call" and not found and not is_library(file) and linecache.getlines(file):
+            found.append(frame.f_code.co_name)
+
+    def run_before_pass(_: object, __: Any, info: Any) -> None:
+        if info.name == name:
+            sys.setprofile(note)
+
+    def run_after_pass(_: object, __: Any, info: Any) -> None:
+        if info.name == name:
+            sys.setprofile(None)
+
+    methods = {"run_before_pass": run_before_pass, "run_after_pass": run_after_pass}
+    instrument = type("Owner", (dialects.current().tvm.instrument.PassInstrument,), methods)()
+    with suppress(Exception):  # the job's own failure
+        perform(job.until("build").with_context(partial(replace, instruments=(instrument,))))
+    sys.setprofile(None)
+    return next(iter(found), None)
 
 
 def first_broken(checkpoints: tuple[Checkpoint, ...], program: UserCode) -> Broken | None:

@@ -15,6 +15,10 @@ from tvm_nbdebug.probe.observer import Observer
 from tvm_nbdebug.probe.patches import Patches
 from tvm_nbdebug.probe.recording import Call, Recording, user_site
 from tvm_nbdebug.probe.watcher import Watcher, this_thread
+from tvm_nbdebug.trial.shadow import is_in_trial
+
+#: That a fix's trial keeps, to find the one that stands for the build that failed.
+_MOST_BUILDS = 16
 
 
 class Probe:
@@ -120,7 +124,9 @@ class Probe:
             watcher.passes.abandoned = []
             watcher.observer.call_ended()
         if job:
-            harmless(ledger.ended, job, call.result)
+            harmless(ledger.ended, job, call.result, call.module)
+        if job and job.build and is_in_trial() and len(watcher.recording.builds) < _MOST_BUILDS:
+            watcher.recording.builds.append((call, job))
         return call.result
 
 

@@ -15,7 +15,7 @@ from tvm_nbdebug.trial.job import Build, Checkpoint, Import, Job, Run, Schedulin
 _MOST_STEPS = 200
 #: A build's result keeps its job, and so its module, only while it is one of the last few.
 _MOST_BUILDS = 4
-_MOST_CHECKPOINTS = 16
+_MOST_CHECKPOINTS = _MOST_MODULES = 16
 #: Of earlier runs: how many are kept, and the elements in their arrays.
 _MOST_RUNS, _MOST_KEPT = 256, 8_000_000
 #: A built kernel holds its own job under this name, since tvm-ffi's modules take no weak reference.
@@ -28,7 +28,7 @@ _NOT_OPTIONS = ("self", "expr", "target", "params", *MODULE_PARAMETERS)
 
 
 class Ledger:
-    """A stage continues the job if its module has the very functions that the last stage gave."""
+    """A stage continues the job if its module has the very functions that an earlier one gave."""
 
     def __init__(self) -> None:
         #: The job of the latest run that ended. None once a later stage has failed, or has built another model.
@@ -50,6 +50,8 @@ class Ledger:
         self.schedules: deque[tuple[Any, Any]] = deque(maxlen=_MOST_BUILDS)
         self._job: Job | None = None
         self._functions: list[Any] = []
+        #: The same two for the earlier results of imports and passes, while the user holds those.
+        self._earlier: WeakKeyDictionary[Any, tuple[Job, list[Any]]] = WeakKeyDictionary()
         self._owners: WeakKeyDictionary[Any, Job] = WeakKeyDictionary()
         self._builds: deque[ref[Any]] = deque()
         #: The latest library that was exported: its file's version and its job.
@@ -87,8 +89,13 @@ class Ledger:
         function = _PUBLIC.get(call.name, call.name)
         return replace(job, build=Build(function, target, params, options, dialect.context(), call.site, self.given_at))
 
-    def ended(self, job: Job, result: Any) -> None:
-        """A stage has worked."""
+    def ended(self, job: Job, result: Any, given: Any = None) -> None:
+        """A stage has worked on the `given` module."""
+        if _functions(given) and given in self._earlier and not _same(_functions(given), self._earlier[given][1]):
+            # Relay's InferType also changes the module that it is given, and a pass in Python may change only that.
+            is_result = _same(_functions(given), _functions(result))
+            before = replace(job, build=None) if job.build else replace(job, steps=job.steps[:-1])
+            self._earlier[given] = job if is_result else before, _functions(given)
         if not job.build or job.build.function in ("tvm.lower", "relay.optimize"):
             self.last_run = self._run_before_stage
         self._run_before_stage = None
@@ -100,7 +107,7 @@ class Ledger:
         module = result[0] if isinstance(result, tuple) else result
         job = Job() if job.steps and _makes_another_model(job.steps[-1].transform) else job
         self._job = job if job.steps else replace(job, module=dialects.current().copy(module))
-        self._functions = _functions(module)
+        self._gave(module)
 
     def ran(self, job: Job) -> None:
         """A run has ended. Earlier ones stay while they are small, and are of its build or of the one before."""
@@ -124,7 +131,7 @@ class Ledger:
     def converted(self, module: Any, result: Any) -> None:
         """A helper has made another module that builds to the same thing."""
         if self._job and _same(_functions(module), self._functions):
-            self._functions = _functions(result)
+            self._gave(result)
 
     def job_of(self, owner: Any) -> Job | None:
         """The recorded job behind a build's result or an executor."""
@@ -157,10 +164,18 @@ class Ledger:
                 return Scheduling(original, primitives(schedule))
         return None
 
+    def _gave(self, module: Any) -> None:
+        self._functions = _functions(module)
+        if self._job and self._functions and type(module).__weakrefoffset__:
+            self._earlier[module] = self._job, self._functions
+        if len(self._earlier) > _MOST_MODULES:
+            del self._earlier[next(iter(self._earlier))]
+
     def _continued(self, module: Any) -> Job | None:
         job, functions = self._job, _functions(module)
-        if job and _same(functions, self._functions) and len(job.steps) < _MOST_STEPS:
-            return job
+        for known, its in [(job, self._functions), *reversed([*self._earlier.values()])]:
+            if known and _same(functions, its) and len(known.steps) < _MOST_STEPS:
+                return known
         return replace(job, steps=()) if job and _same(functions, _functions(job.module)) else None
 
     def _keep_kernel(self, result: Any, job: Job) -> None:

@@ -147,6 +147,8 @@ class Recording:
 
     #: The latest call from each place, oldest first, so that a loop costs no memory.
     calls: dict[object, Call] = field(default_factory=dict)
+    #: Only in a trial: the first few builds that ended, each with its job.
+    builds: list[tuple[Call, Job]] = field(default_factory=list)
     passes: list[PassRun] = field(default_factory=list)
     #: The passes that are running, outermost first.
     running: list[PassRun] = field(default_factory=list)
@@ -180,7 +182,7 @@ class Recording:
     def absorb(self, inner: "Recording") -> None:
         """Add what a watch inside this one saw."""
         for name, seen in vars(inner).items():
-            if name in ("passes", "made", "lowered", "native_stacks", "callback_tracebacks"):
+            if name in ("builds", "passes", "made", "lowered", "native_stacks", "callback_tracebacks"):
                 getattr(self, name).extend(seen)
             elif isinstance(seen, dict):
                 getattr(self, name).update({key: copy(item) for key, item in seen.items()})

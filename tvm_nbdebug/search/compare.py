@@ -5,6 +5,8 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import needs_emulation
 from tvm_nbdebug.dialects.perform import as_last_defined, inputs_of, is_kernel, loaded, modules_of
@@ -13,6 +15,7 @@ from tvm_nbdebug.dialects.source_inputs import has_other_weights, model_of, run_
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.stack import frame_of
+from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.render.places import location
 from tvm_nbdebug.report import Comparison, OperatorGap, Verdict
 from tvm_nbdebug.search import bad_values, memory
@@ -31,6 +34,7 @@ from tvm_nbdebug.trial.reference import Part, Type
 SECONDS = 600
 #: Looking for an operator's line takes a while, so a longer chart has one only where the numbers differ.
 _MOST_LINES = 200
+_MOST_FEEDING = 3
 _OTHER_WEIGHTS = "Your run's weights are not those that the source model has now."
 _NEEDS_PASSES = "No reference could be computed before your passes, so a fault in those passes would not show."
 
@@ -57,11 +61,13 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
         )
         case.job = replace(case.job, run=replace(case.job.run, outputs=None))
     run = yield from _judged(case, case.job, budget)
-    other = case.expectation and case.expectation.source
-    if other and not (run and run.judgement.verdict == "differs"):
-        second = yield from _judged(replace(case, expectation=None), other, budget, is_quiet=True)
+    other = case.expectation.source if case.expectation else None
+    for job in filter(None, [other, *(_runs_that_fed(case.job) if case.expectation else ())]):
+        if run and run.judgement.verdict == "differs":
+            break
+        second = yield from _judged(replace(case, expectation=None), job, budget, is_quiet=True)
         if second and second.judgement.verdict == "differs":
-            run, case.job, case.expectation = second, other, None
+            run, case.job, case.expectation = second, job, None
     if not run:
         return None
     yield Compared(_comparison(case, run), case.describe(run.program, run.culprit), run.job is other)
@@ -76,6 +82,18 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
     if run.judgement.culprit:
         run.program.learn(run.judgement.culprit.operands)
     return Wrong(run.program, run.culprit)
+
+
+def _runs_that_fed(job: Job) -> list[Job]:
+    """The last few watched runs whose outputs led to this one's inputs, as an encoder's lead to a decoder's."""
+    found = [job]
+    for earlier in reversed(ledger.runs):
+        given = [
+            array for later in found[:_MOST_FEEDING] if later.run for array in arrays_in([*later.run.inputs.values()])
+        ]
+        outputs = arrays_in(earlier.run.outputs) if earlier.run and earlier.run is not job.run else ()
+        found += [earlier] * any(np.array_equal(output, array) for output in outputs for array in given)
+    return found[1 : 1 + _MOST_FEEDING]
 
 
 def _not_shown_wrong(case: Case, run: JudgedRun, budget: Budget) -> Iterator[Finding]:

@@ -39,6 +39,13 @@ def explain_expectation(run: JudgedRun, expectation: Expectation, verdict: Verdi
         closeness = "are as close as you asked" if has_tolerance else "differ by rounding at most"
         explanation = f"They {closeness} ({gap.largest}). {run.scope if verdict == 'agrees' else ''}"
         return CauseFound("The outputs are your expected values", explanation.strip(), is_proven=True)
+    if is_rounding and run.judge.lowered:
+        name, dtype = run.judge.lowered
+        explanation = (
+            f"Your pass `{name}` makes the model compute in {dtype}, whose rounding can explain the difference "
+            f"({gap.largest}). If you mean that, widen your tolerance. If not, look at that pass."
+        )
+        return CauseFound(f"The difference is the rounding of {dtype}", explanation, is_proven=True, failed_pass=name)
     if is_rounding:
         explanation = (
             f"Rounding can explain how far each element is from your expected value ({gap.largest}). Your "

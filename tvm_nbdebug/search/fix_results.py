@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import needs_emulation, runs_here
-from tvm_nbdebug.dialects.environment import builds_model
 from tvm_nbdebug.dialects.model import is_model, open_model
 from tvm_nbdebug.dialects.module_program import ModuleProgram, input_types, reads_sizes
 from tvm_nbdebug.dialects.perform import (
@@ -23,10 +22,10 @@ from tvm_nbdebug.dialects.source_inputs import run_inputs
 from tvm_nbdebug.dialects.source_program import SourceProgram
 from tvm_nbdebug.dialects.tir.program import KernelProgram
 from tvm_nbdebug.live.scene import Scene
-from tvm_nbdebug.probe.ledger import ledger
 from tvm_nbdebug.search import side_effects
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.case import Case
+from tvm_nbdebug.search.fixed_model import fixed_model
 from tvm_nbdebug.search.judging import Judge
 from tvm_nbdebug.trace.exception import first_line
 from tvm_nbdebug.trial import InapplicableError
@@ -52,7 +51,7 @@ class FixVerdict(NamedTuple):
 
 def judge_fix(case: Case, budget: Budget, weights: list[side_effects.Weights], scene: Scene) -> FixVerdict:
     """In the process in which the fix has just run."""
-    built, fixed = _last_model(scene)
+    built, fixed = fixed_model(case.job, scene)
     if (
         not fixed
         and case.job
@@ -115,25 +114,6 @@ def _as_the_kernel(case: Case, budget: Budget, fixed: Job) -> tuple[bool | None,
         found.agrees,
         f"On {inputs} it {'matches' if found.agrees else 'differs from'} {measured.name} ({found.words}).",
     )
-
-
-def _last_model(scene: Scene) -> tuple[Any, Job | None]:
-    """What the fix built or ran last, and its job with the module as it was built and with the fix's own run of it."""
-    for call in reversed(scene.recording.calls.values()):
-        job = ledger.job_of(call.result)
-        if (
-            job
-            and job.build
-            and builds_model(job.build)
-            and dialects.current().is_model(module := call.module or job.module)
-        ):
-            ran = next((ran for ran in reversed(ledger.runs) if ran.build is job.build), None)
-            return call.result, replace(job, module=module, run=ran.run if ran else None)
-    ran = scene.recording.job  # it may only run what an earlier cell built
-    if ran and ran is ledger.last_run and ran.build and builds_model(ran.build) and not is_kernel(ran):
-        *_, module = modules_of(ran)
-        return None, replace(ran, module=module)
-    return None, None
 
 
 def _on_some_inputs(

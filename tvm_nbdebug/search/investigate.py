@@ -42,6 +42,10 @@ _MODEL_SECONDS, _NODES_A_SECOND = 150, 4
 #: A cure may uncover another failure, and that one's cure another.
 _MOST_ROUNDS = 8
 _MOST_WHOLE_BUILDS = 3
+_STILL_ASSERTS = (
+    "With it the model is right, but your assertion still fails. Its tolerance may be tighter than rounding allows: "
+    "run the fix, and then `%tvmdebug compare`."
+)
 Findings = Generator[Finding, None, bool]
 
 
@@ -252,19 +256,22 @@ class Investigation:
         count = sum(bool(inquiry.cure) for inquiry in self.inquiries)
         label = f"The whole {program.noun} with {f'these {count} changes' if count > 1 else 'that change'}"
         together = Change(label, lambda job: reduce(lambda job, change: change.apply(job), changes, job))
-        failure, known = None, None
+        failure, known, fails_its_assertion = None, None, False
         budget.say(f"Trying that on the whole {program.noun}")
         if self.fix:
             report = try_fix(case, self.fix, budget, label).report
             if report and report.error and not report.comparison:
                 failure, known = Failure.of(report), report.operator
+            fails_its_assertion = bool(last.differs and report and report.error and report.comparison)
         status = self.fix.status if self.fix else "suggested"
         # A cell may stop at its import, so that running it shows nothing of a repair's results.
         if status == "matches" or (status == "runs" and not program.is_source_model):
             return True, None
-        if status == "suggested" and not program.is_source_model:
+        if (status == "suggested" or fails_its_assertion) and not program.is_source_model:
             judge = Judge(program, budget, case.tolerance) if last.differs else None
             outcome = attempt(program.job, budget, label, last.goal, change=together, judge=judge)
+            if outcome.passed and self.fix and fails_its_assertion:
+                self.fix.outcome = _STILL_ASSERTS
             if outcome.passed:
                 return True, None
             failure = outcome.failure if outcome.has_stopped else None

@@ -60,5 +60,5 @@ _EXPERIMENTS: dict[type[Program], tuple[Callable[[Inquiry], Iterator[Change]], .
 def helpful_changes(inquiry: Inquiry) -> Iterator[Change]:
     for experiment in _EXPERIMENTS[type(inquiry.program)]:
         for change in experiment(inquiry):
-            inquiry.helpful.append(change)
-            yield change
+            inquiry.helpful.append(blamed := passes.with_its_owner(inquiry, change))
+            yield blamed

@@ -22,6 +22,7 @@ from tvm_nbdebug.fixes.operators import replace_operators
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.search.wording import listed
 from tvm_nbdebug.trial import InapplicableError
+from tvm_nbdebug.trial.arrays import is_finite
 from tvm_nbdebug.trial.job import Change, Job
 
 _WIDER = {"bool": "int64", "float16": "float32", "bfloat16": "float32", "uint32": "int64", "uint64": "int64"}
@@ -123,6 +124,8 @@ def in_floats(inquiry: Inquiry) -> Iterator[Change]:
             for dtype in ("float32", node.dtype)
         )
         outcome = inquiry.outcome_with(as_floats)
+        if outcome.passed and not all(map(is_finite, outcome.value or ())):
+            continue  # its operands are at fault, as a divisor of zero is
         if outcome.passed and not all((array % 1 == 0).all() for array in outcome.value or ()):
             yield replace(as_floats, keeps_results=False, caveat=f"{exact}. Its result is float32, not {node.dtype}.")
         if inquiry.helps(cast_back):

@@ -11,11 +11,12 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import runs_here
 from tvm_nbdebug.dialects.perform import loaded, lowered_precision, modules_of, perform
 from tvm_nbdebug.fixes import call_sites
-from tvm_nbdebug.live.own_passes import is_own
+from tvm_nbdebug.live.own_passes import is_own, is_tvms, users_function_in
 from tvm_nbdebug.report import Experiment
 from tvm_nbdebug.search.attempt import trial
 from tvm_nbdebug.search.inquiry import Inquiry
 from tvm_nbdebug.trial import InapplicableError
+from tvm_nbdebug.trial.arrays import is_finite
 from tvm_nbdebug.trial.job import Change, Context, Job, Step
 from tvm_nbdebug.trial.outcome import PassSeen
 from tvm_nbdebug.trial.shrink import bisect
@@ -27,6 +28,7 @@ _LOOP_OPTIMISATION = re.compile(r"Simplify|Subexpr|Unroll|Hoist|Partition|Narrow
 #: With more passes than this behind a level of optimisation, they are bisected.
 _ONE_BY_ONE = 4
 _MOST_STEPS = 6
+_OWNER_SECONDS = 10
 
 
 def broken_inside(inquiry: Inquiry) -> Iterator[Change]:
@@ -68,7 +70,9 @@ def without_a_step(inquiry: Inquiry) -> Iterator[Change]:
     )
     for step in steps[:_MOST_STEPS]:
         change = _without(inquiry, step)
-        if lowering and step.name == lowering[0]:  # precision that the user asked for is no defect
+        stays_finite = all(map(is_finite, inquiry.baseline.value or ())) if lowering else True
+        # The user's own pass may have a mistake too, unless the values have overflowed.
+        if lowering and step.name == lowering[0] and (is_tvms(step.name) or not stays_finite):
             finding = f"`{step.name}` makes the model compute in {lowering[1]}, and without it the numbers are right."
             change = replace(
                 change, title=f"{lowering[1]} is too narrow for this model", finding=finding, fault="unknown"
@@ -126,6 +130,17 @@ def without_a_loop_pass(inquiry: Inquiry) -> Iterator[Change]:
     return _without_each(inquiry, [seen for seen in reversed(_optional(inquiry)) if _is_tir(seen.name)])
 
 
+def with_its_owner(inquiry: Inquiry, change: Change) -> Change:
+    """A pass that runs the user's Python is not shown to be TVM's defect, whatever it is called."""
+    if change.fault != "tvm" or not (name := change.blamed_pass):
+        return change
+    found = trial(partial(users_function_in, name, inquiry.job), inquiry.budget, at_most=_OWNER_SECONDS).value
+    if not found:
+        return change
+    finding = f"{change.finding} That pass runs `{found}`, which is your own code."
+    return replace(change, finding=finding, fault="unknown" if is_tvms(name) else "user")
+
+
 def _without_each(inquiry: Inquiry, passes: list[PassSeen]) -> Iterator[Change]:
     tried = {change.label for change in (*inquiry.ruled_out, *inquiry.helpful)}
     untried = [seen for seen in passes if seen.name != inquiry.baseline.failed_pass and not inquiry.is_slow]
@@ -169,7 +184,7 @@ def _without(inquiry: Inquiry, step: Step) -> Change:
         "user" if is_users else "tvm" if is_its_doing else "unknown",
         "graph-pass" if is_its_doing else None,
         blamed_pass=name if is_its_doing else None,
-        write=partial(call_sites.leave_out_pass, inquiry.scene, step.site, step.position),
+        write=partial(call_sites.leave_out_pass, inquiry.scene, step.site, step.position, name),
         keeps_results=not is_users or inquiry.differs,
         caveat=f"`{name}` no longer runs, so the model lacks what that pass was to do.",
     )

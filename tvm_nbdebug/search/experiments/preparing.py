@@ -33,8 +33,8 @@ def before_a_step(inquiry: Inquiry) -> Iterator[Change]:
 
 
 def a_step_again(inquiry: Inquiry) -> Iterator[Change]:
-    """A pass may leave work for a second run of itself."""
-    for step in inquiry.job.steps[-2:] if inquiry.job.build else ():
+    """A pass may leave work for a second run of itself. But one that changes the results is wrong at its first."""
+    for step in inquiry.job.steps[-2:] if inquiry.job.build and not inquiry.differs else ():
         with suppress(UnwritableError):
             change = Change(
                 f"Run `{step.name}` twice",

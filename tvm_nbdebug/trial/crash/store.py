@@ -6,6 +6,7 @@ import secrets
 import stat
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from tvm_nbdebug.trial.crash.record import Cell, read_cell
@@ -62,7 +63,9 @@ def _key(name: str) -> str:
 
 def _is_spent(path: Path, cell: Cell) -> bool:
     """Its kernel ended between cells. An empty one may be a live kernel's, which has yet to lock it."""
-    return not cell.text and path.stat().st_size > 0
+    with suppress(FileNotFoundError):  # another kernel has just cleared it away
+        return not cell.text and path.stat().st_size > 0
+    return False
 
 
 def _is_locked(path: Path) -> bool:
