@@ -46,7 +46,8 @@ def test_a_real_error_gets_its_hint(id, code, words, tmp_path, monkeypatch, capf
     Path("cell.py").write_text(f"from {SNIPPETS} import *\n{code}\n")
     with pytest.raises(Exception) as raised:  # noqa: PT011 (TVM's errors are of every class)
         runpy.run_path(str(tmp_path / "cell.py"))
-    (report,) = read_log(capfd.readouterr().err + "".join(traceback.format_exception(raised.value)))
+    *earlier, report = read_log(capfd.readouterr().err + "".join(traceback.format_exception(raised.value)))
+    assert not earlier or "server(" in code  # which may print a failure of its own as it is ended
     assert_first_hint(report, id, words)
 
 
