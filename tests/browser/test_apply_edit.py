@@ -53,7 +53,7 @@ def click_apply(lab, first, second, **fields):
 
 def test_an_edit_with_no_fix_cell_is_made_once_in_each_cell_and_undone_in_all(lab):
     explorer = click_apply(lab, f"new = 1\n{FIRST}", SECOND)
-    expect(explorer).to_contain_text("Edited Cell [1] and Cell [2].")
+    expect(explorer).to_contain_text("Cell numbers have changed since this report, so run all cells.")
     assert sources(lab) == ["new = 1\ny = f(x)\nx = y\nimport g\ny = f(x)", "setup()\nbuild(g(y))"]
     explorer.get_by_role("button", name="Undo").click()
     assert sources(lab) == [f"new = 1\n{FIRST}", SECOND]

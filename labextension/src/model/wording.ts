@@ -213,7 +213,7 @@ export function fixOf(hint: Hint): Fix | null {
 /** What to do once a fix's edit has been made in a notebook whose cells now have these counts. */
 export function afterEdit({ cell_edits, rerun }: Fix, present: (number | null)[]): string {
   if (!rerun.every((count) => present.includes(count)))
-    return "The edit is made, and nothing has run yet. Cells have run again since this report, so run all cells.";
+    return "The edit is made, and nothing has run yet. Cell numbers have changed since this report, so run all cells.";
   const cells = (counts: number[]) => [...new Set(counts)].map((count) => `Cell [${count}]`);
   const edited = cells(cell_edits.map(({ cell }) => cell)).join(" and ");
   return `Edited ${edited}. Nothing has run yet: run ${cells(rerun).join(", then ")}. After a restart, run all cells.`;
