@@ -106,9 +106,8 @@ def _search(model: SourceModel, options: argparse.Namespace, report: Report, bud
         program = program_of(model, options.shape, options.inputs, options.target)
     except (ModelError, OSError) as error:
         raise TrialError(str(error)) from error
-    for found in check(
-        report, budget, program, Repairs({n: shape for n, shape in options.shape.items() if n in model.symbolic_inputs})
-    ):
+    pinned = {name: shape for name, shape in options.shape.items() if name in model.symbolic_inputs}
+    for found in check(report, budget, program, Repairs(pinned)):
         budget.keep(found)
 
 

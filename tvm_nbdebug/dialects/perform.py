@@ -6,7 +6,9 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pkgutil import resolve_name
 from types import ModuleType
@@ -122,6 +124,13 @@ def one_by_one(job: Job) -> Job:
         return [replace(step, transform=inner, position=index) for index, inner in enumerate(step.transform.passes)]
 
     return replace(job, steps=tuple(single for step in job.steps for single in split(step)))
+
+
+def build_with_hooks(job: Job, **hooks: Callable[..., None]) -> None:
+    """Take a job as far as its build under an instrument with these methods, whether or not that fails."""
+    instrument = type("Hooks", (dialects.current().tvm.instrument.PassInstrument,), hooks)()
+    with suppress(Exception):  # the job's own failure, or a hook's stop
+        perform(job.until("build").with_context(partial(replace, instruments=(instrument,))))
 
 
 def lowered_precision(job: Job) -> tuple[str, str] | None:

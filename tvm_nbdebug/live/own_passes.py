@@ -4,14 +4,11 @@ import difflib
 import linecache
 import re
 import sys
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from types import FrameType
 from typing import Any, NamedTuple
 
 from tvm_nbdebug import dialects
-from tvm_nbdebug.dialects.perform import perform
+from tvm_nbdebug.dialects.perform import build_with_hooks
 from tvm_nbdebug.trace.libraries import is_library
 from tvm_nbdebug.trial.child import start_child
 from tvm_nbdebug.trial.job import Checkpoint, Job
@@ -58,10 +55,7 @@ def users_function_in(name: str, job: Job) -> str | None:
         if info.name == name:
             sys.setprofile(None)
 
-    methods = {"run_before_pass": run_before_pass, "run_after_pass": run_after_pass}
-    instrument = type("Owner", (dialects.current().tvm.instrument.PassInstrument,), methods)()
-    with suppress(Exception):  # the job's own failure
-        perform(job.until("build").with_context(partial(replace, instruments=(instrument,))))
+    build_with_hooks(job, run_before_pass=run_before_pass, run_after_pass=run_after_pass)
     sys.setprofile(None)
     return next(iter(found), None)
 

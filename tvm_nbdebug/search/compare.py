@@ -86,14 +86,17 @@ def compare(case: Case, budget: Budget) -> Generator[Finding, None, Wrong | None
 
 def _runs_that_fed(job: Job) -> list[Job]:
     """The last few watched runs whose outputs led to this one's inputs, as an encoder's lead to a decoder's."""
-    found = [job]
+    assert job.run
+    found, given = list[Job](), [*arrays_in([*job.run.inputs.values()])]
     for earlier in reversed(ledger.runs):
-        given = [
-            array for later in found[:_MOST_FEEDING] if later.run for array in arrays_in([*later.run.inputs.values()])
-        ]
-        outputs = arrays_in(earlier.run.outputs) if earlier.run and earlier.run is not job.run else ()
-        found += [earlier] * any(np.array_equal(output, array) for output in outputs for array in given)
-    return found[1 : 1 + _MOST_FEEDING]
+        if len(found) == _MOST_FEEDING:
+            break
+        if not earlier.run or earlier.run is job.run:
+            continue
+        if any(np.array_equal(output, array) for output in arrays_in(earlier.run.outputs) for array in given):
+            found.append(earlier)
+            given += arrays_in([*earlier.run.inputs.values()])
+    return found
 
 
 def _not_shown_wrong(case: Case, run: JudgedRun, budget: Budget) -> Iterator[Finding]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from tvm_nbdebug import dialects
@@ -18,7 +17,7 @@ def fixed_model(failed: Job | None, scene: Scene) -> tuple[Any, Job | None]:
     """What was built, and its job with the module as it was built and with the fix's own run of it."""
     builds = [(call, job) for call, job in reversed(scene.recording.builds) if _is_of_a_model(call, job)]
     if builds:
-        call, job = max(builds, key=partial(_likeness, failed)) if failed and builds[1:] else builds[0]
+        call, job = _most_like(failed, builds) if failed and builds[1:] else builds[0]
         ran = next((ran for ran in reversed(ledger.runs) if ran.build is job.build), None)
         return call.result, replace(job, module=call.module or job.module, run=ran.run if ran else None)
     ran = scene.recording.job  # it may only run what an earlier cell built
@@ -32,13 +31,16 @@ def _is_of_a_model(call: Call, job: Job) -> bool:
     return bool(job.build and builds_model(job.build) and dialects.current().is_model(call.module or job.module))
 
 
-def _likeness(failed: Job, build: tuple[Call, Job]) -> tuple[float, ...]:
+def _most_like(failed: Job, builds: list[tuple[Call, Job]]) -> tuple[Call, Job]:
     """By their operators, then by the user's passes, then by the build's settings."""
-    job = build[1]
-    ours, theirs = _operators(failed), _operators(job)
-    passes = {step.name for step in failed.steps} & {step.name for step in job.steps}
-    settings = _settings(failed) & _settings(job)
-    return (ours & theirs).total() / ((ours | theirs).total() or 1), len(passes), len(settings)
+    operators, passes, settings = _operators(failed), {step.name for step in failed.steps}, _settings(failed)
+
+    def likeness(job: Job) -> tuple[float, ...]:
+        own = _operators(job)
+        share = (operators & own).total() / ((operators | own).total() or 1)
+        return share, len(passes & {step.name for step in job.steps}), len(settings & _settings(job))
+
+    return max(builds, key=lambda build: likeness(build[1]))
 
 
 def _settings(job: Job) -> set[object]:

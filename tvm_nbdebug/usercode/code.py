@@ -115,11 +115,11 @@ class UserCode:
     def _maker_of_what_is_spent(self, cells: set[Source]) -> Source | None:
         """Another cell that must run first, since these read a variable that has changed since, as in `x = f(x)`."""
         statements, fresh = self._since(min(cells, key=self.sources.index)), set[str]()
+        last_bound = {name: index for index, statement in enumerate(statements) for name in statement.past.binds}
         for index, statement in enumerate(statements):
             if statement.source not in cells:
                 continue
-            changed = {name for later in statements[index:] for name in later.past.binds}
-            for name in sorted(statement.effects.reads & changed - fresh):
+            for name in sorted(name for name in statement.effects.reads - fresh if last_bound.get(name, -1) >= index):
                 earlier = (c for c in reversed(self.sources[: self.sources.index(statement.source)]) if name in c.text)
                 makers = (c for c in earlier if any(s.source is c and name in s.past.binds for s in self._since(c)))
                 if (maker := next(makers, None)) and maker not in cells:

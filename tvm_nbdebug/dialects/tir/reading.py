@@ -7,6 +7,8 @@ from tvm_nbdebug.dialects.vocabulary import is_loaded
 
 #: TVM's `IterVarType.kCommReduce`.
 REDUCTION = 2
+#: TVM's `ForKind`s.
+PARALLEL, VECTORIZED = 1, 2
 
 
 def functions_in(module: Any) -> dict[str, Any]:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.devices import runs_here
-from tvm_nbdebug.dialects.perform import loaded, lowered_precision, modules_of, perform
+from tvm_nbdebug.dialects.perform import build_with_hooks, loaded, lowered_precision, modules_of
 from tvm_nbdebug.fixes import call_sites
 from tvm_nbdebug.live.own_passes import is_own, is_tvms, users_function_in
 from tvm_nbdebug.report import Experiment
@@ -68,11 +67,11 @@ def without_a_step(inquiry: Inquiry) -> Iterator[Change]:
     lowering = (
         trial(partial(lowered_precision, inquiry.job), inquiry.budget).value if steps and inquiry.differs else None
     )
+    overflows = bool(lowering) and not all(map(is_finite, inquiry.baseline.value or ()))
     for step in steps[:_MOST_STEPS]:
         change = _without(inquiry, step)
-        stays_finite = all(map(is_finite, inquiry.baseline.value or ())) if lowering else True
         # The user's own pass may have a mistake too, unless the values have overflowed.
-        if lowering and step.name == lowering[0] and (is_tvms(step.name) or not stays_finite):
+        if lowering and step.name == lowering[0] and (is_tvms(step.name) or overflows):
             finding = f"`{step.name}` makes the model compute in {lowering[1]}, and without it the numbers are right."
             change = replace(
                 change, title=f"{lowering[1]} is too narrow for this model", finding=finding, fault="unknown"
@@ -158,9 +157,7 @@ def _first_flaw_inside(job: Job) -> tuple[str, str] | None:
             found.append((str(info.name), flaw))
             raise InapplicableError
 
-    check = type("Check", (dialect.tvm.instrument.PassInstrument,), {"run_after_pass": run_after_pass})()
-    with suppress(Exception):  # the job's own failure, or our stop
-        perform(job.until("build").with_context(partial(replace, instruments=(check,))))
+    build_with_hooks(job, run_after_pass=run_after_pass)
     return next(iter(found), None)
 
 

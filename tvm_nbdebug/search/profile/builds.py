@@ -11,7 +11,7 @@ from tvm_nbdebug import dialects
 from tvm_nbdebug.dialects.machine import KernelMachine, Machine
 from tvm_nbdebug.dialects.perform import is_kernel, loaded, modules_of
 from tvm_nbdebug.dialects.tir.functions import kernels_in
-from tvm_nbdebug.dialects.tir.reading import functions_in, is_scheduled, is_tiled, nodes_in
+from tvm_nbdebug.dialects.tir.reading import PARALLEL, VECTORIZED, functions_in, is_scheduled, is_tiled, nodes_in
 from tvm_nbdebug.probe import Watch
 from tvm_nbdebug.probe.recording import Recording
 from tvm_nbdebug.probe.watcher import unwatched
@@ -25,8 +25,6 @@ from tvm_nbdebug.trial.timing import KernelCall, Timing, least_of, race
 #: A round is two runs. There are fewer for a model that would take too long, and more while they take no time at all.
 _ROUNDS, _LEAST_SECONDS, _MOST_SECONDS = 4, 0.1, 4
 _KERNELS_WITH_TIR = 12
-#: TVM's `ForKind`s.
-_PARALLEL, _VECTORIZED = 1, 2
 
 
 class Loops(NamedTuple):
@@ -164,11 +162,11 @@ def _collector(kernels: dict[str, Any]) -> Any:
 
 def _loops(function: Any, *, with_text: bool) -> Loops:
     kinds = {int(loop.kind) for loop in nodes_in(function.body, "For")}
-    has_vectors = _VECTORIZED in kinds or bool(nodes_in(function.body, "Ramp"))
+    has_vectors = VECTORIZED in kinds or bool(nodes_in(function.body, "Ramp"))
     return Loops(
         is_scheduled(function) or is_tiled(function),
         has_vectors,
-        _PARALLEL in kinds,
+        PARALLEL in kinds,
         function.script() if with_text else None,
     )
 

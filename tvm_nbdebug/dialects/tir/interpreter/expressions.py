@@ -1,7 +1,7 @@
 """Translates TVM's expressions and buffers."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -145,13 +145,12 @@ class Expressions:
     def _select(self, node: Any) -> Expr:
         """TVM makes a branch of a scalar one. In a vector it computes both sides."""
         lanes = [loop.var for loop in self._symbols.loops if loop.is_vectorised]
-        made = self._guarded(node.condition, node.true_value, node.false_value)
-        is_vector = not made[0].sources.isdisjoint(lanes)
-        return Apply(np.where, *made) if is_vector or not any(map(_loads, made[1:])) else Choice(*made)
+        return self._choice(node.condition, node.true_value, node.false_value, lanes=lanes)
 
-    def _choice(self, *nodes: Any) -> Expr:
+    def _choice(self, *nodes: Any, lanes: Sequence[tree.Var] = ()) -> Expr:
         condition, yes, no = self._guarded(*nodes)
-        return Choice(condition, yes, no) if _loads(yes) or _loads(no) else Apply(np.where, condition, yes, no)
+        is_branch = (_loads(yes) or _loads(no)) and condition.sources.isdisjoint(lanes)
+        return Choice(condition, yes, no) if is_branch else Apply(np.where, condition, yes, no)
 
     def _guarded(self, condition: Any, *others: Any) -> list[Expr]:
         with self._symbols.steered_by(first := self(condition)):

@@ -11,9 +11,8 @@ from tvm_nbdebug.dialects.tir.interpreter.expressions import Expressions, call_n
 from tvm_nbdebug.dialects.tir.interpreter.symbols import ONE, ZERO, Symbols
 from tvm_nbdebug.dialects.tir.interpreter.threads import Threads
 from tvm_nbdebug.dialects.tir.interpreter.tree import Apply, Body, Buffer, Const, Expr, If, InterpreterError, Loop
-from tvm_nbdebug.dialects.tir.reading import REDUCTION, dtype_name, kind_of, parameters_of
+from tvm_nbdebug.dialects.tir.reading import PARALLEL, REDUCTION, VECTORIZED, dtype_name, kind_of, parameters_of
 
-_PARALLEL, _VECTORIZED = 1, 2
 _BARRIERS = ("tvm_storage_sync", "cta_sync", "warp_sync", "warpgroup_sync", "__syncthreads", "__syncwarp", "barrier")
 _IDLE = ("prefetch", "ptx_commit_group", "ptx_wait_group", "start_profile_intrinsic", "end_profile_intrinsic")
 _JUMPS = {"break_loop": "break", "continue_loop": "continue", "ret": "return", "thread_return": "return"}
@@ -162,8 +161,8 @@ class _Translator:
             return self._bound_loop(node.loop_var, str(node.thread_binding.thread_tag), start, extent, body)
         step = ONE if getattr(node, "step", None) is None else self._expression(node.step)
         extent = extent if step is ONE else Apply(lambda length, step: -(-length // step), extent, step)
-        loop = Loop("parallel" if int(node.kind) == _PARALLEL else "serial", extent, str(node.loop_var.name), start)
-        loop.is_vectorised = int(node.kind) == _VECTORIZED
+        loop = Loop("parallel" if int(node.kind) == PARALLEL else "serial", extent, str(node.loop_var.name), start)
+        loop.is_vectorised = int(node.kind) == VECTORIZED
         if loop.kind == "parallel":
             self._symbols.keep_order()
         return self._loop(loop, node.loop_var, loop.var if step is ONE else Apply(np.multiply, loop.var, step), body)
