@@ -96,3 +96,11 @@ def test_fast_math_differs_only_in_the_last_places_and_keeps_what_is_not_finite(
     assert f"T.{name}(" not in scheduled.script()
     right = np.tanh(array) if name == "tanh" else run(module, array)  # TVM's own loses digits near zero
     np.testing.assert_allclose(run(scheduled, array), right, rtol=6e-7, atol=1e-37)
+
+
+@pytest.mark.parametrize("name", ["max", "min"])
+def test_an_extreme_in_vectors_loses_no_nan(name):
+    array = np.random.default_rng(0).normal(size=(4, 70)).astype("float32")
+    array[0, 0] = array[1, 33] = array[2, 69] = np.nan
+    scheduled = tvm_nbdebug.schedule(model(f"op.{name}(x, 1)", array.shape, array), fast_math=True)
+    np.testing.assert_array_equal(run(scheduled, array), getattr(np, name)(array, 1))

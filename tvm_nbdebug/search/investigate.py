@@ -270,7 +270,7 @@ class Investigation:
         if (status == "suggested" or fails_its_assertion) and not program.is_source_model:
             judge = Judge(program, budget, case.tolerance) if last.differs else None
             outcome = attempt(program.job, budget, label, last.goal, change=together, judge=judge)
-            if outcome.passed and self.fix and fails_its_assertion:
+            if outcome.passed and outcome.is_compared and self.fix and fails_its_assertion:
                 self.fix.outcome = _STILL_ASSERTS
             if outcome.passed:
                 return True, None

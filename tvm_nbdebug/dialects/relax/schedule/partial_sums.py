@@ -56,7 +56,10 @@ def with_partial_sums(own: Any) -> Any:
     lanes = tirx.decl_buffer([number(width)], "float32", "lanes")
 
     def update(lane: Any, value: Any) -> Any:
-        return tirx.BufferStore(lanes, join(tirx.BufferLoad(lanes, [lane]), value), [lane])
+        held = tirx.BufferLoad(lanes, [lane])
+        # TVM's `max` and `min` keep a NaN only as their second operand, so another order would lose one.
+        joined = join(held, value) if join is tirx.Add else tirx.Select(tirx.isnan(held), held, join(held, value))
+        return tirx.BufferStore(lanes, joined, [lane])
 
     def each_lane(count: int, statement: Any) -> Any:
         return loop_nest([(number(count), _KIND.VECTORIZED)], statement)
